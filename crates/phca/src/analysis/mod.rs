@@ -1,0 +1,1 @@
+//! Why a diagnosis holds, and what a model can tell apart.

@@ -1,0 +1,67 @@
+//! The command line: one file a command, each a thin shell over the library.
+
+mod analyze;
+mod belief;
+mod check;
+mod compile;
+mod completions;
+mod draw;
+mod explain;
+mod export;
+mod import;
+mod init;
+mod livingstone;
+mod report;
+mod simulate;
+mod track;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+/// Tells what is wrong with a machine, and since when
+#[derive(Parser)]
+#[command(name = "phca", version)]
+enum Command {
+    Check(check::Args),
+    Track(track::Args),
+    Belief(belief::Args),
+    Explain(explain::Args),
+    Report(report::Args),
+    Draw(draw::Args),
+    Analyze(analyze::Args),
+    Simulate(simulate::Args),
+    Compile(compile::Args),
+    Export(export::Args),
+    Import(import::Args),
+    Livingstone(livingstone::Args),
+    Init(init::Args),
+    Completions(completions::Args),
+}
+
+/// Runs the command that `arguments` name, and returns its exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let result = match Command::parse_from(arguments) {
+        Command::Check(args) => check::run(args),
+        Command::Track(args) => track::run(args),
+        Command::Belief(args) => belief::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Draw(args) => draw::run(args),
+        Command::Analyze(args) => analyze::run(args),
+        Command::Simulate(args) => simulate::run(args),
+        Command::Compile(args) => compile::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Import(args) => import::run(args),
+        Command::Livingstone(args) => livingstone::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Completions(args) => completions::run(args),
+    };
+    match result {
+        Ok(()) => 0,
+        Err(error) => {
+            eprintln!("{error}");
+            2
+        }
+    }
+}

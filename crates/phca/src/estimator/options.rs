@@ -1,0 +1,56 @@
+//! What a caller may ask of an estimator.
+
+use serde::{Deserialize, Serialize};
+
+/// How many estimates a report has unless asked otherwise.
+pub const DEFAULT_BEST: usize = 5;
+
+/// What two estimates must differ in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Distinct {
+    /// The set of faults marked now.
+    #[default]
+    Faults,
+    /// The marking now.
+    States,
+    /// The markings in the window.
+    Trajectories,
+}
+
+/// The options of a [`Tracker`](super::Tracker).
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TrackOptions {
+    /// The most estimates in a report: 5 if left out, or no cap with `within`.
+    pub best: Option<usize>,
+    /// List only estimates that the leader outweighs by at most this ratio, which is at least 1.
+    pub within: Option<f64>,
+    /// How many transitions are reconsidered. Left out, it comes from the model and can grow.
+    pub horizon: Option<usize>,
+    /// What two estimates must differ in.
+    pub distinct: Distinct,
+    /// Prune as the papers do, to the markings that this many best trajectories pass through.
+    pub keep: Option<usize>,
+    /// The most hypotheses that one step may try beyond those that it carries.
+    pub max_work: Option<u64>,
+}
+
+impl TrackOptions {
+    /// The most estimates in a report.
+    pub fn limit(&self) -> usize {
+        self.best.unwrap_or(if self.within.is_some() { usize::MAX } else { DEFAULT_BEST })
+    }
+}
+
+/// The options of a [`Belief`](super::Belief).
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct BeliefOptions {
+    /// The most estimates in a report: 5 if left out.
+    pub best: Option<usize>,
+    /// Keep only this many markings after each row, as the papers do.
+    pub keep: Option<usize>,
+    /// The most hypotheses that one step may try beyond those that it carries.
+    pub max_work: Option<u64>,
+    /// Faults, modes or hazards by name, each with the probability whose crossing is reported.
+    pub alerts: Vec<(String, f64)>,
+}

@@ -1,0 +1,1 @@
+//! The modelling language: text in, a [`Model`](crate::Model) out.

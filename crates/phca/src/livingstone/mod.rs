@@ -1,0 +1,1 @@
+//! Livingstone 2 models and scripts.

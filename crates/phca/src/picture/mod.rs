@@ -1,0 +1,1 @@
+//! Models and runs as SVG and HTML.

@@ -1,0 +1,1 @@
+//! Valued constraint problems, solved best first. It knows nothing of automata.

@@ -1,0 +1,1 @@
+//! Files: models, compiled plans and checkpoints.

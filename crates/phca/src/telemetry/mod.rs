@@ -1,0 +1,1 @@
+//! Telemetry as it really comes, turned into rows.
