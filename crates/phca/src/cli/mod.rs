@@ -5,12 +5,14 @@ mod belief;
 mod check;
 mod compile;
 mod completions;
+mod console;
 mod draw;
 mod explain;
 mod export;
 mod import;
 mod init;
 mod livingstone;
+mod model;
 mod report;
 mod simulate;
 mod track;
@@ -18,6 +20,9 @@ mod track;
 use std::ffi::OsString;
 
 use clap::Parser;
+
+/// The exit status for input that was refused.
+const BAD_INPUT: u8 = 2;
 
 /// Tells what is wrong with a machine, and since when
 #[derive(Parser)]
@@ -41,7 +46,15 @@ enum Command {
 
 /// Runs the command that `arguments` name, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let result = match Command::parse_from(arguments) {
+    let command = match Command::try_parse_from(arguments) {
+        Ok(command) => command,
+        Err(usage) => {
+            // Help and the version come this way too, and may go to a closed pipe.
+            let _ = usage.print();
+            return if usage.use_stderr() { BAD_INPUT } else { 0 };
+        }
+    };
+    let result = match command {
         Command::Check(args) => check::run(args),
         Command::Track(args) => track::run(args),
         Command::Belief(args) => belief::run(args),
@@ -59,9 +72,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     match result {
         Ok(()) => 0,
+        Err(error) if error == console::closed() => 0,
         Err(error) => {
-            eprintln!("{error}");
-            2
+            console::complain(&error.to_string());
+            BAD_INPUT
         }
     }
 }

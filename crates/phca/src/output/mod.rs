@@ -1,1 +1,10 @@
-//! Reports as text and JSON.
+//! Which rows are reported, and reports as text or JSON.
+
+mod bars;
+mod history;
+mod monitor;
+mod page;
+mod printer;
+
+pub use monitor::{Monitor, Reporting};
+pub use printer::{Context, Format, Printer};

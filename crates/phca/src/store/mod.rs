@@ -1,1 +1,5 @@
-//! Files: models, compiled plans and checkpoints.
+//! Files: models in any of their forms, and checkpoints.
+
+mod load;
+
+pub use load::{load, read_model};

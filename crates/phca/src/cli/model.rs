@@ -1,0 +1,29 @@
+//! The arguments that name a model, for every command that takes one.
+
+use std::path::PathBuf;
+
+use crate::{Model, Plan, Result, Scoring, store};
+
+#[derive(clap::Args)]
+pub struct ModelArgs {
+    /// The model's file
+    #[arg(value_name = "MODEL", value_hint = clap::ValueHint::FilePath)]
+    pub model: PathBuf,
+
+    /// How histories are weighed [default: the model's own, else likelihood]
+    #[arg(long)]
+    pub scoring: Option<Scoring>,
+}
+
+impl ModelArgs {
+    /// The model, under the scoring asked for.
+    pub fn read(&self) -> Result<Model> {
+        let model = store::read_model(&self.model)?;
+        Ok(Model { scoring: self.scoring.unwrap_or(model.scoring), ..model })
+    }
+
+    /// The model, compiled under the scoring asked for.
+    pub fn compile(&self) -> Result<Plan> {
+        store::load(&self.model, self.scoring)
+    }
+}

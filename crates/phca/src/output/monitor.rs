@@ -1,0 +1,55 @@
+//! Which rows of a log get a report.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Estimator, Report, Result, Row};
+
+/// Which rows get a report.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Reporting {
+    /// The first row, the last, and each where the diagnosis changes.
+    #[default]
+    Changes,
+    /// Every row.
+    Every,
+    /// The last row.
+    Last,
+}
+
+/// Feeds a log to an estimator, and builds only the reports that are due.
+pub struct Monitor {
+    estimator: Box<dyn Estimator>,
+    reporting: Reporting,
+    /// Whether the latest row has had no report.
+    unreported: bool,
+}
+
+impl Monitor {
+    /// Follows a log with `estimator`.
+    pub fn new(estimator: Box<dyn Estimator>, reporting: Reporting) -> Self {
+        Self { estimator, reporting, unreported: false }
+    }
+
+    /// Takes the next row, and gives its report if one is due.
+    pub fn feed(&mut self, row: &Row) -> Result<Option<Report>> {
+        let update = self.estimator.step(row)?;
+        let due = match self.reporting {
+            Reporting::Changes => update.changed,
+            Reporting::Every => true,
+            Reporting::Last => false,
+        };
+        self.unreported = !due;
+        Ok(due.then(|| self.estimator.report()))
+    }
+
+    /// Ends the log, and gives the last row's report unless it has had one.
+    pub fn finish(&mut self) -> Option<Report> {
+        std::mem::take(&mut self.unreported).then(|| self.estimator.report())
+    }
+
+    /// The estimator, as the last row left it.
+    pub fn estimator(&self) -> &dyn Estimator {
+        &*self.estimator
+    }
+}

@@ -1,0 +1,32 @@
+//! Reading a model from a file, whichever form it has.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{Error, Model, Plan, Result, Scoring};
+
+/// Reads and compiles a model. A `scoring` replaces the model's own.
+pub fn load(path: impl AsRef<Path>, scoring: Option<Scoring>) -> Result<Plan> {
+    let mut model = read_model(path)?;
+    model.scoring = scoring.unwrap_or(model.scoring);
+    Plan::compile(model)
+}
+
+/// Reads a model, with the files that it refers to.
+pub fn read_model(path: impl AsRef<Path>) -> Result<Model> {
+    let path = path.as_ref();
+    let name = path.display().to_string();
+    let _text = read_text(path).map_err(|cause| Error::new(format!("{name}: {cause}")))?;
+    // Call the language's parser here.
+    Err(Error::new("not built yet"))
+}
+
+/// A file's text, from UTF-8 or, after a byte-order mark, UTF-16.
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    DecodeReaderBytesBuilder::new().build(File::open(path)?).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
