@@ -1,0 +1,171 @@
+//! Declares locations, and defines their starts, rules and constraints.
+
+use super::{Lowering, Pending, Place, ScopeId};
+use crate::language::syntax::{self, Item, Path, Term};
+use crate::model::{Draw, Expr, Holds, Location, LocationId, Outcome, PartId, Rule, Span};
+
+/// How far above 1 rounding may take the sum of a draw.
+pub const ROUNDING: f64 = 1e-12;
+
+/// What a draw belongs to.
+#[derive(Clone, Copy, PartialEq)]
+enum Drawn {
+    AtStart,
+    ByRule,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn add_location(
+        &mut self,
+        name: String,
+        part: PartId,
+        parent: Option<LocationId>,
+        span: Span,
+    ) -> Option<LocationId> {
+        self.spend(size_of::<Location>() + 64 + name.len(), span)?;
+        let id = self.model.locations.len();
+        self.model.locations.push(Location {
+            name,
+            part,
+            parent,
+            end: id + 1,
+            fault: false,
+            generated: false,
+            starts: Vec::new(),
+            rules: Vec::new(),
+            holds: Vec::new(),
+            span,
+        });
+        Some(id)
+    }
+
+    pub(super) fn declare_locations(
+        &mut self,
+        scope: ScopeId,
+        parent: LocationId,
+        items: &'a [Item<'a>],
+    ) -> Option<()> {
+        for item in items {
+            let Item::Location(syntax::Location { name, fault, items }) = item else { continue };
+            let outer = &self.model.locations[parent];
+            let full_name = [&outer.name, ".", name.text].concat();
+            let id = self.add_location(full_name, outer.part, Some(parent), name.span)?;
+            self.model.locations[id].fault = *fault;
+            if let Some(other) = self.children.insert((parent, name.text), id) {
+                self.duplicate("location", *name, self.model.locations[other].span);
+            }
+            self.pending.push_back(Pending::Items(Place { scope, location: Some(id) }, items));
+            self.declare_locations(scope, id, items);
+        }
+        self.model.locations[parent].end = self.model.locations.len();
+        if self.model.locations.len() > parent + 1
+            && !items.iter().any(|item| matches!(item, Item::Start(_)))
+        {
+            self.startless.insert(parent);
+        }
+        Some(())
+    }
+
+    pub(super) fn check_enterable(
+        &mut self,
+        location: LocationId,
+        name: &str,
+        span: Span,
+    ) -> Option<()> {
+        if !self.startless.contains(&location) {
+            return Some(());
+        }
+        let child = self.quote(self.model.locations[location + 1].span);
+        let message = format!("`{name}` is entered, but it is a composite with no `start`");
+        self.fail_with(span, message, format!("add `start {child};` to it"))
+    }
+
+    pub(super) fn define(&mut self, place: Place, items: &'a [Item<'a>]) {
+        for item in items {
+            match (item, place.location) {
+                (Item::Holds(holds), location) => {
+                    let holds = self.holds(place, holds);
+                    match location {
+                        Some(location) => self.model.locations[location].holds.extend(holds),
+                        None => self.model.holds.extend(holds),
+                    }
+                }
+                (Item::Start(draw), Some(location)) => {
+                    let draw = self.draw(place, draw, Drawn::AtStart);
+                    self.model.locations[location].starts.extend(draw);
+                }
+                (Item::Rule(rule), Some(location)) => {
+                    let rule = self.rule(place, rule);
+                    self.model.locations[location].rules.extend(rule);
+                }
+                (Item::Constant(_, term), _) => drop(self.quantity(place.scope, term)),
+                _ => {}
+            }
+        }
+    }
+
+    fn holds(&mut self, place: Place, holds: &'a syntax::Holds<'a>) -> Option<Holds> {
+        self.spend(size_of::<Holds>(), holds.span)?;
+        let condition = self.condition(place, &holds.condition);
+        let probability = self.chance(place.scope, &holds.probability)?;
+        Some(Holds { condition: condition?, probability, span: holds.span })
+    }
+
+    fn rule(&mut self, place: Place, rule: &'a syntax::Rule<'a>) -> Option<Rule> {
+        self.spend(size_of::<Rule>(), rule.span)?;
+        let guard = match &rule.guard {
+            Some(guard) => self.condition(place, guard),
+            None => Some(Expr::Constant(true)),
+        };
+        let draw = self.draw(place, &rule.draw, Drawn::ByRule)?;
+        Some(Rule { guard: guard?, draw, span: rule.span })
+    }
+
+    fn chance(&mut self, scope: ScopeId, written: &'a Option<Term<'a>>) -> Option<f64> {
+        written.as_ref().map_or(Some(1.0), |term| self.probability(scope, term))
+    }
+
+    fn draw(&mut self, place: Place, draw: &'a syntax::Draw<'a>, drawn: Drawn) -> Option<Draw> {
+        let mut outcomes = Vec::with_capacity(draw.outcomes.len());
+        for outcome in &draw.outcomes {
+            self.spend(64 + 16 * outcome.targets.len(), draw.span)?;
+            let targets = outcome.targets.iter().filter_map(|path| self.target(place, path, drawn));
+            let targets = targets.collect();
+            let probability = self.chance(place.scope, &outcome.probability);
+            outcomes.extend(probability.map(|probability| Outcome { targets, probability }));
+        }
+        let total: f64 = outcomes.iter().map(|outcome| outcome.probability).sum();
+        if total > 1.0 + ROUNDING {
+            let message = format!(
+                "the probabilities of this draw sum to {}, above 1",
+                (total * 1e13).round() / 1e13
+            );
+            return self.fail_with(draw.span, message, "an outcome with no `@` has probability 1");
+        }
+        Some(outcomes)
+    }
+
+    fn target(&mut self, place: Place, path: &'a Path<'a>, drawn: Drawn) -> Option<LocationId> {
+        let (from, text) = (place.location?, self.quote(path.span));
+        let Some(target) = self.find_location(place, path) else {
+            return self.unknown_path("location", place, path);
+        };
+        let (source, entered) = (&self.model.locations[from], &self.model.locations[target]);
+        if drawn == Drawn::AtStart && !(from < target && target < source.end) {
+            let message = format!("the `start` target `{text}` is outside its composite");
+            return self.fail_with(
+                path.span,
+                message,
+                "`start` names locations declared inside the same `{ }`",
+            );
+        } else if entered.part != source.part {
+            let message = format!("the `goto` target `{text}` is in another part");
+            return self.fail_with(
+                path.span,
+                message,
+                "give that part a rule whose guard reads this one",
+            );
+        }
+        self.check_enterable(target, text, path.span).map(|()| target)
+    }
+}

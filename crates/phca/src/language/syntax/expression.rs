@@ -1,0 +1,167 @@
+//! Parses conditions, numbers and paths.
+
+use super::{Parsed, Parser, Path, Segment, Term, TermKind, Token, Unit};
+use crate::Diagnostic;
+use crate::language::limits;
+use crate::model::Span;
+
+/// How tightly each kind of operator binds.
+const NEGATION: u8 = 5;
+const COMPARISON: u8 = 6;
+const SUM: u8 = 7;
+const PRODUCT: u8 = 8;
+
+fn strength(operator: Token) -> u8 {
+    use Token::*;
+    match operator {
+        Iff => 1,
+        Implies => 2,
+        Or => 3,
+        And => 4,
+        Equal | Unequal | Less | AtMost | Greater | AtLeast | In => COMPARISON,
+        Plus | Minus => SUM,
+        Times | Over => PRODUCT,
+        _ => 0,
+    }
+}
+
+fn unit(word: &str) -> Option<Unit> {
+    Some(Unit::Seconds(match word {
+        "step" | "steps" => return Some(Unit::Step),
+        "us" => 1e-6,
+        "ms" => 1e-3,
+        "s" | "second" | "seconds" => 1.0,
+        "min" | "minute" | "minutes" => 60.0,
+        "h" | "hour" | "hours" => 3600.0,
+        "day" | "days" => 86_400.0,
+        "year" | "years" => 365.25 * 86_400.0,
+        _ => return None,
+    }))
+}
+
+impl<'a> Parser<'a, '_> {
+    /// Any expression.
+    pub fn expression(&mut self) -> Parsed<Term<'a>> {
+        self.nested(1)
+    }
+
+    /// An expression without comparisons or connectives: a number, a duration, a rate or a value.
+    pub fn quantity(&mut self) -> Parsed<Term<'a>> {
+        self.nested(SUM)
+    }
+
+    pub fn path(&mut self) -> Parsed<Path<'a>> {
+        let start = self.span();
+        let segments = self.separated(Token::Dot, |parser| {
+            let (name, mut index) = (parser.name()?, None);
+            if parser.eat(Token::OpenSquare) {
+                index = Some(Box::new(parser.quantity()?));
+                parser.expect(Token::CloseSquare, "`]`")?;
+            }
+            Ok(Segment { name, index })
+        })?;
+        Ok(Path { segments, span: self.since(start) })
+    }
+
+    fn nested(&mut self, loosest: u8) -> Parsed<Term<'a>> {
+        if self.depth > limits::EXPRESSION_DEPTH {
+            let limit = limits::EXPRESSION_DEPTH;
+            let message = format!("this expression nests too deeply: the limit is {limit}");
+            return self.fail(Diagnostic::error(self.span(), message));
+        }
+        self.depth += 1;
+        let term = self.operators(loosest)?;
+        self.depth -= 1;
+        Ok(term)
+    }
+
+    /// An operand, and the operators after it that bind at least as tightly as `loosest`.
+    fn operators(&mut self, loosest: u8) -> Parsed<Term<'a>> {
+        let start = self.span();
+        let mut left = self.operand()?;
+        let mut tightest = PRODUCT;
+        while (loosest..=tightest).contains(&strength(self.peek())) {
+            tightest = strength(self.peek()) - 1;
+            left = Term { kind: self.operation(left)?, span: self.since(start) };
+        }
+        Ok(left)
+    }
+
+    fn operation(&mut self, left: Term<'a>) -> Parsed<TermKind<'a>> {
+        let operator = self.peek();
+        let level = strength(operator);
+        if self.eat(Token::In) {
+            self.expect(Token::OpenCurly, "`{` and a set of values")?;
+            if self.peek() == Token::CloseCurly {
+                return self.expected("a value");
+            }
+            let values = self.list(Token::CloseCurly, "`,` or `}`", Self::quantity)?;
+            Ok(TermKind::In(Box::new(left), values))
+        } else if level == COMPARISON {
+            self.advance();
+            Ok(TermKind::Compare(operator, Box::new([left, self.operators(SUM)?])))
+        } else if level >= SUM {
+            let mut rest = Vec::new();
+            while strength(self.peek()) == level {
+                rest.push((self.advance(), self.operators(level + 1)?));
+            }
+            Ok(TermKind::Arithmetic(Box::new(left), rest))
+        } else {
+            let mut operands = vec![left];
+            while self.eat(operator) {
+                operands.push(self.operators(level + 1)?);
+            }
+            Ok(TermKind::Chain(operator, operands))
+        }
+    }
+
+    fn operand(&mut self) -> Parsed<Term<'a>> {
+        let start = self.span();
+        let kind = match self.peek() {
+            Token::Name => TermKind::Path(self.path()?),
+            Token::True | Token::False => TermKind::Bool(self.advance() == Token::True),
+            Token::Number => TermKind::Number(self.number()?),
+            Token::Not => {
+                self.advance();
+                TermKind::Not(Box::new(self.nested(NEGATION)?))
+            }
+            Token::Plus | Token::Minus => {
+                let sign = if self.advance() == Token::Minus { -1.0 } else { 1.0 };
+                let sign = Box::new(Term { kind: TermKind::Number(sign), span: start });
+                TermKind::Arithmetic(sign, vec![(Token::Times, self.nested(PRODUCT + 1)?)])
+            }
+            Token::OpenRound => {
+                self.advance();
+                let inner = self.expression()?;
+                self.expect(Token::CloseRound, "`)`")?;
+                inner.kind
+            }
+            _ => return self.expected("an expression"),
+        };
+        self.with_unit(Term { kind, span: self.since(start) }, start)
+    }
+
+    fn number(&mut self) -> Parsed<f64> {
+        let Some(number) = self.word().parse().ok().filter(|n: &f64| n.is_finite()) else {
+            return self.fail(Diagnostic::error(self.span(), "this number is too large"));
+        };
+        self.advance();
+        Ok(number)
+    }
+
+    fn with_unit(&mut self, term: Term<'a>, start: Span) -> Parsed<Term<'a>> {
+        if self.peek() != Token::Name {
+            return Ok(term);
+        }
+        let per = self.eat_word("per");
+        match unit(self.word()) {
+            Some(unit) => {
+                self.advance();
+                let kind = TermKind::Measure(Box::new(term), unit, per);
+                Ok(Term { kind, span: self.since(start) })
+            }
+            None if per => self.expected("a unit: step, us, ms, s, min, hour, day or year"),
+            None => Ok(term),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The syntax tree, which borrows its names from the text.
+
+use super::Token;
+use crate::language::signal::SignalClauses;
+use crate::model::Span;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Name<'a> {
+    pub text: &'a str,
+    pub span: Span,
+}
+
+/// A statement in a file, a component or a location. The parser allows each only where it belongs.
+#[derive(Debug)]
+pub enum Item<'a> {
+    Import(Import, Span),
+    Scoring(Name<'a>),
+    Period(Term<'a>),
+    Type(Name<'a>, Vec<Name<'a>>),
+    Component(Component<'a>),
+    Constant(Name<'a>, Term<'a>),
+    Variable(Variable<'a>),
+    Part(Part<'a>),
+    Location(Location<'a>),
+    Start(Draw<'a>),
+    Rule(Rule<'a>),
+    Holds(Holds<'a>),
+}
+
+#[derive(Debug)]
+pub enum Import {
+    File(String),
+    Library(String),
+}
+
+#[derive(Debug)]
+pub struct Component<'a> {
+    pub name: Name<'a>,
+    pub ports: Vec<Port<'a>>,
+    pub items: Vec<Item<'a>>,
+}
+
+#[derive(Debug)]
+pub struct Port<'a> {
+    pub name: Name<'a>,
+    pub out: bool,
+    pub type_name: Name<'a>,
+}
+
+/// A `var`, `observe` or `command`.
+#[derive(Debug)]
+pub struct Variable<'a> {
+    pub name: Name<'a>,
+    pub type_name: Name<'a>,
+    pub signal: Option<Box<SignalClauses<'a>>>,
+}
+
+#[derive(Debug)]
+pub struct Part<'a> {
+    pub name: Name<'a>,
+    pub component: Name<'a>,
+    pub arguments: Vec<Term<'a>>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Location<'a> {
+    pub name: Name<'a>,
+    pub fault: bool,
+    pub items: Vec<Item<'a>>,
+}
+
+#[derive(Debug)]
+pub struct Rule<'a> {
+    pub guard: Option<Term<'a>>,
+    pub draw: Draw<'a>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Draw<'a> {
+    pub outcomes: Vec<Outcome<'a>>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Outcome<'a> {
+    pub targets: Vec<Path<'a>>,
+    pub probability: Option<Term<'a>>,
+}
+
+#[derive(Debug)]
+pub struct Holds<'a> {
+    pub condition: Term<'a>,
+    pub probability: Option<Term<'a>>,
+    pub span: Span,
+}
+
+/// Names joined by dots.
+#[derive(Debug)]
+pub struct Path<'a> {
+    pub segments: Vec<Segment<'a>>,
+    pub span: Span,
+}
+
+/// A name, or an element of an array.
+#[derive(Debug)]
+pub struct Segment<'a> {
+    pub name: Name<'a>,
+    pub index: Option<Box<Term<'a>>>,
+}
+
+/// An expression. Whether it is a condition, a value or a number depends on where it stands.
+#[derive(Debug)]
+pub struct Term<'a> {
+    pub kind: TermKind<'a>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum TermKind<'a> {
+    Bool(bool),
+    Number(f64),
+    Path(Path<'a>),
+    Not(Box<Term<'a>>),
+    /// Two or more operands of one connective, kept flat so that long chains are shallow.
+    Chain(Token, Vec<Term<'a>>),
+    Compare(Token, Box<[Term<'a>; 2]>),
+    In(Box<Term<'a>>, Vec<Term<'a>>),
+    /// A first operand, then operators and operands to apply from left to right.
+    Arithmetic(Box<Term<'a>>, Vec<(Token, Term<'a>)>),
+    /// `7 s`, or with `true`, `1e-4 per hour`.
+    Measure(Box<Term<'a>>, Unit, bool),
+}
+
+/// A unit of time.
+#[derive(Debug, Clone, Copy)]
+pub enum Unit {
+    Step,
+    Seconds(f64),
+}
+
+impl<'a> Term<'a> {
+    /// The name, if that is all there is to it.
+    pub fn as_name(&self) -> Option<Name<'a>> {
+        match &self.kind {
+            TermKind::Path(path) => path.as_name(),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Path<'a> {
+    /// The name, if that is all there is to it.
+    pub fn as_name(&self) -> Option<Name<'a>> {
+        match self.segments[..] {
+            [Segment { name, index: None }] => Some(name),
+            _ => None,
+        }
+    }
+}
