@@ -8,6 +8,10 @@ mod syntax;
 
 use std::io;
 
+pub(crate) use limits::TEXT_BYTES;
+#[allow(unused_imports)]
+pub(crate) use syntax::is_plain_name;
+
 use crate::model::Source;
 use crate::{Diagnostic, Error, Model, Result};
 

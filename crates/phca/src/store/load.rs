@@ -6,7 +6,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::{Error, Model, Plan, Result, Scoring};
+use crate::{Error, Model, Plan, Result, Scoring, language};
 
 /// Reads and compiles a model. A `scoring` replaces the model's own.
 pub fn load(path: impl AsRef<Path>, scoring: Option<Scoring>) -> Result<Plan> {
@@ -19,9 +19,8 @@ pub fn load(path: impl AsRef<Path>, scoring: Option<Scoring>) -> Result<Plan> {
 pub fn read_model(path: impl AsRef<Path>) -> Result<Model> {
     let path = path.as_ref();
     let name = path.display().to_string();
-    let _text = read_text(path).map_err(|cause| Error::new(format!("{name}: {cause}")))?;
-    // Call the language's parser here.
-    Err(Error::new("not built yet"))
+    let text = read_text(path).map_err(|cause| Error::new(format!("{name}: {cause}")))?;
+    language::parse_with(&name, &text, super::imports::resolver(path))
 }
 
 /// A file's text, from UTF-8 or, after a byte-order mark, UTF-16.

@@ -2,7 +2,7 @@
 
 use super::{Lowering, Pending, Place, ScopeId};
 use crate::language::syntax::{self, Item, Path, Term};
-use crate::model::{Draw, Expr, Holds, Location, LocationId, Outcome, PartId, Rule, Span};
+use crate::model::{Draw, Expr, Holds, Location, LocationId, Outcome, PartId, Rule, Scoring, Span};
 
 /// How far above 1 rounding may take the sum of a draw.
 pub const ROUNDING: f64 = 1e-12;
@@ -135,7 +135,8 @@ impl<'a> Lowering<'a> {
             outcomes.extend(probability.map(|probability| Outcome { targets, probability }));
         }
         let total: f64 = outcomes.iter().map(|outcome| outcome.probability).sum();
-        if total > 1.0 + ROUNDING {
+        // Under `rank` the numbers are weights.
+        if total > 1.0 + ROUNDING && self.model.scoring != Scoring::Rank {
             let message = format!(
                 "the probabilities of this draw sum to {}, above 1",
                 (total * 1e13).round() / 1e13

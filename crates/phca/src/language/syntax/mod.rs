@@ -8,7 +8,7 @@ mod token;
 mod tree;
 
 pub use parser::{Parsed, Parser};
-pub use token::Token;
+pub use token::{Token, is_plain_name};
 pub use tree::*;
 
 use crate::Diagnostic;

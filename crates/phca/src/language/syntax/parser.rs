@@ -103,7 +103,7 @@ impl<'a, 'e> Parser<'a, 'e> {
     }
 
     pub fn name(&mut self) -> Parsed<Name<'a>> {
-        let name = Name { text: self.word(), span: self.span() };
+        let name = Name { text: self.word().trim_matches('`'), span: self.span() };
         if self.token.is_reserved() {
             let message = format!("expected a name, found the reserved word `{}`", name.text);
             return self.fail(Diagnostic::error(name.span, message).hint("choose another name"));

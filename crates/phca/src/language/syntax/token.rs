@@ -33,7 +33,8 @@ pub enum Token {
     #[token("true")] True,
     #[token("false")] False,
 
-    #[regex(r"[A-Za-z_[^\x00-\x7f]][A-Za-z0-9_[^\x00-\x7f]]*", is_name)] Name,
+    #[regex(r"[A-Za-z_[^\x00-\x7f]][A-Za-z0-9_[^\x00-\x7f]]*", is_name)]
+    #[regex(r"`[^`\x00-\x1f\x7f]+`")] Name,
     #[regex(r"([0-9]+(\.[0-9]+)?|\.[0-9]+)([eE][+-]?[0-9]+)?")] Number,
     #[regex(r#""([^"\\\n]|\\["\\])*""#)] Text,
 
@@ -71,6 +72,13 @@ impl Token {
     pub fn is_reserved(self) -> bool {
         (self as u8) < (Self::Name as u8)
     }
+}
+
+/// Whether a name can be written without backquotes.
+#[allow(dead_code)]
+pub fn is_plain_name(name: &str) -> bool {
+    let mut lexer = Token::lexer(name);
+    !name.starts_with('`') && lexer.next() == Some(Ok(Token::Name)) && lexer.slice() == name
 }
 
 fn is_name(lexer: &mut logos::Lexer<Token>) -> bool {
