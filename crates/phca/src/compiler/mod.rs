@@ -1,8 +1,16 @@
 //! The offline phase: all that needs no log is done once, here.
 
+mod mechanisms;
+mod partition;
+mod units;
+
 use std::sync::Arc;
 
-use crate::{Model, Result};
+pub(crate) use partition::Partition;
+pub(crate) use units::Unit;
+
+use crate::model::Mechanism;
+use crate::{Error, Model, Result};
 
 /// A compiled model. It is cheap to clone, and estimators on any thread can share it.
 #[derive(Debug, Clone)]
@@ -11,16 +19,31 @@ pub struct Plan(Arc<Compiled>);
 #[derive(Debug)]
 struct Compiled {
     model: Model,
+    units: Vec<Unit>,
+    mechanisms: Vec<Mechanism>,
 }
 
 impl Plan {
     /// Compiles a model under its own [`Model::scoring`].
     pub fn compile(model: Model) -> Result<Self> {
-        Ok(Self(Arc::new(Compiled { model })))
+        let mechanisms = mechanisms::find_mechanisms(&model)
+            .map_err(|errors| Error::from_diagnostics(&errors, &model.sources))?;
+        let units = units::find_units(&model);
+        Ok(Self(Arc::new(Compiled { model, units, mechanisms })))
     }
 
     /// The model that it was compiled from.
     pub fn model(&self) -> &Model {
         &self.0.model
+    }
+
+    /// The state variables, in the order of their locations.
+    pub(crate) fn units(&self) -> &[Unit] {
+        &self.0.units
+    }
+
+    /// The constraints, ordered so that each variable is produced before it is read.
+    pub(crate) fn mechanisms(&self) -> &[Mechanism] {
+        &self.0.mechanisms
     }
 }

@@ -7,6 +7,8 @@ mod location;
 mod row;
 mod signal;
 mod source;
+mod step;
+mod weigh;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +17,8 @@ pub use location::{Draw, Holds, Location, Outcome, Rule};
 pub use row::Row;
 pub use signal::*;
 pub use source::{Source, Span};
+pub(crate) use step::*;
+pub(crate) use weigh::*;
 
 use crate::Diagnostic;
 

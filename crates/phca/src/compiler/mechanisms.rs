@@ -1,0 +1,166 @@
+//! Orders the constraints so that each variable is produced before it is read.
+
+use super::Partition;
+use crate::Diagnostic;
+use crate::model::{Constraint, Mechanism, Model, Scoring, SignalKind, VariableId};
+
+/// Groups the constraints by what they produce, and orders the groups. Only commands are left
+/// without a producer. Under `likelihood` the order must exist; otherwise cycles are cut.
+pub(crate) fn find_mechanisms(model: &Model) -> Result<Vec<Mechanism>, Vec<Diagnostic>> {
+    let mut mechanisms = group(model);
+    let mut errors = unowned(model);
+    let mut schedule = Schedule::new(model, &mechanisms);
+    let mut waiting = 0;
+    loop {
+        schedule.run(&mechanisms);
+        while waiting < mechanisms.len() && schedule.missing[waiting] == 0 {
+            waiting += 1;
+        }
+        if waiting == mechanisms.len() {
+            break;
+        }
+        let cycle = schedule.cycle(&mechanisms, waiting);
+        if model.scoring == Scoring::Likelihood {
+            errors.push(cycle_error(model, &cycle));
+        }
+        schedule.cut(&mut mechanisms, cycle[0]);
+    }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    Ok(schedule.order.iter().map(|&index| std::mem::take(&mut mechanisms[index])).collect())
+}
+
+fn group(model: &Model) -> Vec<Mechanism> {
+    let constraints = model.constraints();
+    let owns =
+        |c: &Constraint, v: VariableId| c.part.is_some() && model.variables[v].owner == c.part;
+    let mut together = Partition::new(model.variables.len());
+    for constraint in &constraints {
+        together.join(constraint.variables.iter().copied().filter(|&v| owns(constraint, v)));
+    }
+    let mut produced = vec![true; model.variables.len()];
+    for signal in model.signals.iter().filter(|s| matches!(s.kind, SignalKind::Command { .. })) {
+        produced[signal.variable] = false;
+    }
+    let mut producer = vec![0; model.variables.len()];
+    let mut mechanisms = Vec::new();
+    for outputs in together.groups((0..produced.len()).filter(|&v| produced[v])) {
+        outputs.iter().for_each(|&output| producer[output] = mechanisms.len());
+        let owned = model.variables[outputs[0]].owner.is_some();
+        let normalised = owned && model.scoring == Scoring::Likelihood;
+        mechanisms.push(Mechanism { outputs, normalised, ..Mechanism::default() });
+    }
+    for constraint in constraints {
+        let output = constraint.variables.iter().find(|&&v| owns(&constraint, v));
+        let index = output.map_or(mechanisms.len(), |&output| producer[output]);
+        if index == mechanisms.len() {
+            mechanisms.push(Mechanism::default());
+        }
+        mechanisms[index].constraints.push(constraint);
+    }
+    for Mechanism { outputs, inputs, constraints, .. } in &mut mechanisms {
+        let mentioned = constraints.iter().flat_map(|constraint| &constraint.variables);
+        inputs.extend(mentioned.filter(|variable| outputs.binary_search(variable).is_err()));
+        inputs.sort_unstable();
+        inputs.dedup();
+    }
+    mechanisms
+}
+
+fn unowned(model: &Model) -> Vec<Diagnostic> {
+    if model.scoring != Scoring::Likelihood {
+        return Vec::new();
+    }
+    let mut needs_owner = vec![true; model.variables.len()];
+    model.signals.iter().for_each(|signal| needs_owner[signal.variable] = false);
+    let variables = model.variables.iter().zip(needs_owner);
+    let unowned = variables.filter(|(variable, needs)| *needs && variable.owner.is_none());
+    let error = |(variable, _): (&crate::model::Variable, _)| {
+        let message = format!("`{}` has no owner, which `likelihood` scoring needs", variable.name);
+        Diagnostic::error(variable.span, message)
+            .hint("bind it to a part's `out` port, or use `scoring consistency;`")
+    };
+    unowned.map(error).collect()
+}
+
+fn cycle_error(model: &Model, cycle: &[VariableId]) -> Diagnostic {
+    let names = cycle.iter().chain(&cycle[..1]).map(|&v| format!("`{}`", model.variables[v].name));
+    let path = names.collect::<Vec<_>>().join(" depends on ");
+    let message = format!("a cycle of dependencies, which `likelihood` scoring forbids: {path}");
+    Diagnostic::error(model.variables[cycle[0]].span, message)
+        .hint("pass one of them through a mode, which takes a step, or use `scoring consistency;`")
+}
+
+/// Kahn's ordering, depth first and with leaves first, so that a wrong value meets the reading
+/// that refutes it early.
+struct Schedule {
+    producer: Vec<Option<usize>>,
+    readers: Vec<Vec<usize>>,
+    /// For each mechanism, how many inputs are not yet produced.
+    missing: Vec<usize>,
+    ready: Vec<usize>,
+    order: Vec<usize>,
+}
+
+impl Schedule {
+    fn new(model: &Model, mechanisms: &[Mechanism]) -> Self {
+        let mut producer = vec![None; model.variables.len()];
+        let mut readers = vec![Vec::new(); model.variables.len()];
+        for (index, mechanism) in mechanisms.iter().enumerate() {
+            mechanism.outputs.iter().for_each(|&output| producer[output] = Some(index));
+            mechanism.inputs.iter().for_each(|&input| readers[input].push(index));
+        }
+        let count = |m: &Mechanism| m.inputs.iter().filter(|&&v| producer[v].is_some()).count();
+        let missing: Vec<usize> = mechanisms.iter().map(count).collect();
+        let ready = (0..mechanisms.len()).rev().filter(|&index| missing[index] == 0).collect();
+        Self { producer, readers, missing, ready, order: Vec::new() }
+    }
+
+    fn run(&mut self, mechanisms: &[Mechanism]) {
+        while let Some(index) = self.ready.pop() {
+            self.order.push(index);
+            let first = self.ready.len();
+            for &output in &mechanisms[index].outputs {
+                self.producer[output] = None;
+                for &reader in self.readers[output].iter().rev() {
+                    self.missing[reader] -= 1;
+                    if self.missing[reader] == 0 {
+                        self.ready.push(reader);
+                    }
+                }
+            }
+            let is_leaf = |&reader: &usize| {
+                mechanisms[reader].outputs.iter().all(|&output| self.readers[output].is_empty())
+            };
+            self.ready[first..].sort_by_key(is_leaf);
+        }
+    }
+
+    /// The variables of a cycle that a waiting mechanism depends on.
+    fn cycle(&self, mechanisms: &[Mechanism], mut index: usize) -> Vec<VariableId> {
+        let mut path = indexmap::IndexSet::<VariableId, rustc_hash::FxBuildHasher>::default();
+        loop {
+            let mut awaited =
+                mechanisms[index].inputs.iter().filter_map(|&v| Some((v, self.producer[v]?)));
+            let (variable, producer) = awaited.next().expect("a waiting mechanism awaits an input");
+            if let (at, false) = path.insert_full(variable) {
+                return path.into_iter().skip(at).collect();
+            }
+            index = producer;
+        }
+    }
+
+    /// Lets a variable take any value, and has its producer check that value instead.
+    fn cut(&mut self, mechanisms: &mut Vec<Mechanism>, variable: VariableId) {
+        let Some(index) = self.producer[variable].replace(mechanisms.len()) else { return };
+        let checker = &mut mechanisms[index];
+        checker.outputs.retain(|&output| output != variable);
+        checker.inputs.insert(checker.inputs.partition_point(|&input| input < variable), variable);
+        self.readers[variable].push(index);
+        self.missing[index] += 1;
+        self.ready.push(mechanisms.len());
+        self.missing.push(0);
+        mechanisms.push(Mechanism { outputs: vec![variable], ..Mechanism::default() });
+    }
+}
