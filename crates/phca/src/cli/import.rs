@@ -1,11 +1,25 @@
 //! `phca import`.
 
-use crate::{Error, Result};
+use std::path::PathBuf;
+
+use super::console;
+use crate::{Diagnostic, Result, livingstone, store};
 
 /// Write a Livingstone 2 model as .phca
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// An .xmpl file, with any .hrn and .ini beside it, or an .l2 file
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    model: PathBuf,
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let model = store::read_livingstone(&args.model)?;
+    console::complain(&Diagnostic::render(&model.warnings, &model.sources));
+    let text = livingstone::write(&model);
+    console::write_to(args.output.as_deref(), |out| out.write_all(text.as_bytes()))
 }

@@ -1,1 +1,32 @@
-//! Livingstone 2 models and scripts.
+//! The models and scenario scripts of NASA's Livingstone 2 (L2).
+//!
+//! Both of L2's formats are read into one `Network`, which is lowered to an ordinary [`Model`].
+
+mod l2;
+mod lower;
+mod network;
+mod params;
+mod script;
+mod write;
+mod xmpl;
+
+pub(crate) use params::Params;
+pub(crate) use script::{Reply, Script};
+pub(crate) use write::write;
+
+use crate::model::Source;
+use crate::{Error, Model, Result};
+
+/// Imports a model from its files: XMPL with any `.hrn` and `.ini` after it, or one `.l2`.
+pub fn import(sources: Vec<Source>) -> Result<Model> {
+    let is_xml = |source: &Source| source.text.trim_start().starts_with('<');
+    let network = match sources.first() {
+        None => return Err(Error::new("a Livingstone model needs at least one file")),
+        Some(first) if is_xml(first) => xmpl::read(&sources),
+        Some(first) => l2::read(&first.text),
+    };
+    match network.and_then(lower::lower) {
+        Ok(model) => Ok(Model { sources, ..model }),
+        Err(diagnostic) => Err(Error::from_diagnostics(&[diagnostic], &sources)),
+    }
+}

@@ -18,6 +18,9 @@ pub fn load(path: impl AsRef<Path>, scoring: Option<Scoring>) -> Result<Plan> {
 /// Reads a model, with the files that it refers to.
 pub fn read_model(path: impl AsRef<Path>) -> Result<Model> {
     let path = path.as_ref();
+    if super::livingstone::is_livingstone(path) {
+        return super::read_livingstone(path);
+    }
     let name = path.display().to_string();
     let text = read_text(path).map_err(|cause| Error::new(format!("{name}: {cause}")))?;
     language::parse_with(&name, &text, super::imports::resolver(path))

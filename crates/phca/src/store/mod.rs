@@ -1,6 +1,8 @@
 //! Files: models in any of their forms, and checkpoints.
 
 mod imports;
+mod livingstone;
 mod load;
 
+pub(crate) use livingstone::{read_livingstone, sibling};
 pub use load::{load, read_model};
