@@ -1,0 +1,100 @@
+//! A run's state in a file that is versioned, tied to its model and replaced atomically.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::telemetry::Log;
+use crate::{Error, Estimator, Model, Result};
+
+const MAGIC: &[u8] = b"phca checkpoint\n";
+
+/// An estimator's state is private to a release, so the release is part of the version.
+const VERSION: &str = concat!("1/", env!("CARGO_PKG_VERSION"));
+
+/// All that is needed to go on with a run later, with the same results.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// What [`Log::save`] gave, for [`Log::resume`].
+    pub log: Vec<u8>,
+    /// What [`Estimator::save`] gave, for the estimator's `resume`.
+    pub estimator: Vec<u8>,
+}
+
+/// What ties a checkpoint to its model: all of the model but its files' names and texts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint(u32);
+
+impl Fingerprint {
+    /// The fingerprint of a model.
+    pub fn of(model: &Model) -> Self {
+        let mut model = model.clone();
+        model.sources.clear();
+        model.warnings.clear();
+        Self(crc32fast::hash(&postcard::to_stdvec(&model).expect("a model is plain data")))
+    }
+}
+
+impl Checkpoint {
+    /// The state of a run in which the estimator has taken every row that [`Log::save`] counts.
+    pub fn new(log: &Log, estimator: &dyn Estimator) -> Self {
+        Self { log: log.save(), estimator: estimator.save() }
+    }
+
+    /// Whether a file that starts with these bytes is a checkpoint.
+    pub(crate) fn is_start(bytes: &[u8]) -> bool {
+        bytes.starts_with(MAGIC)
+    }
+
+    /// The contents of its file.
+    pub fn to_bytes(&self, model: Fingerprint) -> Vec<u8> {
+        let mut bytes =
+            postcard::to_extend(&(VERSION, model, self), MAGIC.to_vec()).expect("it is plain data");
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
+    }
+
+    /// Reads the contents of a file that messages call `name`.
+    pub fn from_bytes(name: &str, bytes: &[u8], model: Fingerprint) -> Result<Self> {
+        let refuse = |cause: &str| Error::new(format!("{name}: {cause}"));
+        let damaged = || refuse("the checkpoint is damaged");
+        if !Self::is_start(bytes) {
+            return Err(refuse("this is not a checkpoint"));
+        }
+        let (body, sum) = bytes.split_last_chunk().ok_or_else(damaged)?;
+        let body = body.strip_prefix(MAGIC).filter(|_| crc32fast::hash(body).to_le_bytes() == *sum);
+        let (version, rest): (&str, _) =
+            postcard::take_from_bytes(body.ok_or_else(damaged)?).map_err(|_| damaged())?;
+        if version != VERSION {
+            return Err(refuse(&format!("the checkpoint has version {version}, not {VERSION}")));
+        }
+        let (saved, checkpoint): (Fingerprint, Self) =
+            postcard::from_bytes(rest).map_err(|_| damaged())?;
+        if saved != model {
+            return Err(refuse("the checkpoint was made with another model, or another scoring"));
+        }
+        Ok(checkpoint)
+    }
+
+    /// Replaces the file at `path`. A kill at any moment leaves the old contents or the new.
+    pub fn write(&self, path: &Path, model: Fingerprint) -> Result<()> {
+        // One fixed name, so that kills cannot litter the folder.
+        let mut partial = PathBuf::from(path);
+        partial.as_mut_os_string().push(".partial");
+        let write = || {
+            let mut file = std::fs::File::create(&partial)?;
+            file.write_all(&self.to_bytes(model))?;
+            file.sync_all()?;
+            std::fs::rename(&partial, path)
+        };
+        write().map_err(|error| Error::new(format!("{}: {error}", path.display())))
+    }
+
+    /// Reads the file at `path`.
+    pub fn read(path: &Path, model: Fingerprint) -> Result<Self> {
+        let name = path.display().to_string();
+        let bytes = std::fs::read(path).map_err(|error| Error::new(format!("{name}: {error}")))?;
+        Self::from_bytes(&name, &bytes, model)
+    }
+}

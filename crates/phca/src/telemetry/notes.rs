@@ -1,0 +1,65 @@
+//! What a user should know about a log that can still be read. Each thing is said once.
+
+use rustc_hash::FxHashSet;
+
+use super::channels::{Channel, Channels};
+use super::names::{listed, quoted};
+use crate::error::printable;
+use crate::model::Signal;
+
+/// The most names that are remembered, so that an endless stream takes bounded memory.
+const MAX_NAMES: usize = 10_000;
+
+#[derive(Debug)]
+pub(super) struct Notes {
+    pub pending: Vec<String>,
+    said: FxHashSet<String>,
+    /// The channels that some column or record has named.
+    pub found: Vec<bool>,
+}
+
+impl Notes {
+    pub fn new(channels: &Channels) -> Self {
+        let found = vec![false; channels.names().len()];
+        Self { pending: Vec::new(), said: FxHashSet::default(), found }
+    }
+
+    pub fn add(&mut self, note: impl AsRef<str>) {
+        self.pending.push(printable(note.as_ref()));
+    }
+
+    /// True only the first time that it is asked about a topic.
+    pub fn is_new(&mut self, topic: &str) -> bool {
+        self.said.len() < MAX_NAMES && !self.said.contains(topic) && self.said.insert(topic.into())
+    }
+
+    /// The channel for a name in a record, where no header lists them.
+    pub fn channel(&mut self, channels: &Channels, file: &str, name: &str) -> Option<Channel> {
+        let channel = channels.find(name);
+        match channel {
+            Some(channel) => self.found[channel] = true,
+            None if self.is_new(&quoted(name)) => self.skipped(file, &[name]),
+            None => {}
+        }
+        channel
+    }
+
+    pub fn skipped(&mut self, file: &str, names: &[&str]) {
+        if !names.is_empty() {
+            self.add(format!("{file}: skipped, matching no signal: {}", listed(names, MAX_NAMES)));
+        }
+    }
+
+    /// Names the signals that nothing in the log feeds.
+    pub fn absent(&mut self, channels: &Channels, signals: &[Signal], file: &str) {
+        let absent = signals.iter().zip(&channels.inputs).filter(|(_, (own, sources))| {
+            let derived = !sources.is_empty() && sources.iter().all(|&source| self.found[source]);
+            !derived && (sources.contains(own) || !self.found[*own])
+        });
+        let names: Vec<_> = absent.map(|(signal, _)| &signal.name).collect();
+        if !names.is_empty() {
+            let names = listed(&names, usize::MAX);
+            self.add(format!("{file}: never read or sent, having no column: {names}"));
+        }
+    }
+}
