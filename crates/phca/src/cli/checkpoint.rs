@@ -50,7 +50,9 @@ impl Args {
 
     /// A slip such as `--checkpoint run.csv` must not destroy a log.
     fn refuse_to_overwrite(&self) -> Result<()> {
-        let Some(path) = self.checkpoint.as_ref().filter(|path| path.exists()) else { return Ok(()) };
+        let Some(path) = self.checkpoint.as_ref().filter(|path| path.exists()) else {
+            return Ok(());
+        };
         let mut start = Vec::new();
         let read = |file: std::fs::File| file.take(64).read_to_end(&mut start);
         if path.is_file()
@@ -59,7 +61,10 @@ impl Args {
         {
             return Ok(());
         }
-        Err(Error::new(format!("{}: it exists, and is not a checkpoint to replace", path.display())))
+        Err(Error::new(format!(
+            "{}: it exists, and is not a checkpoint to replace",
+            path.display()
+        )))
     }
 
     pub fn keeper(&self, model: &Model) -> Keeper {
@@ -106,7 +111,8 @@ impl Keeper {
 
     /// Call at the end of the log.
     pub fn finish(&mut self, log: &Log, estimator: &dyn Estimator) -> Result<()> {
-        let write = |(path, model): (PathBuf, _)| Checkpoint::new(log, estimator).write(&path, model);
+        let write =
+            |(path, model): (PathBuf, _)| Checkpoint::new(log, estimator).write(&path, model);
         self.target.take().map_or(Ok(()), write)
     }
 }

@@ -36,8 +36,10 @@ impl Args {
         if paths.iter().filter(|path| is_stdin(path)).count() > 1 {
             return Err(Error::new("standard input can be read only once"));
         }
-        let Self { keep_going, time_column, time_unit, max_gap, sort, decimal_comma } = self.clone();
-        let options = ReadOptions { keep_going, time_column, time_unit, max_gap, sort, decimal_comma };
+        let Self { keep_going, time_column, time_unit, max_gap, sort, decimal_comma } =
+            self.clone();
+        let options =
+            ReadOptions { keep_going, time_column, time_unit, max_gap, sort, decimal_comma };
         Log::open(model, paths.iter().map(|path| source(path)).collect::<Result<_>>()?, &options)
     }
 }
@@ -57,6 +59,7 @@ fn source(path: &Path) -> Result<LogSource<'static>> {
 
 /// The size of all the logs, unless one is a stream.
 pub fn total_bytes(paths: &[PathBuf]) -> Option<u64> {
-    let file = |path: &PathBuf| path.metadata().ok().filter(|file| file.is_file() && !is_stdin(path));
+    let file =
+        |path: &PathBuf| path.metadata().ok().filter(|file| file.is_file() && !is_stdin(path));
     paths.iter().map(|path| Some(file(path)?.len())).sum()
 }

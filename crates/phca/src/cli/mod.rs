@@ -3,6 +3,8 @@
 mod analyze;
 mod belief;
 mod check;
+#[allow(dead_code)]
+mod checkpoint;
 mod compile;
 mod completions;
 mod console;
@@ -11,6 +13,8 @@ mod explain;
 mod export;
 mod import;
 mod init;
+#[allow(dead_code)]
+mod input;
 mod livingstone;
 mod model;
 mod report;

@@ -64,7 +64,12 @@ impl<'a> Lowering<'a> {
             (None, None) => SignalKind::Reading { noise: 0.0 },
         };
         let name = self.model.variables[variable].name.clone();
-        Some(Signal { name, variable, kind, sampling: Sampling { bands: bands? } })
+        Some(Signal {
+            name,
+            variable,
+            kind,
+            sampling: Sampling { bands: bands?, ..Sampling::default() },
+        })
     }
 
     fn bands(

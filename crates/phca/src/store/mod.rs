@@ -1,5 +1,6 @@
 //! Files: models in any of their forms, and checkpoints.
 
+pub mod checkpoint;
 mod imports;
 mod livingstone;
 mod load;

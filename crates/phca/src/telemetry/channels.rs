@@ -202,7 +202,8 @@ impl Channels {
 impl Wiring {
     /// Channels of the same types share their words, which keeps those in the cache.
     fn learn_words(&mut self, model: &Model, shared: &mut FxHashMap<Vec<TypeId>, Arc<Names>>) {
-        let type_of = |reader: &Reader| model.variables[model.signals[reader.signal].variable].type_id;
+        let type_of =
+            |reader: &Reader| model.variables[model.signals[reader.signal].variable].type_id;
         let types: Vec<_> = self.readers.iter().map(type_of).collect();
         let words = shared.entry(types).or_insert_with_key(|types| {
             let mut words = Names::default();
@@ -222,7 +223,8 @@ impl Wiring {
                     reader.values[word] = value as Value;
                 }
             }
-            let (banded, boolean) = (!signal.sampling.bands.is_empty(), values == ["false", "true"]);
+            let (banded, boolean) =
+                (!signal.sampling.bands.is_empty(), values == ["false", "true"]);
             reader.takes_numbers &= banded || boolean;
             self.any_number |= reader.takes_numbers && banded;
             self.zero_or_one |= reader.takes_numbers && boolean;

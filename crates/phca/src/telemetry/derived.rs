@@ -46,7 +46,9 @@ impl Formulas {
             ),
             Quantity::Constant(number) => Node::Constant(number.to_bits()),
             Quantity::Magnitude(inner) => Node::Magnitude(add(inner)),
-            Quantity::Binary(operator, pair) => Node::Binary(*operator, add(&pair[0]), add(&pair[1])),
+            Quantity::Binary(operator, pair) => {
+                Node::Binary(*operator, add(&pair[0]), add(&pair[1]))
+            }
             Quantity::Window(statistic, inner, steps) => {
                 Node::Window(*statistic, add(inner), (*steps).clamp(1, Quantity::MAX_WINDOW))
             }
@@ -59,7 +61,11 @@ impl Formulas {
 
     pub fn history(&self) -> History {
         let count = self.nodes.len();
-        History { numbers: vec![f64::NAN; count], pasts: vec![Vec::new(); count], scratch: Vec::new() }
+        History {
+            numbers: vec![f64::NAN; count],
+            pasts: vec![Vec::new(); count],
+            scratch: Vec::new(),
+        }
     }
 
     /// Works out every node at `step`, from each channel's latest number and its step.
@@ -73,7 +79,9 @@ impl Formulas {
                 },
                 Node::Constant(bits) => f64::from_bits(bits),
                 Node::Magnitude(inner) => numbers[inner].abs(),
-                Node::Binary(operator, left, right) => apply(operator, numbers[left], numbers[right]),
+                Node::Binary(operator, left, right) => {
+                    apply(operator, numbers[left], numbers[right])
+                }
                 Node::Window(statistic, inner, steps) => {
                     let looks_back = matches!(statistic, Statistic::Change | Statistic::Previous);
                     let length = steps + usize::from(looks_back);

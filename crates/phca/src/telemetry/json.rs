@@ -19,7 +19,13 @@ pub(super) struct JsonLines {
 
 impl JsonLines {
     /// Reads one line. False if it is blank.
-    pub fn read(&mut self, line: &[u8], entry: &mut Entry, file: &str, context: &mut Context) -> bool {
+    pub fn read(
+        &mut self,
+        line: &[u8],
+        entry: &mut Entry,
+        file: &str,
+        context: &mut Context,
+    ) -> bool {
         if line.trim_ascii().is_empty() {
             return false;
         }
@@ -50,7 +56,8 @@ impl JsonLines {
         }
         for (key, value) in &object {
             // A key in another case gives way to the exact one.
-            let exact = context.channels.find(key).map(|channel| &context.channels.names()[channel]);
+            let exact =
+                context.channels.find(key).map(|channel| &context.channels.names()[channel]);
             if exact.is_none_or(|exact| exact == key || !object.contains_key(exact)) {
                 self.flatten(&mut key.trim().to_owned(), value, entry, file, context);
             }
@@ -94,7 +101,10 @@ impl JsonLines {
                 fields.iter().for_each(|(key, inner)| inside(format_args!(".{key}"), inner));
             }
             Value::Array(items) => {
-                items.iter().enumerate().for_each(|(i, inner)| inside(format_args!("[{i}]"), inner));
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(i, inner)| inside(format_args!("[{i}]"), inner));
             }
             _ => {
                 if let Some(channel) = context.notes.channel(context.channels, file, path) {
@@ -116,7 +126,9 @@ impl JsonLines {
             (None, Value::String(text)) => {
                 entry.add(channels.cell(channel, text.as_bytes(), &mut self.mark));
             }
-            (None, _) => entry.add(channels.cell(channel, value.to_string().as_bytes(), &mut self.mark)),
+            (None, _) => {
+                entry.add(channels.cell(channel, value.to_string().as_bytes(), &mut self.mark))
+            }
         }
     }
 }

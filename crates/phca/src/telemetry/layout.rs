@@ -56,7 +56,8 @@ pub(super) fn detect(
             lines.put_back();
             return Ok(Layout::Json(JsonLines::default()));
         }
-        let header = Header::of(lines, &mut records, file, context).map_err(|c| (lines.number, c))?;
+        let header =
+            Header::of(lines, &mut records, file, context).map_err(|c| (lines.number, c))?;
         let Some(above) = &best else {
             best = Some(header);
             continue;
@@ -110,7 +111,8 @@ impl Header {
             record.split(&lines.text)?;
             let names = record.cells().map(|cell| tidy(cell).into_owned()).collect();
             let header = Self::new(lines.number, delimiter, names, file, context);
-            let key = |header: &Self| (header.score(), header.score().0 == 0 && header.names.len() > 1);
+            let key =
+                |header: &Self| (header.score(), header.score().0 == 0 && header.names.len() > 1);
             if best.as_ref().is_none_or(|best| key(&header) > key(best)) {
                 best = Some(header);
             }

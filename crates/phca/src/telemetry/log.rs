@@ -172,7 +172,8 @@ impl<'a> Log<'a> {
 
     fn next_entry(&mut self) -> Result<bool> {
         let (timed, channels) = (self.is_timed() || self.options.sort, self.sampler.channels());
-        let context = &mut Context { channels, options: &self.options, notes: &mut self.notes, timed };
+        let context =
+            &mut Context { channels, options: &self.options, notes: &mut self.notes, timed };
         let found = self.merge.read(&mut self.entry, context)?;
         if found {
             self.position.progress.take(&self.entry);
@@ -195,7 +196,8 @@ impl<'a> Log<'a> {
             }
         }
         let place = self.place_of(&self.entry.stamp);
-        self.notes.add(format!("{place}: the checkpoint had read to here, so tracking goes on after"));
+        self.notes
+            .add(format!("{place}: the checkpoint had read to here, so tracking goes on after"));
         self.next_entry()
     }
 
@@ -253,7 +255,9 @@ impl<'a> Log<'a> {
         if !self.notes.found.contains(&true) && self.position.progress.count > 0 {
             let known = listed(self.sampler.channels().names(), 8);
             let name = self.name();
-            return Err(Error::new(format!("{name}: no name matches a signal; the model reads {known}")));
+            return Err(Error::new(format!(
+                "{name}: no name matches a signal; the model reads {known}"
+            )));
         }
         self.note_absent_signals();
         Ok(())

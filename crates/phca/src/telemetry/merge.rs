@@ -62,7 +62,8 @@ impl<'a> Merge<'a> {
             }
         }
         let ready = self.heads.iter_mut().filter(|head| head.ready);
-        let Some(head) = ready.min_by(|a, b| seconds(&a.entry).total_cmp(&seconds(&b.entry))) else {
+        let Some(head) = ready.min_by(|a, b| seconds(&a.entry).total_cmp(&seconds(&b.entry)))
+        else {
             return Ok(false);
         };
         std::mem::swap(entry, &mut head.entry);

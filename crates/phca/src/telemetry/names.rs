@@ -56,7 +56,8 @@ impl Names {
 
     /// The name that is most like `name`.
     pub fn nearest(&self, name: &str) -> Option<&str> {
-        let name: String = name.chars().take(SHOWN_CHARACTERS).flat_map(char::to_lowercase).collect();
+        let name: String =
+            name.chars().take(SHOWN_CHARACTERS).flat_map(char::to_lowercase).collect();
         let distance = |known: &&String| strsim::osa_distance(&name, &known.to_lowercase());
         self.list.iter().min_by_key(distance).map(String::as_str)
     }

@@ -30,7 +30,8 @@ impl DecimalMark {
         let Some(last) = text.rfind([',', '.']) else {
             return Ok(number(&text).or_else(|| number(&ungrouped(&text)?)));
         };
-        let (whole, fraction, comma) = (&text[..last], &text[last + 1..], &text[last..=last] == ",");
+        let (whole, fraction, comma) =
+            (&text[..last], &text[last + 1..], &text[last..=last] == ",");
         if whole.contains(&text[last..=last]) {
             return Ok(ungrouped(&text).and_then(|text| number(&text)));
         }

@@ -152,7 +152,9 @@ impl Sampler {
                 }
                 // A default that follows a command in its step must not wipe it out.
                 let readers = &signals.channels.wiring[sample.channel()].readers;
-                if state.sent.len() > before || readers.iter().all(|r| !state.sent.contains(&r.signal)) {
+                if state.sent.len() > before
+                    || readers.iter().all(|r| !state.sent.contains(&r.signal))
+                {
                     signals.take(&mut state.filling, sample);
                 }
             } else if let Place::Behind(steps) = place {
@@ -180,7 +182,8 @@ impl Sampler {
 
     /// Where a signal's cell in the last row came from, or `None` if there is no such signal.
     pub fn freshness(&self, signal: SignalId) -> Option<Freshness> {
-        (signal < self.signals.list.len()).then(|| self.signals.freshness(&self.state.filling, signal))
+        (signal < self.signals.list.len())
+            .then(|| self.signals.freshness(&self.state.filling, signal))
     }
 
     /// All that is needed to go on later with the same rows.

@@ -124,7 +124,8 @@ impl Signals {
 
     /// Whether a channel feeds a command.
     pub fn carries_commands(&self, channel: usize) -> bool {
-        let is_command = |r: &Reader| matches!(self.list[r.signal].kind, SignalKind::Command { .. });
+        let is_command =
+            |r: &Reader| matches!(self.list[r.signal].kind, SignalKind::Command { .. });
         self.channels.wiring[channel].readers.iter().any(is_command)
     }
 
@@ -206,6 +207,7 @@ impl Filling {
 
 impl Track {
     fn lasts(self, hold: Hold, step: u64) -> bool {
-        self.seen > 0 && hold.steps.is_none_or(|steps| (step + 1).saturating_sub(self.seen) <= steps)
+        self.seen > 0
+            && hold.steps.is_none_or(|steps| (step + 1).saturating_sub(self.seen) <= steps)
     }
 }

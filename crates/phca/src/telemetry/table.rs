@@ -111,7 +111,8 @@ impl Table {
         let names = self.header.names.iter().map(String::as_str);
         let is_unit = |cell| !tidy(cell).contains(|c: char| c.is_ascii_digit());
         let timeless = entry.time_fault.is_some() && !entry.stamp.time.is_empty();
-        let units = !self.has_rows && timeless && entry.samples.is_empty() && !entry.faults.is_empty();
+        let units =
+            !self.has_rows && timeless && entry.samples.is_empty() && !entry.faults.is_empty();
         self.record.cells().map(tidy).eq(names) || (units && self.record.cells().all(is_unit))
     }
 }

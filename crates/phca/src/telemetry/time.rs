@@ -60,7 +60,9 @@ impl TimeColumn {
             Some((rank + 2, *unit))
         });
         let rank = match &options.time_column {
-            Some(chosen) => (chosen.to_lowercase() == lower).then_some(usize::from(chosen != name))?,
+            Some(chosen) => {
+                (chosen.to_lowercase() == lower).then_some(usize::from(chosen != name))?
+            }
             None if lower == "time" => usize::from(name != "time"),
             None => usual?.0,
         };
