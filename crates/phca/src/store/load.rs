@@ -29,6 +29,8 @@ pub fn read_model(path: impl AsRef<Path>) -> Result<Model> {
 /// A file's text, from UTF-8 or, after a byte-order mark, UTF-16.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    DecodeReaderBytesBuilder::new().build(File::open(path)?).read_to_end(&mut bytes)?;
+    let decoded = DecodeReaderBytesBuilder::new().build(File::open(path)?);
+    // One byte past the limit is enough for the reader to refuse the text.
+    decoded.take(language::TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

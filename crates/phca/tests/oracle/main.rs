@@ -1,0 +1,13 @@
+//! The estimators against a plain exhaustive oracle, which shares no stepping or weighing with them.
+//!
+//! `PHCA_SEEDS=100..900` runs the random tests on other seeds.
+
+mod belief;
+mod cases;
+#[path = "../common/mod.rs"]
+mod common;
+mod generate;
+mod meaning;
+mod track;
+mod trellis;
+mod trial;
