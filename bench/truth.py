@@ -1,0 +1,92 @@
+"""Checks that `phca track` never loses the truth, on plants and logs that it has not seen.
+
+A leader that weighs less than what really happened has lost it. The status is 1 if one did.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from common import cost, duration, print_table, reports
+from plants import SHAPES, Run, generate, workloads
+
+# Truth files have six decimals.
+TOLERANCE = 2e-6
+
+
+@dataclass
+class Score:
+    """How one log went."""
+
+    rows: int
+    faults: int
+    lost: list[tuple[int, float]]
+    exact: int
+
+
+def score(run: Run, *options: object) -> Score:
+    """Compares the leader with the truth on every row."""
+    truth = run.truth()
+    result = Score(len(truth), sum(len(faults) for _, faults in truth), [], 0)
+    every = reports("track", run.model, run.log, "--report", "every", *options)
+    for report, (weight, _) in zip(every, truth, strict=True):
+        shortfall = weight - report["estimates"][0]["log_weight"]
+        if shortfall > TOLERANCE or report["status"] != "explained":
+            result.lost.append((report["step"], shortfall))
+        result.exact += report["exact"]
+    return result
+
+
+def runs(folder: Path, arguments: argparse.Namespace) -> Iterator[Run]:
+    """The plants and logs that the arguments ask for."""
+    if not arguments.quick and not arguments.shapes:
+        yield from workloads()
+    sizes = arguments.sizes or ([40] if arguments.quick else [40, 150])
+    steps = arguments.steps or (400 if arguments.quick else 1500)
+    for seed in range(arguments.seed, arguments.seed + arguments.seeds):
+        for shape in arguments.shapes or SHAPES:
+            for size in sizes:
+                for noise in (0.0, 0.002):
+                    yield generate(folder, shape, size, seed, steps, arguments.faults, noise)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="only small plants and short logs")
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES)
+    parser.add_argument("--sizes", nargs="+", type=int, help="parts in a plant")
+    parser.add_argument("--steps", type=int, help="rows in a log")
+    parser.add_argument("--faults", type=int, default=12, help="faults injected into a log")
+    parser.add_argument("--seed", type=int, default=1, help="the first seed")
+    parser.add_argument("--seeds", type=int, default=1, help="how many seeds")
+    parser.add_argument("--folder", type=Path, help="keep the models and logs here")
+    parser.add_argument("options", nargs="*", help="options for `phca track`, after --")
+    arguments = parser.parse_args()
+    scores: list[Score] = []
+
+    def row(run: Run) -> list[object]:
+        result = score(run, *arguments.options)
+        scores.append(result)
+        lost = str(len(result.lost))
+        if result.lost:
+            lost += f", from step {result.lost[0][0]}, by {max(by for _, by in result.lost):.3g}"
+        seconds = cost("track", run.model, run.log, *arguments.options, runs=1).seconds
+        exact = f"{result.exact / result.rows:.0%}"
+        return [run.name, result.rows, result.faults, lost, exact, duration(seconds / result.rows)]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.folder or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        header = ["plant", "rows", "faults", "rows lost", "exact", "a step"]
+        print_table(header, map(row, runs(folder, arguments)))
+    lost, rows = sum(len(s.lost) for s in scores), sum(s.rows for s in scores)
+    exact = sum(s.exact for s in scores)
+    print(f"\n{len(scores)} logs, {rows} rows: the truth was lost on {lost}; {exact} were exact")
+    return int(lost > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
