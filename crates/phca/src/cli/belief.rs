@@ -1,11 +1,48 @@
 //! `phca belief`.
 
-use crate::{Error, Result};
+use super::model::ModelArgs;
+use super::{follow, number};
+use crate::{Belief, BeliefOptions, Result};
 
-/// Find how likely each state and each fault is now
+/// Find how likely each fault and each state is now
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+    /// The most states in a report [default: 5]
+    #[arg(long, value_name = "K", value_parser = number::count)]
+    best: Option<usize>,
+
+    /// Report when the probability of a fault, mode or hazard crosses P. May be repeated
+    #[arg(long, value_name = "LOCATION:P", value_parser = alert)]
+    alert: Vec<(String, f64)>,
+
+    /// Prune as the papers do: keep only this many states after each row
+    #[arg(long, value_name = "STATES", value_parser = number::count)]
+    keep: Option<usize>,
+
+    /// The most new hypotheses that one step may try. A step that is cut short says so
+    #[arg(long, value_name = "N")]
+    max_work: Option<u64>,
+
+    #[command(flatten)]
+    follow: follow::Args,
+}
+
+fn alert(text: &str) -> std::result::Result<(String, f64), &'static str> {
+    let (name, threshold) = text.rsplit_once(':').ok_or("write it as `battery.Low:0.25`")?;
+    Ok((name.to_string(), number::probability(threshold)?))
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Args { model, best, alert, keep, max_work, follow } = args;
+    let options = BeliefOptions { best, keep, max_work, alerts: alert };
+    let plan = model.compile()?;
+    follow.run(plan.model(), false, &|saved| {
+        Ok(Box::new(match saved {
+            Some(saved) => Belief::resume(&plan, options.clone(), saved)?,
+            None => Belief::new(&plan, options.clone())?,
+        }))
+    })
 }

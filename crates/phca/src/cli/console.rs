@@ -57,13 +57,14 @@ pub fn warn(message: &str) {
     complain(&format!("warning: {}", printable(message)));
 }
 
-/// Writes finished errors or warnings to standard error, with their labels coloured on a terminal.
+/// Writes finished messages to standard error, with their labels coloured on a terminal.
 pub fn complain(text: &str) {
     let mut shown = String::new();
     for line in text.lines() {
         let (label, colour) = match line.split_once(':') {
             Some((label @ "error", _)) => (label, AnsiColor::Red),
             Some((label @ "warning", _)) => (label, AnsiColor::Yellow),
+            Some((label @ "note", _)) => (label, AnsiColor::Cyan),
             _ => {
                 shown.extend([line, "\n"]);
                 continue;

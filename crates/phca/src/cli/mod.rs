@@ -3,20 +3,22 @@
 mod analyze;
 mod belief;
 mod check;
-#[allow(dead_code)]
 mod checkpoint;
 mod compile;
 mod completions;
 mod console;
 mod draw;
+mod each;
 mod explain;
 mod export;
+mod follow;
 mod import;
 mod init;
-#[allow(dead_code)]
 mod input;
 mod livingstone;
 mod model;
+mod number;
+mod progress;
 mod report;
 mod simulate;
 mod track;

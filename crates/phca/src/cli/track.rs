@@ -1,11 +1,51 @@
 //! `phca track`.
 
-use crate::{Error, Result};
+use super::model::ModelArgs;
+use super::{follow, number};
+use crate::{Distinct, Result, TrackOptions, Tracker};
 
 /// Find the likeliest histories: what went wrong, and when
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+    /// The most estimates in a report [default: 5, or no limit with --within]
+    #[arg(long, value_name = "K", value_parser = number::count)]
+    best: Option<usize>,
+
+    /// List every estimate that the leader outweighs by at most this ratio
+    #[arg(long, value_name = "RATIO", value_parser = number::ratio)]
+    within: Option<f64>,
+
+    /// What two estimates must differ in
+    #[arg(long, value_name = "WHAT", default_value = "faults")]
+    distinct: Distinct,
+
+    /// Reconsider the last N transitions [default: from the model, growing when needed]
+    #[arg(long, value_name = "N")]
+    horizon: Option<usize>,
+
+    /// Prune as the papers do: keep only the states of this many best trajectories
+    #[arg(long, value_name = "STATES", value_parser = number::count)]
+    keep: Option<usize>,
+
+    /// The most new hypotheses that one step may try. A step that is cut short says so
+    #[arg(long, value_name = "N")]
+    max_work: Option<u64>,
+
+    #[command(flatten)]
+    follow: follow::Args,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Args { model, best, within, distinct, horizon, keep, max_work, follow } = args;
+    let options = TrackOptions { best, within, horizon, distinct, keep, max_work };
+    let plan = model.compile()?;
+    follow.run(plan.model(), distinct != Distinct::Faults, &|saved| {
+        Ok(Box::new(match saved {
+            Some(saved) => Tracker::resume(&plan, options.clone(), saved)?,
+            None => Tracker::new(&plan, options.clone())?,
+        }))
+    })
 }

@@ -2,36 +2,38 @@
 
 use anstyle::Style;
 
-use super::Context;
 use super::page::{self, Page};
 use crate::{Estimate, Fault, Report};
+
+/// Puts a step into words.
+type Moment<'a> = &'a dyn Fn(u64) -> String;
 
 /// Log weights this close are a tie.
 const TIE: f64 = 1e-9;
 
 /// Writes the estimates. `blamed` has the faults that the report before led with.
-pub fn write(page: &mut Page, context: Context, report: &Report, blamed: Option<&[String]>) {
+pub fn write(page: &mut Page, moment: Moment, report: &Report, blamed: Option<&[String]>) {
     let Some((leader, rivals)) = report.estimates.split_first() else { return };
-    write_leader(page, context, leader, blamed);
+    write_leader(page, moment, leader, blamed);
     let odds: Vec<String> = rivals.iter().map(|rival| odds(leader, rival)).collect();
     let width = page::widest(&odds);
     for (rival, odds) in rivals.iter().zip(&odds) {
         let close = deficit(leader, rival) < 10f64.ln();
         let style = if close { page::DOUBT } else { page::FAINT };
         page.label(style, "rival").cell(style, odds, width + 2);
-        write_rival(page, context, report.step, leader, rival);
+        write_rival(page, moment, report.step, leader, rival);
         page.end_line();
     }
 }
 
-fn write_leader(page: &mut Page, context: Context, leader: &Estimate, blamed: Option<&[String]>) {
+fn write_leader(page: &mut Page, moment: Moment, leader: &Estimate, blamed: Option<&[String]>) {
     let width = page::widest(leader.faults.iter().chain(&leader.cleared).map(|f| &f.location));
     let mut faults: Vec<&Fault> = leader.faults.iter().collect();
     faults.sort_by_key(|fault| fault.since);
     for fault in faults {
         page.label(page::BAD, "fault").cell(page::STRONG, &fault.location, width);
         if let Some(since) = fault.since {
-            page.plain("  since ").plain(&context.moment(since));
+            page.plain("  since ").plain(&moment(since));
         }
         if blamed.is_some_and(|blamed| blamed.binary_search(&fault.location).is_err()) {
             page.plain("  ").put(page::DOUBT, "new");
@@ -44,7 +46,7 @@ fn write_leader(page: &mut Page, context: Context, leader: &Estimate, blamed: Op
     for fault in &leader.cleared {
         page.label(page::GOOD, "cleared").cell(Style::new(), &fault.location, width);
         if let (Some(since), Some(until)) = (fault.since, fault.until) {
-            let (since, until) = (context.moment(since), context.moment(until));
+            let (since, until) = (moment(since), moment(until));
             page.plain(&format!("  from {since} until {until}"));
         }
         page.end_line();
@@ -57,9 +59,9 @@ fn write_leader(page: &mut Page, context: Context, leader: &Estimate, blamed: Op
 }
 
 /// Says how a rival differs from the leader: in faults, else in its marking, else in its past.
-fn write_rival(page: &mut Page, context: Context, step: u64, leader: &Estimate, rival: &Estimate) {
+fn write_rival(page: &mut Page, moment: Moment, step: u64, leader: &Estimate, rival: &Estimate) {
     let dated = |fault: &Fault| match fault.since {
-        Some(since) => format!("{} since {}", fault.location, context.moment(since)),
+        Some(since) => format!("{} since {}", fault.location, moment(since)),
         None => fault.location.clone(),
     };
     let added = rival.faults.iter().filter(|fault| !has(&leader.faults, &fault.location));
@@ -80,7 +82,7 @@ fn write_rival(page: &mut Page, context: Context, step: u64, leader: &Estimate, 
         let differing: Vec<_> = pasts.filter(|((ours, theirs), _)| ours != theirs).collect();
         for (index, ((ours, theirs), step)) in differing.into_iter().rev().enumerate() {
             page.plain(if index == 0 { "at " } else { "; at " });
-            page.plain(&context.moment(step)).plain(", ");
+            page.plain(&moment(step)).plain(", ");
             write_marking(page, ours, theirs);
         }
     }

@@ -5,6 +5,7 @@ mod history;
 mod monitor;
 mod page;
 mod printer;
+mod times;
 
 pub use monitor::{Monitor, Reporting};
-pub use printer::{Context, Format, Printer};
+pub use printer::{Format, Printer};

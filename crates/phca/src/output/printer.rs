@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::page::{self, Page};
+use super::times::{self, Times};
 use super::{bars, history};
 use crate::{Report, Status};
 
@@ -18,38 +19,17 @@ pub enum Format {
     Json,
 }
 
-/// What a report's log adds to it.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    /// The log's name, when reports of several logs share one output.
-    pub log: Option<&'a str>,
-    /// A step's time, as a number or a string, if it is known.
-    pub time: &'a dyn Fn(u64) -> Option<Value>,
-}
-
-impl Default for Context<'_> {
-    fn default() -> Self {
-        Self { log: None, time: &|_| None }
-    }
-}
-
-impl Context<'_> {
-    /// A step in words, with its time unless that only repeats its number.
-    pub(super) fn moment(&self, step: u64) -> String {
-        match (self.time)(step) {
-            Some(Value::String(date)) => format!("step {step} ({date})"),
-            Some(time) if time.as_f64() != Some(step as f64) => format!("step {step} (t={time})"),
-            _ => format!("step {step}"),
-        }
-    }
-}
+/// How many steps back text can give the time of an onset that no earlier report has named.
+const REMEMBERED_TIMES: usize = 1 << 15;
 
 /// Writes the reports of one log, in order.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Printer {
     format: Format,
     colour: bool,
     markings: bool,
+    log: Option<String>,
+    times: Times,
     /// The leader's faults in the report before, to show what is new.
     blamed: Option<Vec<String>>,
 }
@@ -67,7 +47,8 @@ struct Line<'a> {
 impl Printer {
     /// A printer with no colour.
     pub fn new(format: Format) -> Self {
-        Self { format, ..Self::default() }
+        let times = Times::new(if format == Format::Text { REMEMBERED_TIMES } else { 1 });
+        Self { format, colour: false, markings: false, log: None, times, blamed: None }
     }
 
     /// Whether text has ANSI colours.
@@ -82,31 +63,49 @@ impl Printer {
         Self { markings, ..self }
     }
 
-    /// The next report, ending in a newline.
-    pub fn render(&mut self, report: &Report) -> String {
-        self.render_in(Context::default(), report)
+    /// Names the log in each report, for when several logs share one output.
+    #[must_use]
+    pub fn log(self, name: impl Into<String>) -> Self {
+        Self { log: Some(name.into()), ..self }
     }
 
-    /// The next report, with its log's name and times.
-    pub fn render_in(&mut self, context: Context, report: &Report) -> String {
+    /// Takes a row's time as it was written. Call it for every row, before any report of that
+    /// row, or for none.
+    pub fn stamp(&mut self, time: &str) {
+        self.times.push(time);
+    }
+
+    /// The next report, ending in a newline.
+    pub fn render(&mut self, report: &Report) -> String {
         match self.format {
-            Format::Text => self.text(context, report),
+            Format::Text => self.text(report),
             Format::Json => {
-                let line = Line { log: context.log, time: (context.time)(report.step), report };
+                let time = self.times.get(report.step, report.step).map(times::to_json);
+                let line = Line { log: self.log.as_deref(), time, report };
                 serde_json::to_string(&line).expect("a report's keys are strings") + "\n"
             }
         }
     }
 
-    fn text(&mut self, context: Context, report: &Report) -> String {
+    /// A step in words, with its time unless that only repeats its number.
+    fn moment(&self, now: u64, step: u64) -> String {
+        match self.times.get(now, step).map(|time| (time, time.parse::<f64>())) {
+            Some((date, Err(_))) => format!("step {step} ({date})"),
+            Some((time, Ok(number))) if number != step as f64 => format!("step {step} (t={time})"),
+            _ => format!("step {step}"),
+        }
+    }
+
+    fn text(&mut self, report: &Report) -> String {
+        let moment = |step| self.moment(report.step, step);
         let mut page = Page::new(self.colour);
         if self.blamed.is_some() {
             page.end_line();
         }
-        if let Some(log) = context.log {
+        if let Some(log) = &self.log {
             page.put(page::STRONG, log).plain(", ");
         }
-        page.put(page::STRONG, &context.moment(report.step)).plain(": ");
+        page.put(page::STRONG, &moment(report.step)).plain(": ");
         let faults = report.estimates.first().map_or(&[][..], |leader| &leader.faults);
         match faults.len() {
             _ if report.estimates.is_empty() => page.put(page::DOUBT, "no estimate"),
@@ -122,12 +121,13 @@ impl Printer {
         if report.marginals.is_some() {
             bars::write(&mut page, report);
         } else {
-            history::write(&mut page, context, report, self.blamed.as_deref());
+            history::write(&mut page, &moment, report, self.blamed.as_deref());
         }
         if let Some(leader) = report.estimates.first().filter(|_| self.markings) {
             page.label(page::FAINT, "state").list(&leader.marking).end_line();
         }
         self.blamed = Some(faults.iter().map(|fault| fault.location.clone()).collect());
+        self.times.keep_for(report);
         page.into()
     }
 }

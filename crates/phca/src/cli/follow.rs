@@ -1,0 +1,144 @@
+//! What `track` and `belief` share: logs go in, and reports come out.
+
+use std::path::PathBuf;
+
+use super::each::{self, Sink};
+use super::progress::Progress;
+use super::{checkpoint, console, input, number};
+use crate::output::{Format, Monitor, Printer, Reporting};
+use crate::{Error, Estimator, Model, Result, Row};
+
+/// Makes an estimator: a new one, or one that goes on from a saved state.
+pub type Start<'a> = &'a (dyn Fn(Option<&[u8]>) -> Result<Box<dyn Estimator>> + Sync);
+
+#[derive(clap::Args)]
+#[group(id = "follow")]
+pub struct Args {
+    /// The log's file, or - for standard input. Several are merged by time
+    #[arg(value_name = "LOG", required = true, value_hint = clap::ValueHint::FilePath)]
+    logs: Vec<PathBuf>,
+
+    /// How reports are written
+    #[arg(long, default_value = "text")]
+    format: Format,
+
+    /// Which rows get a report
+    #[arg(long, value_name = "ROWS", default_value = "changes")]
+    report: Reporting,
+
+    /// Show the leader's whole state in text too, not only its faults
+    #[arg(long)]
+    states: bool,
+
+    /// Treat each log as a run of its own, and name it in its reports
+    #[arg(long, conflicts_with_all = ["checkpoint", "resume"])]
+    each: bool,
+
+    /// With --each, how many logs to run at once [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = number::count)]
+    jobs: Option<usize>,
+
+    #[command(flatten)]
+    input: input::Args,
+
+    #[command(flatten)]
+    checkpoint: checkpoint::Args,
+}
+
+/// What a run has to say.
+enum Event {
+    Report(String),
+    Note(String),
+    /// This many more bytes of its logs have been read.
+    Read(u64),
+    /// With `--each`, its log was refused. The other logs still run.
+    Refused(Error),
+}
+
+impl Args {
+    /// Follows the logs. With `states`, text shows the leader's state whatever the options say.
+    pub fn run(&self, model: &Model, states: bool, start: Start) -> Result<()> {
+        let printer =
+            Printer::new(self.format).colour(console::colour()).markings(states || self.states);
+        let progress = Progress::new(input::total_bytes(&self.logs));
+        let mut refused = 0;
+        let mut sink = |event| {
+            match event {
+                Event::Report(text) => return progress.aside(|| console::print(&text)),
+                Event::Note(note) => progress.aside(|| console::complain(&format!("note: {note}"))),
+                Event::Read(bytes) => progress.advance(bytes),
+                Event::Refused(error) => {
+                    refused += 1;
+                    progress.aside(|| console::complain(&error.to_string()));
+                }
+            }
+            Ok(())
+        };
+        if !self.each {
+            return self.follow(model, &self.logs, start, printer, &mut sink);
+        }
+        if self.logs.iter().filter(|log| log.as_os_str() == "-").count() > 1 {
+            return Err(Error::new("standard input can be read only once"));
+        }
+        let work = |log: &PathBuf, sink: Sink<Event>| {
+            let printer = printer.clone().log(log.display().to_string());
+            match self.follow(model, std::slice::from_ref(log), start, printer, sink) {
+                Err(error) if error != console::closed() => sink(Event::Refused(error)),
+                result => result,
+            }
+        };
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        each::in_order(&self.logs, self.jobs.unwrap_or_else(cores), work, &mut sink)?;
+        match refused {
+            0 => Ok(()),
+            _ => Err(Error::new(format!("{refused} of {} logs were refused", self.logs.len()))),
+        }
+    }
+
+    /// One run, over these logs merged.
+    fn follow(
+        &self,
+        model: &Model,
+        logs: &[PathBuf],
+        start: Start,
+        mut printer: Printer,
+        sink: Sink<Event>,
+    ) -> Result<()> {
+        let mut log = self.input.open(model, logs)?;
+        let saved = self.checkpoint.resume(model, &mut log)?;
+        let mut monitor = Monitor::new(start(saved.as_deref())?, self.report);
+        let mut keeper = self.checkpoint.keeper(model);
+        let (mut row, mut read) = (Row::new(model), 0);
+        let stride = input::total_bytes(logs).map_or(u64::MAX / 2, |total| total / 100 + 1);
+        loop {
+            let more = log.read(&mut row);
+            log.take_notes().into_iter().try_for_each(|note| sink(Event::Note(note)))?;
+            // Few enough messages that a job which is ahead of the output is not held up.
+            if more != Ok(true) || log.bytes_read() >= read + stride {
+                sink(Event::Read(log.bytes_read() - read))?;
+                read = log.bytes_read();
+            }
+            if !more? {
+                break;
+            }
+            keeper.before_step(&log, monitor.estimator())?;
+            printer.stamp(&log.stamp().time);
+            if let Some(report) =
+                monitor.feed(&row).map_err(|error| placed(&log.place(), &error))?
+            {
+                sink(Event::Report(printer.render(&report)))?;
+            }
+            keeper.after_step(&log, monitor.estimator())?;
+        }
+        if let Some(report) = monitor.finish() {
+            sink(Event::Report(printer.render(&report)))?;
+        }
+        keeper.finish(&log, monitor.estimator())
+    }
+}
+
+/// An estimator's error, with the place in the log that it has no way to know.
+fn placed(place: &str, error: &Error) -> Error {
+    let text = error.to_string();
+    Error::new(format!("{place}: {}", text.strip_prefix("error: ").unwrap_or(&text)))
+}
