@@ -57,6 +57,11 @@ pub fn warn(message: &str) {
     complain(&format!("warning: {}", printable(message)));
 }
 
+/// Writes a note to standard error.
+pub fn note(message: &str) {
+    complain(&format!("note: {}", printable(message)));
+}
+
 /// Writes finished messages to standard error, with their labels coloured on a terminal.
 pub fn complain(text: &str) {
     let mut shown = String::new();

@@ -65,7 +65,7 @@ impl Args {
         let mut sink = |event| {
             match event {
                 Event::Report(text) => return progress.aside(|| console::print(&text)),
-                Event::Note(note) => progress.aside(|| console::complain(&format!("note: {note}"))),
+                Event::Note(note) => progress.aside(|| console::note(&note)),
                 Event::Read(bytes) => progress.advance(bytes),
                 Event::Refused(error) => {
                     refused += 1;

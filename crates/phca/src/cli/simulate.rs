@@ -1,11 +1,207 @@
 //! `phca simulate`.
 
-use crate::{Error, Result};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
 
-/// Print a random log of a model
+use super::model::ModelArgs;
+use super::progress::Progress;
+use super::{console, input};
+use crate::model::SignalKind;
+use crate::simulation::{DEFAULT_COMMAND_RATE, Injection, SimulationOptions, Simulator};
+use crate::telemetry::Log;
+use crate::{Error, Model, Result, Row};
+
+/// How many rows are written when nothing says how many.
+const DEFAULT_STEPS: u64 = 100;
+
+/// Run a model with random draws, and print the log that it makes
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+    /// How many rows to write [default: 100, or as many as --commands has]
+    #[arg(long, value_name = "N")]
+    steps: Option<u64>,
+
+    /// The same seed gives the same log
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+
+    /// Mark a fault or mode at a step, or as soon after as a rule leads there. May be repeated
+    #[arg(long, value_name = "LOCATION@STEP", value_parser = injection)]
+    inject: Vec<(String, u64)>,
+
+    /// Let no fault begin by chance: only those injected, or that the rules force
+    #[arg(long)]
+    no_random_faults: bool,
+
+    /// Send the commands in this log, not random ones
+    #[arg(long, value_name = "LOG", value_hint = clap::ValueHint::FilePath)]
+    commands: Option<PathBuf>,
+
+    /// How many random commands are sent in a step, on average
+    #[arg(long, value_name = "RATE", default_value_t = DEFAULT_COMMAND_RATE)]
+    #[arg(conflicts_with = "commands")]
+    command_rate: f64,
+
+    /// Write the log to this file, not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Write what really happened to this file: each step's log weight and new faults
+    #[arg(long, value_name = "FILE")]
+    truth: Option<PathBuf>,
+}
+
+fn injection(text: &str) -> std::result::Result<(String, u64), &'static str> {
+    let parts =
+        text.rsplit_once('@').and_then(|(name, step)| Some((name.into(), step.parse().ok()?)));
+    parts.ok_or("write it as `battery.Low@20`")
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let plan = args.model.compile()?;
+    let model = plan.model();
+    let steps = args.steps.or(args.commands.is_none().then_some(DEFAULT_STEPS));
+    args.refuse_slips(steps)?;
+    let options = SimulationOptions {
+        seed: args.seed,
+        command_rate: args.command_rate,
+        injections: args.inject.clone(),
+        random_faults: !args.no_random_faults,
+    };
+    let mut simulator = Simulator::new(&plan, options)?;
+    let mut script = args.commands.as_ref().map(|path| Script::open(model, path)).transpose()?;
+    let mut log = Table::create(args.output.as_deref())?;
+    let names = model.signals.iter().map(|signal| signal.name.as_str());
+    // A signal may itself be called `time`.
+    let timed = model.signal("time").is_none();
+    log.write(timed.then_some("time").into_iter().chain(names))?;
+    let progress = Progress::new(steps.filter(|_| args.output.is_some()));
+    for step in 0..steps.unwrap_or(u64::MAX) {
+        let scripted = script.as_mut().map(Script::advance).transpose()?;
+        if scripted == Some(false) && steps.is_none() {
+            break;
+        }
+        let row = simulator.step(script.as_ref().map(|script| &script.row))?;
+        let cells = model.signals.iter().zip(row.cells()).map(|(signal, &value)| {
+            model.values(signal.variable).get(usize::from(value)).map_or("", String::as_str)
+        });
+        log.write(timed.then_some(time(model, step).as_str()).into_iter().chain(cells))?;
+        progress.advance(1);
+    }
+    drop(progress);
+    log.finish()?;
+    simulator.injections().iter().for_each(|injection| warn_if_late(model, injection));
+    Ok(())
+}
+
+impl Args {
+    fn refuse_slips(&self, steps: Option<u64>) -> Result<()> {
+        if let Some((name, step)) =
+            self.inject.iter().find(|(_, step)| steps.is_some_and(|n| *step >= n))
+        {
+            return Err(Error::new(format!(
+                "`{name}@{step}` is past the log's end: raise --steps"
+            )));
+        }
+        let files = [
+            Some(&self.model.model),
+            self.commands.as_ref(),
+            self.output.as_ref(),
+            self.truth.as_ref(),
+        ];
+        let real = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        for (index, written) in files.iter().enumerate().skip(2) {
+            let Some(written) = written.filter(|path| path.is_file() || !path.exists()) else {
+                continue;
+            };
+            if files[..index].iter().flatten().any(|other| real(other) == real(written)) {
+                return Err(Error::new(format!(
+                    "{}: it is named twice, and would be overwritten",
+                    written.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A step's time: in seconds if the model has a period, without the noise of binary fractions.
+fn time(model: &Model, step: u64) -> String {
+    model.period.map_or_else(
+        || step.to_string(),
+        |period| {
+            let seconds = step as f64 * period;
+            format!("{seconds:.14e}").parse().unwrap_or(seconds).to_string()
+        },
+    )
+}
+
+fn warn_if_late(model: &Model, &Injection { location, due, marked }: &Injection) {
+    let name = &model.locations[location].name;
+    match marked {
+        Some(step) if step == due => {}
+        Some(step) => {
+            console::warn(&format!("`{name}` began at step {step}: no rule led to it at {due}"))
+        }
+        None => {
+            console::warn(&format!("`{name}` never began: no rule led to it from step {due} on"))
+        }
+    }
+}
+
+/// Commands from a log.
+struct Script {
+    log: Log<'static>,
+    /// Each command's place among the whole model's signals.
+    signals: Vec<usize>,
+    read: Row,
+    row: Row,
+}
+
+impl Script {
+    fn open(model: &Model, path: &PathBuf) -> Result<Self> {
+        let mut signals: Vec<_> = (0..model.signals.len()).collect();
+        signals.retain(|&id| matches!(model.signals[id].kind, SignalKind::Command { .. }));
+        let commands = signals.iter().map(|&id| model.signals[id].clone()).collect();
+        let commanded = Model { signals: commands, ..model.clone() };
+        let log = input::Args::default().open(&commanded, std::slice::from_ref(path))?;
+        Ok(Self { log, signals, read: Row::new(&commanded), row: Row::new(model) })
+    }
+
+    /// Takes the next row's commands. Past the log's end there are none, and it gives false.
+    fn advance(&mut self) -> Result<bool> {
+        let more = self.log.read(&mut self.read);
+        self.log.take_notes().iter().for_each(|note| console::note(note));
+        let more = more?;
+        for (index, &signal) in self.signals.iter().enumerate() {
+            self.row.set(signal, self.read.get(index).filter(|_| more));
+        }
+        Ok(more)
+    }
+}
+
+/// CSV, written to a file or to standard output.
+struct Table<'a> {
+    writer: csv::Writer<BufWriter<Box<dyn Write>>>,
+    path: Option<&'a Path>,
+}
+
+impl<'a> Table<'a> {
+    fn create(path: Option<&'a Path>) -> Result<Self> {
+        Ok(Self { writer: csv::Writer::from_writer(console::create(path)?), path })
+    }
+
+    fn write<'b>(&mut self, cells: impl IntoIterator<Item = &'b str>) -> Result<()> {
+        self.writer.write_record(cells).map_err(|error| match error.kind() {
+            csv::ErrorKind::Io(cause) => console::failed(self.path, cause),
+            _ => Error::new(error.to_string()),
+        })
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.writer.flush().map_err(|cause| console::failed(self.path, &cause))
+    }
 }
