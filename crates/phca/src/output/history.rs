@@ -112,8 +112,11 @@ fn deficit(leader: &Estimate, rival: &Estimate) -> f64 {
     leader.log_weight.zip(rival.log_weight).map_or(0.0, |(leader, rival)| leader - rival)
 }
 
-/// A rival's odds against the leader. The ratio may be too large for a float.
+/// A rival's rank, or its odds against the leader. The ratio may be too large for a float.
 fn odds(leader: &Estimate, rival: &Estimate) -> String {
+    if let Some(rank) = rival.rank {
+        return format!("rank {rank}");
+    }
     let deficit = deficit(leader, rival);
     match deficit.exp() {
         _ if deficit < TIE => "tied".into(),

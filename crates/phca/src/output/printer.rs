@@ -116,6 +116,9 @@ impl Printer {
         if let Some(probability) = report.estimates.first().and_then(|leader| leader.probability) {
             page.plain(&format!(" in the likeliest state ({})", bars::percent(probability)));
         }
+        if let Some(rank) = report.estimates.first().and_then(|leader| leader.rank) {
+            page.plain(&format!(", rank {rank}"));
+        }
         page.end_line();
         doubts(&mut page, report);
         if report.marginals.is_some() {

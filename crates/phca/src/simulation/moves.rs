@@ -40,14 +40,6 @@ impl Mover {
         dice: &mut Dice,
     ) -> Option<Marking> {
         let now = self.marking.as_deref();
-        let follow = |follow: Follow<'_>| {
-            let mut stepper = Stepper::new(model, follow);
-            let results = match now {
-                Some(marking) => stepper.step(marking, &|guard| world.is_true(guard)),
-                None => stepper.start(&unit.threads),
-            };
-            (results, stepper.truncated)
-        };
         // Lower is better: first the targets that are missed, then the faults that are unwanted.
         let demerits = |next: &Marking, toward: &[LocationId]| {
             let missed = toward.iter().filter(|&&target| !model.is_marked(next, target)).count();
@@ -63,7 +55,7 @@ impl Mover {
             results.retain(|(next, _)| Some(demerits(next, toward)) == least);
             results
         };
-        let list = |toward| match follow(Follow::Likeliest(MAX_LISTED)) {
+        let list = |toward| match follow(model, unit, world, now, Follow::Likeliest(MAX_LISTED)) {
             (results, false) => Some(best_of(results, toward)),
             (_, true) => None,
         };
@@ -84,13 +76,29 @@ impl Mover {
         }
         let mut drawn = Markings::new();
         for _ in 0..MAX_DRAWS {
-            drawn.extend(follow(Follow::Sample(&mut || dice.random())).0);
+            drawn.extend(follow(model, unit, world, now, Follow::Sample(&mut || dice.random())).0);
             if drawn.last().is_some_and(|(next, _)| demerits(next, steering.toward) == (0, false)) {
                 return drawn.pop().map(|(next, _)| next);
             }
         }
         // A rare target may not come up by chance, but be among the likeliest all the same.
-        drawn.extend(follow(Follow::Likeliest(MAX_DRAWS)).0);
+        drawn.extend(follow(model, unit, world, now, Follow::Likeliest(MAX_DRAWS)).0);
         best_of(drawn, steering.toward).into_iter().next().map(|(next, _)| next)
     }
+}
+
+/// The next markings that `results` asks for, and whether some were left out.
+fn follow<'a>(
+    model: &'a Model,
+    unit: &'a Unit,
+    world: &World,
+    now: Option<&[LocationId]>,
+    results: Follow<'a>,
+) -> (Markings, bool) {
+    let mut stepper = Stepper::new(model, results);
+    let markings = match now {
+        Some(marking) => stepper.step(marking, &|guard| world.is_true(guard)),
+        None => stepper.start(&unit.threads),
+    };
+    (markings, stepper.truncated)
 }
