@@ -72,6 +72,7 @@ pub struct Hold {
 
 /// A column of a log, or a number worked out from columns. Front ends bound its depth.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Quantity {
     /// The column with this name.
     Column(String),
@@ -81,6 +82,8 @@ pub enum Quantity {
     Magnitude(Box<Quantity>),
     /// Arithmetic on two quantities at one step.
     Binary(Operator, Box<[Quantity; 2]>),
+    /// The middle one of three quantities, which outvotes one wrong sensor.
+    Middle(Box<[Quantity; 3]>),
     /// A statistic of a quantity over this many steps.
     Window(Statistic, Box<Quantity>, usize),
 }
@@ -89,14 +92,16 @@ impl Quantity {
     /// The most steps that a window may span.
     pub const MAX_WINDOW: usize = 10_000;
 
-    /// Calls `visit` with the name of each column that it reads.
-    pub fn columns<'a>(&'a self, visit: &mut impl FnMut(&'a str)) {
-        match self {
-            Self::Column(name) => visit(name),
-            Self::Constant(_) => {}
-            Self::Magnitude(inner) | Self::Window(_, inner, _) => inner.columns(visit),
-            Self::Binary(_, pair) => pair.iter().for_each(|side| side.columns(visit)),
-        }
+    /// Calls `visit` on it and on every quantity inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        let operands = match self {
+            Self::Column(_) | Self::Constant(_) => &[],
+            Self::Magnitude(inner) | Self::Window(_, inner, _) => std::slice::from_ref(&**inner),
+            Self::Binary(_, pair) => &pair[..],
+            Self::Middle(three) => &three[..],
+        };
+        operands.iter().for_each(|operand| operand.walk(visit));
     }
 }
 
@@ -119,6 +124,7 @@ pub enum Operator {
 
 /// What is worked out from a quantity's latest steps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Statistic {
     /// The arithmetic mean.
     Mean,
@@ -130,6 +136,8 @@ pub enum Statistic {
     Highest,
     /// The highest value less the lowest.
     Spread,
+    /// The median size of the changes from one number to the next, which one jump does not move.
+    Jitter,
     /// The least-squares slope: per second if the model has a period, else per step.
     Slope,
     /// The value now, less the value that many steps ago.

@@ -73,7 +73,11 @@ impl Channels {
             model.signals.iter().map(|signal| (names.add(&signal.name), Vec::new())).collect();
         for (signal, (_, sources)) in model.signals.iter().zip(&mut inputs) {
             if let Some(source) = &signal.sampling.source {
-                source.columns(&mut |name| sources.push(names.add(name)));
+                source.walk(&mut |inner| {
+                    if let Quantity::Column(name) = inner {
+                        sources.push(names.add(name));
+                    }
+                });
             }
         }
         let mut wiring = vec![Wiring::default(); names.list.len()];

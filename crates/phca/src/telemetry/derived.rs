@@ -14,6 +14,7 @@ enum Node {
     Constant(u64),
     Magnitude(usize),
     Binary(Operator, usize, usize),
+    Middle([usize; 3]),
     Window(Statistic, usize, usize),
 }
 
@@ -49,6 +50,7 @@ impl Formulas {
             Quantity::Binary(operator, pair) => {
                 Node::Binary(*operator, add(&pair[0]), add(&pair[1]))
             }
+            Quantity::Middle(three) => Node::Middle(three.each_ref().map(add)),
             Quantity::Window(statistic, inner, steps) => {
                 Node::Window(*statistic, add(inner), (*steps).clamp(1, Quantity::MAX_WINDOW))
             }
@@ -82,6 +84,10 @@ impl Formulas {
                 Node::Binary(operator, left, right) => {
                     apply(operator, numbers[left], numbers[right])
                 }
+                Node::Middle(three) => match three.map(|inner| numbers[inner]) {
+                    three if three.iter().any(|number| number.is_nan()) => f64::NAN,
+                    [a, b, c] => c.clamp(a.min(b), a.max(b)),
+                },
                 Node::Window(statistic, inner, steps) => {
                     let looks_back = matches!(statistic, Statistic::Change | Statistic::Previous);
                     let length = steps + usize::from(looks_back);
@@ -128,12 +134,25 @@ fn summarise(statistic: Statistic, window: &[f64], period: f64, scratch: &mut Ve
         Statistic::Spread if present().nth(1).is_none() => f64::NAN,
         Statistic::Spread => highest() - lowest(),
         Statistic::Slope => slope(window) / period,
-        Statistic::Median => {
-            scratch.clear();
-            scratch.extend(present());
-            scratch.sort_unstable_by(f64::total_cmp);
-            f64::midpoint(scratch[(scratch.len() - 1) / 2], scratch[scratch.len() / 2])
+        Statistic::Median => median(present(), scratch),
+        Statistic::Jitter => {
+            median(present().zip(present().skip(1)).map(|(a, b)| (b - a).abs()), scratch)
         }
+    }
+}
+
+fn median(numbers: impl Iterator<Item = f64>, scratch: &mut Vec<f64>) -> f64 {
+    scratch.clear();
+    scratch.extend(numbers);
+    let count = scratch.len();
+    if count == 0 {
+        return f64::NAN;
+    }
+    let (below, &mut upper, _) = scratch.select_nth_unstable_by(count / 2, f64::total_cmp);
+    if count % 2 == 1 {
+        upper
+    } else {
+        upper.midpoint(below.iter().copied().fold(f64::MIN, f64::max))
     }
 }
 

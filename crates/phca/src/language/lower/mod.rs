@@ -6,6 +6,7 @@
 
 mod condition;
 mod containment;
+mod formula;
 mod locations;
 mod names;
 mod number;
