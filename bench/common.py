@@ -1,11 +1,12 @@
 """What the benchmarks share: paths, running and timing `phca`, and tables."""
 
+import argparse
 import functools
 import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,8 @@ def binary() -> str:
     """The command to measure: $PHCA, or else a fresh release build."""
     if "PHCA" in os.environ:
         return os.environ["PHCA"]
-    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=PROJECT, check=True)
+    build = ["cargo", "build", "--release", "--quiet", "--bins", "--examples"]
+    subprocess.run(build, cwd=PROJECT, check=True)
     return str(Path(os.environ.get("CARGO_TARGET_DIR", PROJECT / "target")) / "release" / "phca")
 
 
@@ -82,3 +84,18 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header), flush=True)
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def run_sections(description: str | None, *sections: Callable[[Path], None]) -> None:
+    """Runs the sections that the command line names, or all, each with a scratch folder."""
+    named = {section.__name__: section for section in sections}
+    parser = argparse.ArgumentParser(
+        description=description,
+        epilog="\n".join(f"{name}: {section.__doc__}" for name, section in named.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--only", nargs="+", choices=named, default=named)
+    for name in parser.parse_args().only:
+        print(f"\n## {named[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            named[name](Path(folder))

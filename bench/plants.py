@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,14 +24,33 @@ FAULTS = {
 
 
 class Plant:
-    """A model being written, a part at a time."""
+    """A model, built a part at a time."""
 
-    def __init__(self, seed: int, noise: float) -> None:
+    def __init__(self, shape: str, size: int, seed: int, noise: float = 0.0) -> None:
+        """A plant of about `size` parts."""
+        self.name = f"{shape}-{size}{'-noisy' if noise else ''}-s{seed}"
         self.random = random.Random(seed)
         self.noise = f" noise {noise}" if noise else ""
         self.lines = [Path(__file__).with_name("parts.phca").read_text()]
         self.faults: list[list[str]] = []
-        self.parts = 0
+        self.parts: list[tuple[str, str, list[str]]] = []
+        SHAPES[shape](self, size)
+
+    def write(self, folder: Path, frailty: float = 1.0) -> "Run":
+        """Writes the model, with each rate of failure multiplied by `frailty`."""
+        run = Run(folder, self.name)
+        text = "\n".join(self.lines) + "\n"
+        run.model.write_text(re.sub(r"[\d.]+e-\d", lambda p: f"{float(p[0]) * frailty:g}", text))
+        return run
+
+    def generate(self, folder: Path, steps: int, faults: int) -> "Run":
+        """Writes the model, and a log whose only faults are these many injected ones."""
+        run = self.write(folder)
+        victims = self.random.sample(self.faults, min(faults, len(self.faults)))
+        onsets = [f"{self.random.choice(v)}@{self.random.randrange(1, steps)}" for v in victims]
+        injections = [f"--inject={onset}" for onset in onsets]
+        run.simulate(steps, self.random.getrandbits(32), "--no-random-faults", *injections)
+        return run
 
     def wire(self, kind: str, read: bool = False) -> str:
         """Declares a variable."""
@@ -48,8 +68,8 @@ class Plant:
 
     def part(self, component: str, *ports: str) -> str:
         """Adds a part, and gives its last port."""
-        name = f"{component.lower()}{self.parts}"
-        self.parts += 1
+        name = f"{component.lower()}{len(self.parts)}"
+        self.parts.append((component, name, list(ports)))
         self.lines.append(f"part {name} = {component}({', '.join(ports)});")
         if component in FAULTS:
             self.faults.append([f"{name}.{fault}" for fault in FAULTS[component]])
@@ -75,7 +95,7 @@ class Plant:
 def power(plant: Plant, size: int) -> None:
     """A tree of breakers with switched heaters, where some buses have two feeds."""
     buses = [plant.supply("Breaker", plant.supply("Battery")) for _ in range(2 + size // 400)]
-    while plant.parts < size:
+    while len(plant.parts) < size:
         first, second = plant.random.sample(buses, 2)
         feed = plant.supply("Tie", first, second) if plant.random.random() < 0.15 else first
         buses.append(plant.supply("Breaker", feed))
@@ -87,7 +107,7 @@ def power(plant: Plant, size: int) -> None:
 def imaging(plant: Plant, size: int) -> None:
     """A tree of supplies with imagers, whose faults show only in their drivers' late verdicts."""
     buses = [plant.supply("Battery")]
-    while plant.parts < size:
+    while len(plant.parts) < size:
         buses.append(plant.supply("Breaker", plant.random.choice(buses)))
         plant.meter(buses[-1])
         for _ in range(plant.random.randint(2, 3)):
@@ -99,7 +119,7 @@ def mesh(plant: Plant, size: int) -> None:
     """A grid in which each bus is fed by two of the layer before, so that faults mask."""
     width = max(2, round((size / 5) ** 0.5))
     layer = [plant.supply("Battery") for _ in range(width)]
-    while plant.parts < size:
+    while len(plant.parts) < size:
         feeds = [plant.supply("Relay", bus, plant.command("Order")) for bus in layer]
         ties = [plant.supply("Tie", feeds[i - 1], feeds[i]) for i in range(width)]
         layer = [plant.supply("Breaker", tie) for tie in ties]
@@ -112,7 +132,7 @@ def mesh(plant: Plant, size: int) -> None:
 def pipeline(plant: Plant, size: int) -> None:
     """Long chains of stages with few sensors, so that symptoms come many steps late."""
     bus = plant.supply("Battery")
-    while plant.parts < size:
+    while len(plant.parts) < size:
         flow = plant.supply("Relay", bus, plant.command("Order"))
         for _ in range(plant.random.randint(3, 6)):
             for _ in range(plant.random.randint(2, 6)):
@@ -123,7 +143,7 @@ def pipeline(plant: Plant, size: int) -> None:
 def software(plant: Plant, size: int) -> None:
     """Stacks of nested tasks that call down to a driver, with only some replies logged."""
     battery = plant.supply("Battery")
-    while plant.parts < size:
+    while len(plant.parts) < size:
         bus = plant.supply("Breaker", battery)
         plant.meter(bus, 0.5)
         request, verdict = plant.command("Request"), plant.wire("Verdict", read=True)
@@ -173,17 +193,3 @@ def workloads() -> list[Run]:
     """The fixed plants beside the project, smallest first."""
     models = sorted((SHARED / "workloads").glob("*.phca"), key=lambda path: path.stat().st_size)
     return [Run(model.parent, model.stem) for model in models]
-
-
-def generate(
-    folder: Path, shape: str, size: int, seed: int, steps: int, faults: int, noise: float = 0.0
-) -> Run:
-    """Writes a plant of about `size` parts, and a log with only these many injected faults."""
-    plant = Plant(seed, noise)
-    SHAPES[shape](plant, size)
-    run = Run(folder, f"{shape}-{size}{'-noisy' if noise else ''}-s{seed}")
-    run.model.write_text("\n".join(plant.lines) + "\n")
-    victims = plant.random.sample(plant.faults, min(faults, len(plant.faults)))
-    onsets = [f"{plant.random.choice(part)}@{plant.random.randrange(1, steps)}" for part in victims]
-    run.simulate(steps, seed, "--no-random-faults", *(f"--inject={onset}" for onset in onsets))
-    return run

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import cost, duration, print_table, reports
-from plants import SHAPES, Run, generate, workloads
+from plants import SHAPES, Plant, Run, workloads
 
 # Truth files have six decimals.
 TOLERANCE = 2e-6
@@ -50,7 +50,7 @@ def runs(folder: Path, arguments: argparse.Namespace) -> Iterator[Run]:
         for shape in arguments.shapes or SHAPES:
             for size in sizes:
                 for noise in (0.0, 0.002):
-                    yield generate(folder, shape, size, seed, steps, arguments.faults, noise)
+                    yield Plant(shape, size, seed, noise).generate(folder, steps, arguments.faults)
 
 
 def main() -> int:

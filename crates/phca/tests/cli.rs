@@ -233,7 +233,10 @@ fn no_workload_loses_its_truth() {
             assert_eq!(reports.len(), truth.len());
             for (report, (step, weight, _)) in reports.iter().zip(&truth) {
                 let leader = report.estimates[0].log_weight.unwrap();
-                assert!(leader > weight - 2e-6, "{name} {option}, step {step}: {leader} < {weight}");
+                assert!(
+                    leader > weight - 2e-6,
+                    "{name} {option}, step {step}: {leader} < {weight}"
+                );
                 assert_eq!(report.status, Status::Explained);
             }
         }

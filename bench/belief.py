@@ -1,0 +1,167 @@
+"""Measures `phca belief`, and prints the tables and draws the plots of docs/belief.md."""
+
+import bisect
+import csv
+import math
+import multiprocessing
+import resource
+from collections.abc import Iterator
+from pathlib import Path
+
+import agrum
+from common import Report, cost, duration, print_table, reports, run_sections
+from figures import figure
+from plants import SHAPES, Plant, Run, workloads
+
+# What pyAgrum is allowed for one log.
+PEER_SECONDS = 60
+PEER_BYTES = 8 << 30
+
+
+def last(command: str, run: Run, *options: object) -> Report:
+    return next(reports(command, run.model, run.log, "--report", "last", *options))
+
+
+def keep(folder: Path) -> None:
+    """Belief state enumeration against trajectory enumeration, as S grows."""
+    run = Plant("power", 12, 1).write(folder, frailty=100)
+    run.simulate(30, 1, "--no-random-faults")
+    # With no readings, all trajectories together have probability 1.
+    with run.log.open() as file:
+        columns = [c for c in zip(*csv.reader(file), strict=True) if not c[0].startswith("seen")]
+    with run.log.open("w") as file:
+        csv.writer(file).writerows(zip(*columns, strict=True))
+    sizes = [4**power for power in range(6)]
+
+    def states(size: int) -> tuple[str, list[object], float]:
+        options: list[object] = ["--keep", size]
+        return "belief", options, 1 - last("belief", run, *options)["pruned"]
+
+    def trajectories(size: int) -> tuple[str, list[object], float]:
+        options = ["--keep", size, "--best", size, "--horizon", 0, "--distinct", "states"]
+        estimates = last("track", run, *options)["estimates"]
+        return "track", options, sum(math.exp(estimate["log_weight"]) for estimate in estimates)
+
+    with figure("keep", 3) as panels:
+        for method in (states, trajectories):
+            points = []
+            for command, options, kept in map(method, sizes):
+                used = cost(command, run.model, run.log, "--report", "last", *options)
+                points.append((kept, used.seconds * 1e3, used.megabytes))
+            for panel, series in zip(panels, zip(*points, strict=True), strict=True):
+                panel.plot(sizes, series, "o-", label=f"{command} --keep S")
+            rows = (
+                [s, f"{p:.3f}", f"{t:.1f}", f"{m:.1f}"]
+                for s, (p, t, m) in zip(sizes, points, strict=True)
+            )
+            print_table([f"S {method.__name__}", "probability kept", "ms", "MB"], rows)
+        titles = ["Probability kept after 30 rows", "Time (ms)", "Peak memory (MB)"]
+        for panel, title in zip(panels, titles, strict=True):
+            panel.set(xscale="log", xlabel="S", title=title)
+        panels[0].set_ylim(0, 1)
+        panels[1].set_yscale("log")
+        panels[2].set_ylim(bottom=0)
+        panels[0].legend()
+
+
+def forecasts(folder: Path, shape: str, count: int) -> Iterator[tuple[float, bool]]:
+    """Each fault's marginal at the end of each of many runs, and whether it was there."""
+    run = Plant(shape, 25, 1, noise=0.01).write(folder, frailty=20)
+    logs, truths = [], []
+    for seed in range(count):
+        run.simulate(100, seed)
+        logs.append(run.log.rename(folder / f"{seed}.csv"))
+        truths.append({fault for _, faults in run.truth() for fault in faults})
+    ends = reports("belief", run.model, *logs, "--each", "--jobs", 1, "--report", "last")
+    for report, truth in zip(ends, truths, strict=True):
+        for fault in truth | report["marginals"].keys():
+            yield report["marginals"].get(fault, 0.0), fault in truth
+
+
+def calibration(folder: Path) -> None:
+    """How often faults that were given probability p were there."""
+    edges = [0.001, 0.01, 0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 0.99]
+    bins: list[list[tuple[float, bool]]] = [[] for _ in range(len(edges) + 1)]
+    for shape in SHAPES:
+        for probability, there in forecasts(folder, shape, 400):
+            bins[bisect.bisect(edges, probability)].append((probability, there))
+    counts = [len(events) for events in bins if events]
+    given = [sum(p for p, _ in events) / len(events) for events in bins if events]
+    found = [sum(there for _, there in events) / len(events) for events in bins if events]
+    rows = ([n, f"{p:.5f}", f"{f:.5f}"] for n, p, f in zip(counts, given, found, strict=True))
+    print_table(["marginals", "mean probability", "share that were there"], rows)
+    spread = [2 * math.sqrt(p * (1 - p) / n) for p, n in zip(given, counts, strict=True)]
+    with figure("calibration", 2) as panels:
+        for panel, scale in zip(panels, ("linear", "log"), strict=True):
+            panel.plot([given[0], 1], [given[0], 1], color="0.6", linewidth=0.8, label="perfect")
+            panel.errorbar(given, found, spread, fmt="o", label="measured, ±2 s.e.")
+            panel.set(xscale=scale, yscale=scale, xlabel="Probability given")
+        panels[0].set_ylabel("Share of faults that were there")
+        panels[0].legend()
+
+
+def long(folder: Path) -> None:
+    """Whether true faults are still carried, on the workloads and on logs of 30,000 rows."""
+
+    def row(run: Run) -> list[object]:
+        truth = run.truth()
+        changes = list(reports("belief", run.model, run.log))
+        final = [changes[-1]["marginals"].get(f, 0.0) for _, faults in truth for f in faults]
+        unexplained = sum(report["status"] != "explained" for report in changes)
+        likely = sum(probability > 0.5 for probability in final)
+        least, pruned = f"{min(final):.2g}", f"{changes[-1]['pruned']:.2g}"
+        return [run.name, len(truth), unexplained, len(final), likely, least, pruned]
+
+    fresh = [Plant(shape, 100, 2).generate(folder, 30_000, 12) for shape in SHAPES]
+    header = ["plant", "rows", "unexplained", "faults", "above 0.5", "least marginal", "pruned"]
+    print_table(header, map(row, workloads() + fresh))
+
+
+def speed(folder: Path) -> None:
+    """The cost of a step against that of `track`, whole process."""
+
+    def row(run: Run) -> list[object]:
+        steps = len(run.truth())
+        track, belief = (cost(command, run.model, run.log) for command in ("track", "belief"))
+        times = [duration(used.seconds / steps) for used in (track, belief)]
+        return [
+            run.name,
+            *times,
+            f"{belief.seconds / track.seconds:.1f}",
+            f"{belief.megabytes:.0f} MB",
+        ]
+
+    print_table(["workload", "track", "belief", "ratio", "memory"], map(row, workloads()))
+
+
+def limit_memory() -> None:
+    resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
+
+
+def peer(folder: Path) -> None:
+    """Agreement and speed against pyAgrum's exact inference, on plants up to its limit."""
+    steps = 30
+
+    def rows() -> Iterator[list[object]]:
+        plants = {len(p.parts): p for p in (Plant("power", size, 3) for size in range(5, 200))}
+        for parts, plant in plants.items():
+            run = plant.generate(folder, steps, 2)
+            with multiprocessing.Pool(1, limit_memory) as pool:
+                try:
+                    job = pool.apply_async(agrum.filter_log, (plant.parts, run.log))
+                    exact, seconds = job.get(PEER_SECONDS)
+                except (multiprocessing.TimeoutError, MemoryError, RuntimeError) as limit:
+                    yield [parts, type(limit).__name__, "", "", ""]
+                    return
+            ours = last("belief", run)["marginals"]
+            faults = ours.keys() | {fault for part in plant.faults for fault in part}
+            error = max(abs(exact[fault] - ours.get(fault, 0.0)) for fault in faults)
+            used = cost("belief", run.model, run.log).seconds
+            times = [duration(seconds / steps), duration(used / steps)]
+            yield [parts, *times, f"{seconds / used:.0f}", f"{error:.1e}"]
+
+    print_table(["parts", "pyAgrum, a step", "phca, a step", "ratio", "largest difference"], rows())
+
+
+if __name__ == "__main__":
+    run_sections(__doc__, keep, calibration, long, speed, peer)
