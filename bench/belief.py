@@ -14,7 +14,7 @@ from figures import figure
 from plants import SHAPES, Plant, Run, workloads
 
 # What pyAgrum is allowed for one log.
-PEER_SECONDS = 60
+PEER_SECONDS = 30
 PEER_BYTES = 8 << 30
 
 
@@ -143,8 +143,8 @@ def peer(folder: Path) -> None:
     steps = 30
 
     def rows() -> Iterator[list[object]]:
-        plants = {len(p.parts): p for p in (Plant("power", size, 3) for size in range(5, 200))}
-        for parts, plant in plants.items():
+        plants = {len(p.parts): p for p in (Plant("power", 5 + n // 3, n) for n in range(300))}
+        for parts, plant in sorted(plants.items())[::2]:
             run = plant.generate(folder, steps, 2)
             with multiprocessing.Pool(1, limit_memory) as pool:
                 try:
