@@ -8,7 +8,14 @@ use crate::model::{Source, Span};
 use crate::{Diagnostic, Error, Result};
 
 /// The standard library's modules, each with its text.
-const LIBRARY: &[(&str, &str)] = &[];
+const LIBRARY: &[(&str, &str)] = &[
+    ("battery", include_str!("std/battery.phca")),
+    ("breaker", include_str!("std/breaker.phca")),
+    ("relay", include_str!("std/relay.phca")),
+    ("sensor", include_str!("std/sensor.phca")),
+    ("valve", include_str!("std/valve.phca")),
+    ("watchdog", include_str!("std/watchdog.phca")),
+];
 
 /// How the names of the standard library's sources begin.
 pub const LIBRARY_PREFIX: &str = "<std>/";

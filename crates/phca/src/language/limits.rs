@@ -10,6 +10,8 @@ pub const EXPRESSION_DEPTH: usize = 256;
 pub const NESTING: usize = 128;
 /// Values in a type.
 pub const VALUES: usize = 60_000;
+/// Steps in a delay, and rounds of a counted loop.
+pub const STEPS: usize = 10_000;
 /// Parts after expansion.
 pub const PARTS: usize = 200_000;
 /// Roughly, the bytes that a model takes after expansion.

@@ -1,16 +1,61 @@
-//! Lowers conditions.
+//! Lowers conditions, and the named ones that `let` and `hazard` define.
 
+use super::logic::{all, any, choice, not};
 use super::names::Entity;
 use super::types::BOOL;
-use super::{Lowering, Place};
+use super::{Lowering, Pending, Place, logic};
 use crate::language::syntax::{Path, Term, TermKind, Token};
-use crate::model::{Expr, VariableId};
+use crate::model::{Expr, Hazard, Span, VariableId};
 
-pub fn not(inner: Expr) -> Expr {
-    Expr::Not(Box::new(inner))
+/// A named condition, which is lowered afresh wherever it is used.
+#[derive(Clone, Copy)]
+pub struct Definition<'a> {
+    place: Place,
+    term: &'a Term<'a>,
+    in_progress: bool,
 }
 
 impl<'a> Lowering<'a> {
+    pub(super) fn add_definition(
+        &mut self,
+        place: Place,
+        term: &'a Term<'a>,
+        hazard: Option<String>,
+        span: Span,
+    ) -> Option<Entity> {
+        self.spend(256 + hazard.as_ref().map_or(0, String::len), span)?;
+        self.pending.push_back(Pending::Definition(self.definitions.len(), hazard, span));
+        self.definitions.push(Definition { place, term, in_progress: false });
+        Some(Entity::Definition(self.definitions.len() - 1))
+    }
+
+    pub(super) fn check_definition(
+        &mut self,
+        index: usize,
+        hazard: Option<String>,
+        span: Span,
+    ) -> Option<()> {
+        let condition = self.definition(index, span)?;
+        self.model.hazards.extend(hazard.map(|name| Hazard { name, condition, span }));
+        Some(())
+    }
+
+    fn definition(&mut self, index: usize, used_at: Span) -> Option<Expr> {
+        let Definition { place, term, in_progress } = self.definitions[index];
+        if in_progress {
+            return self.defined_by_itself(used_at);
+        }
+        self.definitions[index].in_progress = true;
+        let condition = self.condition(place, term);
+        self.definitions[index].in_progress = false;
+        condition
+    }
+
+    pub(super) fn defined_by_itself<T>(&mut self, span: Span) -> Option<T> {
+        let message = format!("`{}` is defined by itself", self.quote(span));
+        self.fail_with(span, message, "to read an earlier value, use `store`")
+    }
+
     pub(super) fn condition(&mut self, place: Place, term: &'a Term<'a>) -> Option<Expr> {
         self.deeper(term.span, |this| match &term.kind {
             TermKind::Bool(truth) => Some(Expr::Constant(*truth)),
@@ -21,83 +66,112 @@ impl<'a> Lowering<'a> {
                 let lowered: Vec<_> = operands.iter().map(|o| this.condition(place, o)).collect();
                 join(*connective, lowered.into_iter().collect::<Option<_>>()?)
             }
-            TermKind::Compare(Token::Equal, sides) => this.equality(place, sides),
-            TermKind::Compare(Token::Unequal, sides) => this.equality(place, sides).map(not),
+            TermKind::Compare(operator, sides) => match this.fixed_truth(place.scope, term) {
+                Some(truth) => Some(Expr::Constant(truth)),
+                None => this.comparison(place, *operator, sides),
+            },
             TermKind::In(subject, values) => this.membership(place, subject, values),
+            TermKind::If(terms) => this.conditional(place, terms),
+            TermKind::For(terms) => {
+                let (held, steps) =
+                    (this.condition(place, &terms[0]), this.counted_steps(place.scope, &terms[1]));
+                this.held_for(place.scope, held?, steps?, term.span)
+            }
+            TermKind::Quantified(connective, inner) => {
+                let (_, operands) = this.for_each(place.scope, &inner.0, |this, scope, _| {
+                    this.condition(Place { scope, ..place }, &inner.1)
+                })?;
+                Some(if *connective == Token::And { all(operands) } else { any(operands) })
+            }
             _ => this.fail(term.span, "expected a condition"),
         })
     }
 
-    /// A `bool` variable or a location.
+    fn conditional(
+        &mut self,
+        place: Place,
+        [test, chosen, other]: &'a [Term<'a>; 3],
+    ) -> Option<Expr> {
+        match self.condition(place, test)? {
+            Expr::Constant(truth) => self.condition(place, if truth { chosen } else { other }),
+            lowered => {
+                self.spend(logic::bytes(&lowered), test.span)?;
+                Some(choice(
+                    &lowered,
+                    self.condition(place, chosen)?,
+                    self.condition(place, other)?,
+                ))
+            }
+        }
+    }
+
+    /// A `bool` variable, a named condition or a location.
     fn flag(&mut self, place: Place, path: &'a Path<'a>) -> Option<Expr> {
-        let text = self.quote(path.span);
-        let variable = match self.entity(place.scope, path) {
-            Some(Entity::Variable(variable)) => Some(variable),
+        let (text, entity) = (self.quote(path.span), self.entity(place.scope, path));
+        let flag = match entity {
+            Some(Entity::Variable(id)) if self.model.variables[id].type_id == BOOL => {
+                Some(Expr::Is(id, 1))
+            }
+            Some(Entity::Definition(index)) => Some(self.definition(index, path.span)?),
+            Some(Entity::Broken) => return None,
             _ => None,
         };
-        let flag = variable.filter(|&variable| self.model.variables[variable].type_id == BOOL);
-        match (flag, self.find_location(place, path), variable) {
-            (Some(variable), None, _) => Some(Expr::Is(variable, 1)),
+        match (flag, self.find_location(place, path), entity) {
+            (Some(flag), None, _) => Some(flag),
             (None, Some(location), _) => Some(Expr::Marked(location)),
             (Some(_), Some(_), _) => {
                 let message = format!("ambiguous name: `{text}` could be a variable or a location");
                 self.fail_with(path.span, message, "rename one of them")
             }
-            (None, None, Some(variable)) => {
+            (None, None, Some(Entity::Variable(variable))) => {
                 let kind = self.type_name(self.model.variables[variable].type_id);
                 let message = format!("mismatched types: `{text}` is a `{kind}`, not a `bool`");
                 let hint =
                     format!("compare it, as in `{text} == {}`", self.model.values(variable)[0]);
                 self.fail_with(path.span, message, hint)
             }
-            (None, None, None) => self.unknown_path("name", place, path),
+            (None, None, Some(Entity::Constant(_))) => self.fail_with(
+                path.span,
+                format!("`{text}` is a number"),
+                format!("compare it, as in `{text} > 0`"),
+            ),
+            (None, None, _) => self.unknown_path("name", place, path),
         }
+    }
+
+    /// What a term names, if it is a path of one segment.
+    pub(super) fn named(&mut self, place: Place, term: &'a Term<'a>) -> Option<Entity> {
+        let TermKind::Path(path) = &term.kind else { return None };
+        self.entity(place.scope, path)
     }
 
     /// A term that must name a variable.
     pub(super) fn variable(&mut self, place: Place, term: &'a Term<'a>) -> Option<VariableId> {
-        let TermKind::Path(path) = &term.kind else {
-            return self.fail(term.span, "expected a variable");
-        };
-        match self.entity(place.scope, path) {
-            Some(Entity::Variable(variable)) => Some(variable),
-            Some(Entity::Broken) => None,
-            None if self.find_location(place, path).is_none() => {
-                self.unknown_path("variable", place, path)
-            }
-            _ => self.fail(term.span, format!("`{}` is not a variable", self.quote(term.span))),
+        match (self.named(place, term), &term.kind) {
+            (Some(Entity::Variable(variable)), _) => Some(variable),
+            (Some(Entity::Broken), _) => None,
+            (None, TermKind::Path(path)) => self.unknown_path("variable", place, path),
+            _ => self
+                .fail(term.span, format!("expected a variable, found `{}`", self.quote(term.span))),
         }
     }
 
-    fn equality(&mut self, place: Place, [left, right]: &'a [Term<'a>; 2]) -> Option<Expr> {
-        let variable = self.variable(place, left)?;
-        let type_id = self.model.variables[variable].type_id;
-        let entity = match &right.kind {
-            TermKind::Path(path) => self.entity(place.scope, path),
-            _ => None,
-        };
-        let other = match entity {
-            Some(Entity::Variable(other)) => Some((other, self.model.variables[other].type_id)),
-            _ => None,
-        };
-        match (self.literal(right, type_id), other) {
-            (Some(_), Some((_, other_type))) if other_type == type_id => {
-                let text = self.quote(right.span);
-                let message = format!("ambiguous name: `{text}` could be a variable or a value");
-                self.fail_with(right.span, message, "rename the variable")
-            }
-            (Some(value), _) => Some(Expr::Is(variable, value)),
-            (None, Some((other, other_type))) if other_type == type_id => {
-                Some(Expr::Same(variable, other))
-            }
-            (None, Some((_, other_type))) => {
-                let (ours, theirs) = (self.type_name(type_id), self.type_name(other_type));
-                let message = format!("mismatched types: cannot compare `{ours}` with `{theirs}`");
-                self.fail_with(right.span, message, "both sides must have the same type")
-            }
-            _ if matches!(entity, Some(Entity::Broken)) => None,
-            _ => self.not_a_value(right, type_id),
+    fn comparison(
+        &mut self,
+        place: Place,
+        operator: Token,
+        [left, right]: &'a [Term<'a>; 2],
+    ) -> Option<Expr> {
+        if let (Some(Entity::Definition(_)), Token::Equal | Token::Unequal) =
+            (self.named(place, left), operator)
+        {
+            let same =
+                Expr::Iff(Box::new([self.condition(place, left)?, self.condition(place, right)?]));
+            return Some(if operator == Token::Equal { same } else { not(same) });
         }
+        let variable = self.variable(place, left)?;
+        let operand = self.operand(place, right, self.model.variables[variable].type_id)?;
+        self.relate(variable, operator, &operand, right.span)
     }
 
     fn membership(
@@ -108,7 +182,7 @@ impl<'a> Lowering<'a> {
     ) -> Option<Expr> {
         let variable = self.variable(place, subject)?;
         let type_id = self.model.variables[variable].type_id;
-        self.spend(8 * values.len(), subject.span)?;
+        self.spend(32 * values.len(), subject.span)?;
         let values: Vec<_> = values.iter().map(|v| self.value(place.scope, v, type_id)).collect();
         let mut values: Vec<_> = values.into_iter().collect::<Option<_>>()?;
         values.sort_unstable();

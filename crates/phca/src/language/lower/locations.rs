@@ -1,7 +1,8 @@
 //! Declares locations, and defines their starts, rules and constraints.
 
+use super::timers::TimedRule;
 use super::{Lowering, Pending, Place, ScopeId};
-use crate::language::syntax::{self, Item, Path, Term};
+use crate::language::syntax::{self, Item, Path};
 use crate::model::{Draw, Expr, Holds, Location, LocationId, Outcome, PartId, Rule, Scoring, Span};
 
 /// How far above 1 rounding may take the sum of a draw.
@@ -9,9 +10,13 @@ pub const ROUNDING: f64 = 1e-12;
 
 /// What a draw belongs to.
 #[derive(Clone, Copy, PartialEq)]
-enum Drawn {
+pub enum Drawn {
     AtStart,
     ByRule,
+}
+
+pub fn certainly(targets: &[LocationId]) -> Draw {
+    vec![Outcome { targets: targets.to_vec(), probability: 1.0 }]
 }
 
 impl<'a> Lowering<'a> {
@@ -39,6 +44,23 @@ impl<'a> Lowering<'a> {
         Some(id)
     }
 
+    /// Adds a location that results do not name.
+    pub(super) fn add_generated(&mut self, parent: LocationId, span: Span) -> Option<LocationId> {
+        let (outer, id) = (&self.model.locations[parent], self.model.locations.len());
+        let name = format!("{}#{id}", outer.name.split('#').next()?);
+        self.add_location(name, outer.part, Some(parent), span)?;
+        self.model.locations[id].generated = true;
+        Some(id)
+    }
+
+    /// Adds a rule that is certain to enter `targets`.
+    pub(super) fn add_rule(&mut self, from: LocationId, guard: Expr, targets: &[LocationId]) {
+        let location = &mut self.model.locations[from];
+        if guard != Expr::Constant(false) {
+            location.rules.push(Rule { guard, draw: certainly(targets), span: location.span });
+        }
+    }
+
     pub(super) fn declare_locations(
         &mut self,
         scope: ScopeId,
@@ -57,9 +79,14 @@ impl<'a> Lowering<'a> {
             self.pending.push_back(Pending::Items(Place { scope, location: Some(id) }, items));
             self.declare_locations(scope, id, items);
         }
+        for item in items {
+            if let Item::Program(program) = item {
+                self.declare_program(scope, parent, program);
+            }
+        }
         self.model.locations[parent].end = self.model.locations.len();
         if self.model.locations.len() > parent + 1
-            && !items.iter().any(|item| matches!(item, Item::Start(_)))
+            && !items.iter().any(|item| matches!(item, Item::Start(_) | Item::Program(_)))
         {
             self.startless.insert(parent);
         }
@@ -94,35 +121,41 @@ impl<'a> Lowering<'a> {
                     let draw = self.draw(place, draw, Drawn::AtStart);
                     self.model.locations[location].starts.extend(draw);
                 }
-                (Item::Rule(rule), Some(location)) => {
-                    let rule = self.rule(place, rule);
-                    self.model.locations[location].rules.extend(rule);
-                }
-                (Item::Constant(_, term), _) => drop(self.quantity(place.scope, term)),
+                (Item::Rule(rule), Some(location)) => _ = self.define_rule(place, location, rule),
+                (Item::Constant(_, term), _) => _ = self.quantity(place.scope, term),
                 _ => {}
             }
         }
     }
 
-    fn holds(&mut self, place: Place, holds: &'a syntax::Holds<'a>) -> Option<Holds> {
+    pub(super) fn holds(&mut self, place: Place, holds: &'a syntax::Holds<'a>) -> Option<Holds> {
         self.spend(size_of::<Holds>(), holds.span)?;
         let condition = self.condition(place, &holds.condition);
-        let probability = self.chance(place.scope, &holds.probability)?;
+        let probability =
+            holds.probability.as_ref().map_or(Some(1.0), |p| self.probability(place.scope, p))?;
         Some(Holds { condition: condition?, probability, span: holds.span })
     }
 
-    fn rule(&mut self, place: Place, rule: &'a syntax::Rule<'a>) -> Option<Rule> {
+    fn define_rule(
+        &mut self,
+        place: Place,
+        location: LocationId,
+        rule: &'a syntax::Rule<'a>,
+    ) -> Option<()> {
         self.spend(size_of::<Rule>(), rule.span)?;
+        let delay =
+            rule.after.as_ref().map_or(Some((1, 1)), |after| self.delay(place.scope, after));
         let guard = match &rule.guard {
             Some(guard) => self.condition(place, guard),
             None => Some(Expr::Constant(true)),
         };
         let draw = self.draw(place, &rule.draw, Drawn::ByRule)?;
-        Some(Rule { guard: guard?, draw, span: rule.span })
-    }
-
-    fn chance(&mut self, scope: ScopeId, written: &'a Option<Term<'a>>) -> Option<f64> {
-        written.as_ref().map_or(Some(1.0), |term| self.probability(scope, term))
+        let (rules, (least, most)) = (&mut self.model.locations[location].rules, delay?);
+        if most > 1 {
+            self.timed_rules.push(TimedRule { location, rule: rules.len(), least, most });
+        }
+        rules.push(Rule { guard: guard?, draw, span: rule.span });
+        Some(())
     }
 
     fn draw(&mut self, place: Place, draw: &'a syntax::Draw<'a>, drawn: Drawn) -> Option<Draw> {
@@ -131,7 +164,8 @@ impl<'a> Lowering<'a> {
             self.spend(64 + 16 * outcome.targets.len(), draw.span)?;
             let targets = outcome.targets.iter().filter_map(|path| self.target(place, path, drawn));
             let targets = targets.collect();
-            let probability = self.chance(place.scope, &outcome.probability);
+            let probability =
+                outcome.probability.as_ref().map_or(Some(1.0), |p| self.chance(place.scope, p));
             outcomes.extend(probability.map(|probability| Outcome { targets, probability }));
         }
         let total: f64 = outcomes.iter().map(|outcome| outcome.probability).sum();
@@ -146,7 +180,12 @@ impl<'a> Lowering<'a> {
         Some(outcomes)
     }
 
-    fn target(&mut self, place: Place, path: &'a Path<'a>, drawn: Drawn) -> Option<LocationId> {
+    pub(super) fn target(
+        &mut self,
+        place: Place,
+        path: &'a Path<'a>,
+        drawn: Drawn,
+    ) -> Option<LocationId> {
         let (from, text) = (place.location?, self.quote(path.span));
         let Some(target) = self.find_location(place, path) else {
             return self.unknown_path("location", place, path);
@@ -159,7 +198,7 @@ impl<'a> Lowering<'a> {
                 message,
                 "`start` names locations declared inside the same `{ }`",
             );
-        } else if entered.part != source.part {
+        } else if entered.part != source.part || entered.parent.is_none() {
             let message = format!("the `goto` target `{text}` is in another part");
             return self.fail_with(
                 path.span,

@@ -4,27 +4,37 @@
 //! every name. The second defines what refers to names: rules, constraints and signals.
 //! A function that returns `None` has reported why.
 
+mod arguments;
+mod arrange;
 mod condition;
 mod containment;
 mod formula;
+mod glue;
 mod locations;
+mod logic;
+mod members;
 mod names;
 mod number;
+mod operand;
 mod parts;
+mod paths;
+mod program;
 mod report;
+mod timers;
 mod types;
+mod warnings;
 
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use names::ScopeId;
-use names::{FILE, Scope};
+use names::{Entity, FILE, Scope};
 pub use report::{nearest, suggest};
 
 use super::signal::SignalClauses;
-use super::syntax::{Component, Item, Name};
-use crate::model::{LocationId, Scoring, Source, TypeId, Value, VariableId};
+use super::syntax::{Component, Item, Name, Term};
+use crate::model::{Expr, LocationId, PartId, Scoring, Source, Span, TypeId, Value, VariableId};
 use crate::{Diagnostic, Model};
 
 /// A model being built, and all that is known of its names.
@@ -39,16 +49,26 @@ pub struct Lowering<'a> {
     depth: usize,
     types: FxHashMap<&'a str, TypeId>,
     values: FxHashMap<(TypeId, &'a str), Value>,
+    /// The first value of each type of integers.
+    integers: FxHashMap<TypeId, i64>,
     components: FxHashMap<&'a str, &'a Component<'a>>,
-    used_components: FxHashSet<&'a str>,
+    /// The first part made from each component.
+    first_parts: FxHashMap<&'a str, PartId>,
     scopes: Vec<Scope<'a>>,
+    /// The elements of all arrays.
+    elements: Vec<Entity>,
     constants: Vec<number::Constant<'a>>,
+    definitions: Vec<condition::Definition<'a>>,
     /// Each written location, by its parent and its name.
     children: FxHashMap<(LocationId, &'a str), LocationId>,
     /// The composites that have no `start`.
     startless: FxHashSet<LocationId>,
     commands: FxHashSet<VariableId>,
     pending: VecDeque<Pending<'a>>,
+    timed_rules: Vec<timers::TimedRule>,
+    /// The ticks of the counter of each condition that must hold for a time.
+    counters: FxHashMap<(Expr, usize), std::ops::Range<LocationId>>,
+    programs: program::Programs,
 }
 
 /// Where an expression stands.
@@ -63,19 +83,29 @@ struct Place {
 enum Pending<'a> {
     Items(Place, &'a [Item<'a>]),
     Signal(ScopeId, VariableId, &'a SignalClauses<'a>),
+    Glue(Place, VariableId, &'a Term<'a>),
+    Store(Place, VariableId, &'a [Term<'a>; 2]),
+    /// A definition to check, and its name if it is a hazard.
+    Definition(usize, Option<String>, Span),
+    Program(program::Declared<'a>),
 }
 
 /// Lowers the items of all of a model's files.
 pub fn lower<'a>(items: &'a [Item<'a>], sources: &'a [Source]) -> Result<Model, Vec<Diagnostic>> {
     let mut lowering = Lowering { sources, scopes: vec![Scope::default()], ..Default::default() };
+    lowering.declare_constants(FILE, items);
+    lowering.settings(items);
     lowering.declare_types(items);
     lowering.declare_components(items);
     if lowering.check_containment(items) {
-        lowering.declare_constants(FILE, items);
-        lowering.settings(items);
         lowering.declare_members(Place { scope: FILE, location: None }, items);
         lowering.define_pending();
-        lowering.check_unused_components(items);
+        lowering.check_components(items);
+    }
+    if lowering.errors.is_empty() {
+        lowering.add_clocks();
+        arrange::drop_impossible_outcomes(&mut lowering.model);
+        arrange::put_in_preorder(&mut lowering.model);
     }
     if lowering.errors.is_empty() { Ok(lowering.model) } else { Err(lowering.errors) }
 }
@@ -113,6 +143,14 @@ impl<'a> Lowering<'a> {
             match pending {
                 _ if self.has_given_up() => {}
                 Pending::Items(place, items) => self.define(place, items),
+                Pending::Glue(place, variable, term) => _ = self.define_glue(place, variable, term),
+                Pending::Store(place, variable, terms) => {
+                    _ = self.define_store(place, variable, terms)
+                }
+                Pending::Definition(index, hazard, span) => {
+                    _ = self.check_definition(index, hazard, span)
+                }
+                Pending::Program(program) => _ = self.define_program(&program),
                 Pending::Signal(scope, variable, clauses) => {
                     let signal = self.signal(scope, variable, clauses);
                     self.model.signals.extend(signal);

@@ -1,21 +1,24 @@
-//! Scopes, and what a name or a path means in one.
+//! Scopes, arrays, and what a name means in a scope.
 
 use rustc_hash::FxHashMap;
 
-use super::{Lowering, Place};
-use crate::language::syntax::{Name, Path, Segment};
-use crate::model::{LocationId, PartId, Span, VariableId};
+use super::Lowering;
+use crate::language::syntax::{Declared, Indices, Name, Path, Segment, Statement};
+use crate::model::{PartId, Span, VariableId};
 
 pub type ScopeId = usize;
 
 /// The scope that all of a model's files share.
 pub const FILE: ScopeId = 0;
 
-/// The names of the file, or of one part.
+/// The names of the file, of one part, or of one element of an array.
 #[derive(Default)]
 pub struct Scope<'a> {
     pub part: Option<PartId>,
-    names: FxHashMap<&'a str, (Entity, Span)>,
+    /// For an element, which has only its index, the scope of its array.
+    outer: Option<ScopeId>,
+    pub names: FxHashMap<&'a str, (Entity, Span)>,
+    pub procedures: FxHashMap<&'a str, &'a Statement<'a>>,
 }
 
 /// What a name stands for.
@@ -25,13 +28,21 @@ pub enum Entity {
     Part(ScopeId),
     /// An index into the lowering's constants.
     Constant(usize),
-    /// Its declaration has an error, so its uses report no more.
+    /// An index into the lowering's definitions.
+    Definition(usize),
+    /// `count` of the lowering's elements from `offset`, numbered from `first`.
+    Array {
+        first: i64,
+        offset: u32,
+        count: u32,
+    },
+    /// It has an error, so its uses report no more.
     Broken,
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn new_scope(&mut self, part: Option<PartId>) -> ScopeId {
-        self.scopes.push(Scope { part, ..Scope::default() });
+    pub(super) fn new_scope(&mut self, part: PartId) -> ScopeId {
+        self.scopes.push(Scope { part: Some(part), ..Scope::default() });
         self.scopes.len() - 1
     }
 
@@ -42,20 +53,108 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A name declared in this very scope, and where.
-    pub(super) fn own(&self, scope: ScopeId, name: &str) -> Option<(Entity, Span)> {
-        self.scopes[scope].names.get(name).copied()
+    /// Binds a name to what `make` gives, or to an array of them. `make` takes the scope in which
+    /// the element's index is known, and the full name.
+    pub(super) fn declare(
+        &mut self,
+        scope: ScopeId,
+        declared: &'a Declared<'a>,
+        mut make: impl FnMut(&mut Self, ScopeId, String) -> Option<Entity>,
+    ) {
+        let name = self.full_name(scope, declared.name.text);
+        let entity = match &declared.indices {
+            None => make(self, scope, name),
+            Some(indices) => {
+                let made = self.for_each(scope, indices, |this, inner, index| {
+                    make(this, inner, format!("{name}[{index}]"))
+                });
+                made.map(|(first, elements)| {
+                    let (offset, count) = (self.elements.len() as u32, elements.len() as u32);
+                    self.elements.extend(elements);
+                    Entity::Array { first, offset, count }
+                })
+            }
+        };
+        self.bind(scope, declared.name, entity);
     }
 
-    /// What a name means in a scope. A component sees the file's names, but not its variables.
+    /// The first index, and what `make` gives for each in a scope where the counter has that value.
+    pub(super) fn for_each<T>(
+        &mut self,
+        scope: ScopeId,
+        indices: &'a Indices<'a>,
+        mut make: impl FnMut(&mut Self, ScopeId, i64) -> Option<T>,
+    ) -> Option<(i64, Vec<T>)> {
+        let (first, count) = self.range(scope, &indices.range)?;
+        self.spend(count.saturating_mul(size_of::<Scope>() + 256), indices.range[1].span)?;
+        let made = (first..).take(count).map(|index| {
+            let Some(counter) = indices.counter else { return make(self, scope, index) };
+            let (part, inner) = (self.scopes[scope].part, self.scopes.len());
+            self.scopes.push(Scope { part, outer: Some(scope), ..Scope::default() });
+            let constant = self.add_constant(index.into());
+            self.bind(inner, counter, Some(constant));
+            make(self, inner, index)
+        });
+        Some((first, made.collect::<Option<_>>()?))
+    }
+
+    /// A scope, then those of the arrays around it.
+    pub(super) fn scopes_around(&self, scope: ScopeId) -> impl Iterator<Item = &Scope<'a>> {
+        let outer = |inner: &&Scope<'a>| Some(&self.scopes[inner.outer?]);
+        std::iter::successors(Some(&self.scopes[scope]), outer)
+    }
+
+    /// What a name means among those of one part, or of the file.
+    pub(super) fn own(&self, scope: ScopeId, name: &str) -> Option<Entity> {
+        self.scopes_around(scope).find_map(|scope| scope.names.get(name)).map(|found| found.0)
+    }
+
+    /// What a name means in a scope. A component also sees the file's constants and parts.
     pub(super) fn lookup(&self, scope: ScopeId, name: &str) -> Option<Entity> {
-        let shared = |(entity, _): &(Entity, Span)| !matches!(entity, Entity::Variable(_));
-        self.own(scope, name).or_else(|| self.own(FILE, name).filter(shared)).map(|found| found.0)
+        self.own(scope, name).or_else(|| {
+            self.own(FILE, name).filter(|entity| {
+                let sample = match *entity {
+                    Entity::Array { offset, count: 1.., .. } => self.elements[offset as usize],
+                    single => single,
+                };
+                matches!(sample, Entity::Constant(_) | Entity::Part(_))
+            })
+        })
     }
 
     /// What a path of one segment means in a scope.
     pub(super) fn entity(&mut self, scope: ScopeId, path: &'a Path<'a>) -> Option<Entity> {
-        self.lookup(scope, path.as_name()?.text)
+        let [segment] = &path.segments[..] else { return None };
+        let entity = self.lookup(scope, segment.name.text)?;
+        Some(self.element(scope, entity, segment).unwrap_or(Entity::Broken))
+    }
+
+    /// Applies a segment's index, if it has one, to what its name means.
+    pub(super) fn element(
+        &mut self,
+        scope: ScopeId,
+        entity: Entity,
+        segment: &'a Segment<'a>,
+    ) -> Option<Entity> {
+        let Name { text, span } = segment.name;
+        match (entity, &segment.index) {
+            (Entity::Broken, _) => None,
+            (Entity::Array { first, offset, count }, Some(term)) => {
+                let (index, end) = (self.integer(scope, term)?, first + i64::from(count));
+                if (first..end).contains(&index) {
+                    return Some(self.elements[offset as usize + (index - first) as usize]);
+                }
+                let hint = format!("its indices run from {first} to {}", end - 1);
+                self.fail_with(span, format!("`{text}` has no element {index}"), hint)
+            }
+            (Entity::Array { first, .. }, None) => self.fail_with(
+                span,
+                format!("`{text}` is an array"),
+                format!("pick an element, as in `{text}[{first}]`"),
+            ),
+            (_, Some(_)) => self.fail(span, format!("`{text}` is not an array")),
+            (_, None) => Some(entity),
+        }
     }
 
     pub(super) fn full_name(&self, scope: ScopeId, name: &str) -> String {
@@ -63,99 +162,5 @@ impl<'a> Lowering<'a> {
             Some(part) => [&self.model.parts[part].name, ".", name].concat(),
             None => name.into(),
         }
-    }
-
-    /// The location that a path names: tried whole from its place outward, then in other parts.
-    pub(super) fn find_location(&mut self, place: Place, path: &'a Path<'a>) -> Option<LocationId> {
-        let mut around = place.location.into_iter().flat_map(|inner| self.model.ancestry(inner));
-        let nearby = around.find_map(|outer| self.descend(outer, &path.segments));
-        drop(around);
-        nearby.or_else(|| {
-            let (body, rest) = self.enter_parts(place.scope, &path.segments)?;
-            self.descend(body, rest)
-        })
-    }
-
-    fn descend(&self, from: LocationId, segments: &[Segment<'a>]) -> Option<LocationId> {
-        segments.iter().try_fold(from, |parent, segment| {
-            let child = self.children.get(&(parent, segment.name.text));
-            child.copied().filter(|_| segment.index.is_none())
-        })
-    }
-
-    /// Follows the segments that name parts. Gives the last part's body, and the other segments.
-    fn enter_parts(
-        &mut self,
-        scope: ScopeId,
-        segments: &'a [Segment<'a>],
-    ) -> Option<(LocationId, &'a [Segment<'a>])> {
-        let Entity::Part(mut inner) = self.lookup(scope, segments[0].name.text)? else {
-            return None;
-        };
-        let mut rest = &segments[1..];
-        while let Some((Entity::Part(next), _)) =
-            rest.first().and_then(|s| self.own(inner, s.name.text))
-        {
-            (inner, rest) = (next, &rest[1..]);
-        }
-        Some((self.model.parts[self.scopes[inner].part?].body, rest))
-    }
-
-    /// Reports a path that names nothing, at its first segment that is wrong.
-    pub(super) fn unknown_path<T>(
-        &mut self,
-        kind: &str,
-        place: Place,
-        path: &'a Path<'a>,
-    ) -> Option<T> {
-        let first = path.segments[0].name;
-        if matches!(self.lookup(place.scope, first.text), Some(Entity::Broken)) {
-            return None;
-        }
-        let mut origins: Vec<_> = place
-            .location
-            .iter()
-            .flat_map(|&l| self.model.ancestry(l))
-            .map(|l| (l, &path.segments[..]))
-            .collect();
-        origins.extend(self.enter_parts(place.scope, &path.segments));
-        for (origin, rest) in origins {
-            let known = (0..rest.len()).take_while(|&n| self.descend(origin, &rest[..n]).is_some());
-            let known = known.last().unwrap_or(0);
-            if rest.len() - known < path.segments.len() && known < rest.len() {
-                let parent = self.descend(origin, &rest[..known])?;
-                return self.unknown("location", rest[known].name, |this| this.names_in(&[parent]));
-            }
-        }
-        if let Some(hint) = self.out_of_reach(place, first.text) {
-            return self.fail_with(first.span, format!("unknown {kind} `{}`", first.text), hint);
-        }
-        self.unknown(kind, first, |this| {
-            let around: Vec<_> =
-                place.location.iter().flat_map(|&l| this.model.ancestry(l)).collect();
-            let mut names = if kind == "variable" { Vec::new() } else { this.names_in(&around) };
-            if kind != "location" {
-                names.extend(this.scopes[place.scope].names.keys());
-            }
-            names
-        })
-    }
-
-    fn names_in(&self, parents: &[LocationId]) -> Vec<&'a str> {
-        let inside = self.children.keys().filter(|(parent, _)| parents.contains(parent));
-        inside.map(|&(_, name)| name).collect()
-    }
-
-    /// How to reach a name that exists, but cannot be seen from here.
-    fn out_of_reach(&self, place: Place, name: &str) -> Option<String> {
-        let part = &self.model.parts[self.scopes[place.scope].part?];
-        if self.own(place.scope, name).is_none() && self.own(FILE, name).is_some() {
-            return Some("a component sees a variable of the file only through a port".into());
-        }
-        let locations = self.model.subtree(part.body).map(|id| &self.model.locations[id].name);
-        let mut paths = locations.filter_map(|full| full.get(part.name.len() + 1..));
-        let path =
-            paths.find(|path| path.rsplit_once('.').is_some_and(|(_, last)| last == name))?;
-        Some(format!("did you mean `{path}`?"))
     }
 }

@@ -2,7 +2,8 @@
 
 use super::names::{Entity, FILE};
 use super::{Lowering, Place, ScopeId};
-use crate::language::syntax::{Item, Term, TermKind, Token, Unit};
+use crate::language::limits;
+use crate::language::syntax::{Delay, Item, Range, Term, TermKind, Token, Unit};
 use crate::model::Span;
 
 /// A number with its unit.
@@ -11,6 +12,12 @@ pub struct Quantity {
     value: f64,
     /// The power of seconds: 1 for a duration, -1 for a rate. Steps are plain numbers.
     time: i32,
+}
+
+impl From<i64> for Constant<'_> {
+    fn from(integer: i64) -> Self {
+        Self::Known(Some(Quantity { value: integer as f64, time: 0 }))
+    }
 }
 
 /// A constant is worked out when it is first used, so that the order of declarations is free.
@@ -25,10 +32,15 @@ impl<'a> Lowering<'a> {
     pub(super) fn declare_constants(&mut self, scope: ScopeId, items: &'a [Item<'a>]) {
         for item in items {
             if let Item::Constant(name, term) = item {
-                self.constants.push(Constant::Written(scope, term));
-                self.bind(scope, *name, Some(Entity::Constant(self.constants.len() - 1)));
+                let constant = self.add_constant(Constant::Written(scope, term));
+                self.bind(scope, *name, Some(constant));
             }
         }
+    }
+
+    pub(super) fn add_constant(&mut self, constant: Constant<'a>) -> Entity {
+        self.constants.push(constant);
+        Entity::Constant(self.constants.len() - 1)
     }
 
     fn constant(&mut self, index: usize, used_at: Span) -> Option<Quantity> {
@@ -97,6 +109,57 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    pub(super) fn integer(&mut self, scope: ScopeId, term: &'a Term<'a>) -> Option<i64> {
+        let number = self.number(scope, term)?;
+        if number.fract() == 0.0 && number.abs() < 1e15 {
+            return Some(number as i64);
+        }
+        self.fail(term.span, format!("expected a whole number of up to 15 digits, not {number:?}"))
+    }
+
+    /// A range's first number, and how many it has.
+    pub(super) fn range(&mut self, scope: ScopeId, range: &'a Range<'a>) -> Option<(i64, usize)> {
+        let (first, last) = (self.integer(scope, &range[0])?, self.integer(scope, &range[1])?);
+        let count = usize::try_from(last - first + 1).ok();
+        Some((first, count.or_else(|| self.fail(range[1].span, "this range runs backward"))?))
+    }
+
+    /// The truth of a comparison of numbers. Anything else gives `None`, and no error.
+    pub(super) fn fixed_truth(&mut self, scope: ScopeId, term: &'a Term<'a>) -> Option<bool> {
+        let TermKind::Compare(operator, sides) = &term.kind else { return None };
+        let mut first = &sides[0];
+        while let TermKind::Arithmetic(inner, _) | TermKind::Measure(inner, ..) = &first.kind {
+            first = inner;
+        }
+        let entity = first.as_name().and_then(|name| self.lookup(scope, name.text));
+        if !matches!(
+            (&first.kind, entity),
+            (TermKind::Number(_), _) | (_, Some(Entity::Constant(_)))
+        ) {
+            return None;
+        }
+        let (left, right) = (self.quantity(scope, &sides[0])?, self.quantity(scope, &sides[1])?);
+        if left.time != right.time {
+            return self.fail(term.span, "mismatched units");
+        }
+        Some(operator.accepts(left.value.partial_cmp(&right.value)?))
+    }
+
+    /// The probability of an outcome, which a constant or a formula may switch off with 0.
+    pub(super) fn chance(&mut self, scope: ScopeId, term: &'a Term<'a>) -> Option<f64> {
+        let named = |term: &Term| matches!(term.kind, TermKind::Path(_));
+        let computed = match &term.kind {
+            TermKind::Arithmetic(first, rest) => {
+                named(first) || rest.iter().any(|step| named(&step.1))
+            }
+            _ => named(term),
+        };
+        if computed && self.quantity(scope, term)?.value == 0.0 {
+            return Some(0.0);
+        }
+        self.probability(scope, term)
+    }
+
     /// A probability, or a rate as the probability of at least one event in a step.
     pub fn probability(&mut self, scope: ScopeId, term: &'a Term<'a>) -> Option<f64> {
         let probability = match self.quantity(scope, term)? {
@@ -112,7 +175,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// A whole number of steps, at least 1. A duration is rounded up.
-    #[allow(dead_code)]
+
     pub fn steps(&mut self, scope: ScopeId, term: &'a Term<'a>) -> Option<usize> {
         let steps = match self.quantity(scope, term)? {
             Quantity { value, time: 0 } => value,
@@ -127,6 +190,33 @@ impl<'a> Lowering<'a> {
         }
         let hint = "give a duration its unit, as in `0.5 s`";
         self.fail_with(term.span, "a number of steps must be whole, and at least 1", hint)
+    }
+
+    /// A number of steps that will each need a location.
+    pub(super) fn counted_steps(&mut self, scope: ScopeId, term: &'a Term<'a>) -> Option<usize> {
+        let steps = self.steps(scope, term)?;
+        if steps <= limits::STEPS {
+            return Some(steps);
+        }
+        let message = format!("this is {steps} steps: the limit is {}", limits::STEPS);
+        self.fail_with(term.span, message, "use a longer period, or a rule with a rate")
+    }
+
+    /// The fewest and the most steps of a delay.
+    pub(super) fn delay(&mut self, scope: ScopeId, delay: &'a Delay<'a>) -> Option<(usize, usize)> {
+        let least = self.counted_steps(scope, &delay.least)?;
+        let Some(last) = &delay.most else { return Some((least, least)) };
+        if self.quantity(scope, &delay.least)?.time != self.quantity(scope, last)?.time {
+            return self.fail_with(
+                last.span,
+                "mismatched units",
+                "give both ends a unit, as in `2 s..5 s`",
+            );
+        }
+        match self.counted_steps(scope, last)? {
+            most if most < least => self.fail(last.span, "this range runs backward"),
+            most => Some((least, most)),
+        }
     }
 
     /// A duration above zero, in seconds. It must have a unit.

@@ -36,7 +36,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn is_reported(&self, span: Span) -> bool {
+    pub(super) fn is_reported(&self, span: Span) -> bool {
         self.has_given_up() || self.errors.iter().any(|known| known.span == span)
     }
 

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::names::FILE;
 use super::{Lowering, ScopeId};
 use crate::Diagnostic;
 use crate::language::limits;
-use crate::language::syntax::{Item, Name, Term, TermKind};
+use crate::language::syntax::{Item, Name, Range, Term, TermKind, Values};
 use crate::model::{Type, TypeId, Value};
 
 /// The built-in type.
@@ -24,16 +25,16 @@ impl<'a> Lowering<'a> {
             } else if let Some(first) = declared.insert(name.text, name.span) {
                 self.duplicate("type", *name, first);
             } else {
-                self.declare_type(*name, values);
+                match values {
+                    Values::Named(values) => self.declare_type(*name, values),
+                    Values::Integers(range) => self.declare_integers(*name, range),
+                }
             }
         }
     }
 
     fn declare_type(&mut self, name: Name<'a>, values: &[Name<'a>]) {
-        if values.len() > limits::VALUES {
-            let message = format!("too many values: the limit is {} in a type", limits::VALUES);
-            self.report(Diagnostic::error(name.span, message));
-        }
+        self.check_value_count(name, values.len());
         let (id, values) = (self.model.types.len(), &values[..values.len().min(limits::VALUES)]);
         for (index, value) in values.iter().enumerate() {
             if let Some(first) = self.values.insert((id, value.text), index as Value) {
@@ -43,6 +44,31 @@ impl<'a> Lowering<'a> {
         let values = values.iter().map(|value| value.text.into()).collect();
         self.model.types.push(Type { name: name.text.into(), values });
         self.types.insert(name.text, id);
+    }
+
+    fn declare_integers(&mut self, name: Name<'a>, range: &'a Range<'a>) {
+        let (first, count) = self.range(FILE, range).unwrap_or((0, 1));
+        let count = self
+            .check_value_count(name, count)
+            .and_then(|()| self.spend(64 * count, name.span))
+            .map_or(1, |()| count);
+        let (id, values) = (self.model.types.len(), (first..).take(count));
+        self.model
+            .types
+            .push(Type { name: name.text.into(), values: values.map(|n| n.to_string()).collect() });
+        self.types.insert(name.text, id);
+        self.integers.insert(id, first);
+    }
+
+    fn check_value_count(&mut self, name: Name, count: usize) -> Option<()> {
+        match count {
+            0 => self.fail(name.span, "this type has no values"),
+            1..=limits::VALUES => Some(()),
+            _ => self.fail(
+                name.span,
+                format!("too many values: the limit is {} in a type", limits::VALUES),
+            ),
+        }
     }
 
     pub(super) fn type_named(&mut self, name: Name) -> Option<TypeId> {
@@ -63,8 +89,21 @@ impl<'a> Lowering<'a> {
     }
 
     /// A term that must be a value of this type.
-    pub fn value(&mut self, _scope: ScopeId, term: &'a Term<'a>, type_id: TypeId) -> Option<Value> {
-        self.literal(term, type_id).or_else(|| self.not_a_value(term, type_id))
+    pub fn value(&mut self, scope: ScopeId, term: &'a Term<'a>, type_id: TypeId) -> Option<Value> {
+        let Some(&first) = self.integers.get(&type_id) else {
+            return self.literal(term, type_id).or_else(|| self.not_a_value(term, type_id));
+        };
+        let (number, count) = (self.integer(scope, term)?, self.model.types[type_id].values.len());
+        let value =
+            Value::try_from(number - first).ok().filter(|&value| usize::from(value) < count);
+        value.or_else(|| {
+            let message = format!("{number} is not a value of `{}`", self.type_name(type_id));
+            self.fail_with(
+                term.span,
+                message,
+                format!("it runs from {first} to {}", first + count as i64 - 1),
+            )
+        })
     }
 
     pub(super) fn not_a_value<T>(&mut self, term: &Term, type_id: TypeId) -> Option<T> {

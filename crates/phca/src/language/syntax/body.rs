@@ -6,8 +6,8 @@ use crate::language::lower::nearest;
 
 const OF_A_FILE: &[&str] =
     &["type", "component", "command", "observe", "scoring", "import", "period"];
-const MEMBERS: &[&str] = &["var", "part", "const"];
-const OF_A_BODY: &[&str] = &["mode", "fault", "start", "when", "goto", "holds"];
+const MEMBERS: &[&str] = &["var", "part", "const", "let", "store", "hazard"];
+const OF_A_BODY: &[&str] = &["mode", "fault", "start", "when", "goto", "holds", "after", "program"];
 
 impl<'a> Parser<'a, '_> {
     pub fn body(&mut self) -> Parsed<Item<'a>> {
@@ -18,7 +18,9 @@ impl<'a> Parser<'a, '_> {
                 Item::Start(self.draw()?)
             }
             Token::When | Token::Goto => self.rule()?,
-            Token::Holds => self.holds()?,
+            Token::Holds => Item::Holds(self.holds()?),
+            Token::Name if self.word() == "after" => self.rule()?,
+            Token::Name if self.word() == "program" => return self.program().map(Item::Program),
             _ => return self.misplaced("a location, `start`, a rule or `holds`"),
         };
         self.semicolon().map(|()| item)
@@ -54,16 +56,17 @@ impl<'a> Parser<'a, '_> {
 
     fn rule(&mut self) -> Parsed<Item<'a>> {
         let start = self.span();
+        let after = self.eat_word("after").then(|| self.delay().map(Box::new)).transpose()?;
         let guard = self.eat(Token::When).then(|| self.expression()).transpose()?;
         self.expect(Token::Goto, "`goto`")?;
-        Ok(Item::Rule(Rule { guard, draw: self.draw()?, span: self.since(start) }))
+        Ok(Item::Rule(Rule { after, guard, draw: self.draw()?, span: self.since(start) }))
     }
 
-    pub fn holds(&mut self) -> Parsed<Item<'a>> {
+    pub fn holds(&mut self) -> Parsed<Holds<'a>> {
         let start = self.span();
         self.advance();
         let (condition, probability) = (self.expression()?, self.probability()?);
-        Ok(Item::Holds(Holds { condition, probability, span: self.since(start) }))
+        Ok(Holds { condition, probability, span: self.since(start) })
     }
 
     fn draw(&mut self) -> Parsed<Draw<'a>> {

@@ -1,6 +1,9 @@
 //! Parses a file's declarations, and the members that components share with it.
 
-use super::{Component, Import, Item, Parsed, Parser, Part, Port, Token, Variable};
+use super::{
+    Argument, Component, Declared, Import, Item, Parsed, Parser, Part, Port, Token, Values,
+    Variable, VariableKind,
+};
 
 impl<'a> Parser<'a, '_> {
     pub fn file(&mut self) -> Vec<Item<'a>> {
@@ -18,7 +21,7 @@ impl<'a> Parser<'a, '_> {
             }
             _ if self.eat_word("import") => self.import()?,
             _ if self.eat_word("period") => Item::Period(self.quantity()?),
-            Token::Holds => self.holds()?,
+            Token::Holds => Item::Holds(self.holds()?),
             _ => match self.member()? {
                 Some(member) => member,
                 None => return self.misplaced("a declaration"),
@@ -32,6 +35,12 @@ impl<'a> Parser<'a, '_> {
         Ok(Some(match self.peek() {
             Token::Var => self.variable()?,
             Token::Part => self.part()?,
+            Token::Name if matches!(self.word(), "let" | "store") => self.variable()?,
+            _ if self.eat_word("hazard") => {
+                let declared = self.declared()?;
+                self.expect(Token::Assign, "`=` and a condition")?;
+                Item::Hazard(declared, self.expression()?)
+            }
             _ if self.eat_word("const") => {
                 let name = self.name()?;
                 self.expect(Token::Assign, "`=`")?;
@@ -56,7 +65,11 @@ impl<'a> Parser<'a, '_> {
         self.advance();
         let name = self.name()?;
         self.expect(Token::Assign, "`=`")?;
-        Ok(Item::Type(name, self.separated(Token::Bar, Self::name)?))
+        let numeric = matches!(self.peek(), Token::Number | Token::Minus | Token::OpenRound);
+        if numeric || self.peek_second() == Token::Range {
+            return Ok(Item::Type(name, Values::Integers(self.range()?)));
+        }
+        Ok(Item::Type(name, Values::Named(self.separated(Token::Bar, Self::name)?)))
     }
 
     fn component(&mut self) -> Parsed<Item<'a>> {
@@ -66,38 +79,82 @@ impl<'a> Parser<'a, '_> {
         let ports = self.list(Token::CloseRound, "`,` or `)`", Self::port)?;
         let items = self.block(|parser| match parser.member()? {
             Some(member) => parser.semicolon().map(|()| member),
+            None if parser.eat_word("procedure") => {
+                Ok(Item::Procedure(parser.name()?, parser.sequence()?))
+            }
             None => parser.body(),
         })?;
         Ok(Item::Component(Component { name, ports, items }))
     }
 
     fn port(&mut self) -> Parsed<Port<'a>> {
-        let out = self.eat(Token::Out);
+        let parameter =
+            self.word() == "const" && self.peek_second() == Token::Name && self.eat(Token::Name);
+        let out = !parameter && self.eat(Token::Out);
         let name = self.name()?;
-        self.expect(Token::Colon, "`:` and the port's type")?;
-        Ok(Port { name, out, type_name: self.name()? })
+        let mut port = Port { name, out, type_name: None, default: None };
+        if !parameter {
+            self.expect(Token::Colon, "`:` and the port's type")?;
+            port.type_name = Some(self.name()?);
+        }
+        if !out && self.eat(Token::Assign) {
+            port.default = Some(self.quantity()?);
+        }
+        Ok(port)
+    }
+
+    fn declared(&mut self) -> Parsed<Declared<'a>> {
+        let (name, mut indices) = (self.name()?, None);
+        if self.eat(Token::OpenSquare) {
+            indices = Some(self.indices()?);
+            self.expect(Token::CloseSquare, "`]`")?;
+        }
+        Ok(Declared { name, indices })
     }
 
     fn variable(&mut self) -> Parsed<Item<'a>> {
-        let keyword = self.advance();
-        let name = self.name()?;
-        self.expect(Token::Colon, "`:` and a type")?;
-        let type_name = self.name()?;
-        let signal = match keyword {
-            Token::Var => None,
-            _ => Some(Box::new(self.signal_clauses(keyword == Token::Command)?)),
+        let keyword = self.word();
+        self.advance();
+        let (declared, mut type_name) = (self.declared()?, None);
+        if keyword != "let" || self.peek() == Token::Colon {
+            self.expect(Token::Colon, "`:` and a type")?;
+            type_name = Some(self.name()?);
+        }
+        let kind = match keyword {
+            "var" => VariableKind::Var,
+            "let" => {
+                self.expect(Token::Assign, "`=`")?;
+                VariableKind::Let(Box::new(self.expression()?))
+            }
+            "store" => {
+                self.expect(Token::Assign, "`=` and the first value")?;
+                let first = self.quantity()?;
+                self.expect_word("next")?;
+                VariableKind::Store(Box::new([first, self.expression()?]))
+            }
+            _ => VariableKind::Signal(Box::new(self.signal_clauses(keyword == "command")?)),
         };
-        Ok(Item::Variable(Variable { name, type_name, signal }))
+        Ok(Item::Variable(Variable { declared, type_name, kind }))
     }
 
     fn part(&mut self) -> Parsed<Item<'a>> {
         let start = self.span();
         self.advance();
-        let name = self.name()?;
+        let declared = self.declared()?;
         self.expect(Token::Assign, "`=` and a component")?;
         let component = self.name()?;
         self.expect(Token::OpenRound, "`(` and the arguments")?;
-        let arguments = self.list(Token::CloseRound, "`,` or `)`", Self::expression)?;
-        Ok(Item::Part(Part { name, component, arguments, span: self.since(start) }))
+        let arguments = self.list(Token::CloseRound, "`,` or `)`", Self::argument)?;
+        Ok(Item::Part(Part { declared, component, arguments, span: self.since(start) }))
+    }
+
+    fn argument(&mut self) -> Parsed<Argument<'a>> {
+        let term = self.expression()?;
+        match term.as_name() {
+            Some(port) if self.eat(Token::Assign) => {
+                Ok(Argument { port: Some(port), term: self.expression()? })
+            }
+            _ => Ok(Argument { port: None, term }),
+        }
     }
 }

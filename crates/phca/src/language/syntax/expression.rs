@@ -1,6 +1,6 @@
 //! Parses conditions, numbers and paths.
 
-use super::{Parsed, Parser, Path, Segment, Term, TermKind, Token, Unit};
+use super::{Delay, Indices, Parsed, Parser, Path, Range, Segment, Term, TermKind, Token, Unit};
 use crate::Diagnostic;
 use crate::language::limits;
 use crate::model::Span;
@@ -42,7 +42,12 @@ fn unit(word: &str) -> Option<Unit> {
 impl<'a> Parser<'a, '_> {
     /// Any expression.
     pub fn expression(&mut self) -> Parsed<Term<'a>> {
-        self.nested(1)
+        let term = self.nested(1)?;
+        if !self.eat_word("for") {
+            return Ok(term);
+        }
+        let (start, time) = (term.span, self.quantity()?);
+        Ok(Term { kind: TermKind::For(Box::new([term, time])), span: self.since(start) })
     }
 
     /// An expression without comparisons or connectives: a number, a duration, a rate or a value.
@@ -63,16 +68,38 @@ impl<'a> Parser<'a, '_> {
         Ok(Path { segments, span: self.since(start) })
     }
 
-    fn nested(&mut self, loosest: u8) -> Parsed<Term<'a>> {
+    pub fn range(&mut self) -> Parsed<Range<'a>> {
+        let first = self.quantity()?;
+        self.expect(Token::Range, "`..`, as in `1..4`")?;
+        Ok(Box::new([first, self.quantity()?]))
+    }
+
+    pub fn indices(&mut self) -> Parsed<Indices<'a>> {
+        let counter = (self.peek_second() == Token::In).then(|| self.name()).transpose()?;
+        self.eat(Token::In);
+        Ok(Indices { counter, range: self.range()? })
+    }
+
+    pub fn delay(&mut self) -> Parsed<Delay<'a>> {
+        let least = self.quantity()?;
+        Ok(Delay { least, most: self.eat(Token::Range).then(|| self.quantity()).transpose()? })
+    }
+
+    /// Reads something that may hold more of its kind, within the limit on depth.
+    pub fn deeper<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth > limits::EXPRESSION_DEPTH {
-            let limit = limits::EXPRESSION_DEPTH;
-            let message = format!("this expression nests too deeply: the limit is {limit}");
+            let message =
+                format!("this nests too deeply: the limit is {}", limits::EXPRESSION_DEPTH);
             return self.fail(Diagnostic::error(self.span(), message));
         }
         self.depth += 1;
-        let term = self.operators(loosest)?;
+        let read = read(self);
         self.depth -= 1;
-        Ok(term)
+        read
+    }
+
+    fn nested(&mut self, loosest: u8) -> Parsed<Term<'a>> {
+        self.deeper(|parser| parser.operators(loosest))
     }
 
     /// An operand, and the operators after it that bind at least as tightly as `loosest`.
@@ -118,7 +145,7 @@ impl<'a> Parser<'a, '_> {
     fn operand(&mut self) -> Parsed<Term<'a>> {
         let start = self.span();
         let kind = match self.peek() {
-            Token::Name => TermKind::Path(self.path()?),
+            Token::Name => self.worded()?,
             Token::True | Token::False => TermKind::Bool(self.advance() == Token::True),
             Token::Number => TermKind::Number(self.number()?),
             Token::Not => {
@@ -139,6 +166,35 @@ impl<'a> Parser<'a, '_> {
             _ => return self.expected("an expression"),
         };
         self.with_unit(Term { kind, span: self.since(start) }, start)
+    }
+
+    /// A path, or a form that opens with a contextual keyword.
+    fn worded(&mut self) -> Parsed<TermKind<'a>> {
+        use Token::{False, Name, Not, Number, OpenRound, True};
+        match self.word() {
+            "if" if matches!(
+                self.peek_second(),
+                Name | Not | Number | OpenRound | True | False
+            ) =>
+            {
+                self.advance();
+                let test = self.expression()?;
+                self.expect_word("then")?;
+                let chosen = self.expression()?;
+                self.expect_word("else")?;
+                Ok(TermKind::If(Box::new([test, chosen, self.nested(1)?])))
+            }
+            word @ ("all" | "any") if self.peek_second() == OpenRound => {
+                self.advance();
+                self.advance();
+                let indices = self.indices()?;
+                self.expect(Token::Colon, "`:` and a condition")?;
+                let inner = Box::new((indices, self.expression()?));
+                self.expect(Token::CloseRound, "`)`")?;
+                Ok(TermKind::Quantified(if word == "all" { Token::And } else { Token::Or }, inner))
+            }
+            _ => self.path().map(TermKind::Path),
+        }
     }
 
     fn number(&mut self) -> Parsed<f64> {

@@ -4,10 +4,12 @@ mod body;
 mod declaration;
 mod expression;
 mod parser;
+mod program;
 mod token;
 mod tree;
 
 pub use parser::{Parsed, Parser};
+pub use program::{Action, Program, Statement};
 pub use token::{Token, is_plain_name};
 pub use tree::*;
 

@@ -87,6 +87,10 @@ impl<'a, 'e> Parser<'a, 'e> {
         if self.eat(token) { Ok(()) } else { self.expected(wanted) }
     }
 
+    pub fn expect_word(&mut self, word: &str) -> Parsed<()> {
+        if self.eat_word(word) { Ok(()) } else { self.expected(&format!("`{word}`")) }
+    }
+
     /// Takes the `;` that ends a statement.
     pub fn semicolon(&mut self) -> Parsed<()> {
         if self.eat(Token::Semicolon) {
@@ -180,7 +184,6 @@ impl<'a, 'e> Parser<'a, 'e> {
     }
 
     fn skip_statement(&mut self, braces: usize) {
-        self.depth = 0;
         while self.token != Token::EndOfFile {
             if self.token == Token::CloseCurly && self.braces == braces && braces > 0 {
                 return;

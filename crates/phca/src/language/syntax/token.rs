@@ -69,6 +69,18 @@ pub enum Token {
 }
 
 impl Token {
+    /// Whether this comparison is true of two things in this order.
+    pub fn accepts(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::Less => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::AtLeast => order.is_ge(),
+            _ => order.is_ne(),
+        }
+    }
+
     pub fn is_reserved(self) -> bool {
         (self as u8) < (Self::Name as u8)
     }

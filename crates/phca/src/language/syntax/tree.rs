@@ -1,6 +1,6 @@
 //! The syntax tree, which borrows its names from the text.
 
-use super::Token;
+use super::{Program, Statement, Token};
 use crate::language::signal::SignalClauses;
 use crate::model::Span;
 
@@ -16,7 +16,7 @@ pub enum Item<'a> {
     Import(Import, Span),
     Scoring(Name<'a>),
     Period(Term<'a>),
-    Type(Name<'a>, Vec<Name<'a>>),
+    Type(Name<'a>, Values<'a>),
     Component(Component<'a>),
     Constant(Name<'a>, Term<'a>),
     Variable(Variable<'a>),
@@ -25,6 +25,39 @@ pub enum Item<'a> {
     Start(Draw<'a>),
     Rule(Rule<'a>),
     Holds(Holds<'a>),
+    Hazard(Declared<'a>, Term<'a>),
+    Program(Program<'a>),
+    Procedure(Name<'a>, Statement<'a>),
+}
+
+#[derive(Debug)]
+pub enum Values<'a> {
+    Named(Vec<Name<'a>>),
+    Integers(Range<'a>),
+}
+
+/// `1..4`, with both ends.
+pub type Range<'a> = Box<[Term<'a>; 2]>;
+
+/// A name being declared, which may be an array's.
+#[derive(Debug)]
+pub struct Declared<'a> {
+    pub name: Name<'a>,
+    pub indices: Option<Indices<'a>>,
+}
+
+/// `i in 1..4`, or only `1..4`.
+#[derive(Debug)]
+pub struct Indices<'a> {
+    pub counter: Option<Name<'a>>,
+    pub range: Range<'a>,
+}
+
+/// `3`, or `2..5`.
+#[derive(Debug)]
+pub struct Delay<'a> {
+    pub least: Term<'a>,
+    pub most: Option<Term<'a>>,
 }
 
 #[derive(Debug)]
@@ -40,27 +73,45 @@ pub struct Component<'a> {
     pub items: Vec<Item<'a>>,
 }
 
+/// A port, or a `const` parameter.
 #[derive(Debug)]
 pub struct Port<'a> {
     pub name: Name<'a>,
     pub out: bool,
-    pub type_name: Name<'a>,
+    /// A parameter has none.
+    pub type_name: Option<Name<'a>>,
+    pub default: Option<Term<'a>>,
 }
 
-/// A `var`, `observe` or `command`.
 #[derive(Debug)]
 pub struct Variable<'a> {
-    pub name: Name<'a>,
-    pub type_name: Name<'a>,
-    pub signal: Option<Box<SignalClauses<'a>>>,
+    pub declared: Declared<'a>,
+    /// Only a `let` may leave it out.
+    pub type_name: Option<Name<'a>>,
+    pub kind: VariableKind<'a>,
+}
+
+#[derive(Debug)]
+pub enum VariableKind<'a> {
+    Var,
+    Signal(Box<SignalClauses<'a>>),
+    Let(Box<Term<'a>>),
+    /// The first value, and the next.
+    Store(Box<[Term<'a>; 2]>),
 }
 
 #[derive(Debug)]
 pub struct Part<'a> {
-    pub name: Name<'a>,
+    pub declared: Declared<'a>,
     pub component: Name<'a>,
-    pub arguments: Vec<Term<'a>>,
+    pub arguments: Vec<Argument<'a>>,
     pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Argument<'a> {
+    pub port: Option<Name<'a>>,
+    pub term: Term<'a>,
 }
 
 #[derive(Debug)]
@@ -72,6 +123,7 @@ pub struct Location<'a> {
 
 #[derive(Debug)]
 pub struct Rule<'a> {
+    pub after: Option<Box<Delay<'a>>>,
     pub guard: Option<Term<'a>>,
     pub draw: Draw<'a>,
     pub span: Span,
@@ -131,6 +183,12 @@ pub enum TermKind<'a> {
     Arithmetic(Box<Term<'a>>, Vec<(Token, Term<'a>)>),
     /// `7 s`, or with `true`, `1e-4 per hour`.
     Measure(Box<Term<'a>>, Unit, bool),
+    /// `if a then b else c`.
+    If(Box<[Term<'a>; 3]>),
+    /// `condition for 3 s`.
+    For(Box<[Term<'a>; 2]>),
+    /// `all(i in 1..4: condition)` with `and`, or `any(...)` with `or`.
+    Quantified(Token, Box<(Indices<'a>, Term<'a>)>),
 }
 
 /// A unit of time.
