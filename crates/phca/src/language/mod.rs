@@ -5,6 +5,8 @@ mod limits;
 mod lower;
 mod signal;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 

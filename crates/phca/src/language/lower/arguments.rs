@@ -123,7 +123,7 @@ impl<'a> Lowering<'a> {
     /// Whether an argument is anything but a variable, or a slip for one.
     fn is_computed(&mut self, place: Place, term: &'a Term<'a>, wanted: TypeId) -> bool {
         match self.named(place, term) {
-            Some(Entity::Variable(_) | Entity::Broken) => false,
+            Some(Entity::Variable(_) | Entity::Part(_) | Entity::Broken) => false,
             None if term.as_name().is_some() => {
                 wanted == BOOL || self.literal(term, wanted).is_some()
             }

@@ -13,6 +13,7 @@ pub struct Definition<'a> {
     place: Place,
     term: &'a Term<'a>,
     in_progress: bool,
+    failed: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -25,7 +26,7 @@ impl<'a> Lowering<'a> {
     ) -> Option<Entity> {
         self.spend(256 + hazard.as_ref().map_or(0, String::len), span)?;
         self.pending.push_back(Pending::Definition(self.definitions.len(), hazard, span));
-        self.definitions.push(Definition { place, term, in_progress: false });
+        self.definitions.push(Definition { place, term, in_progress: false, failed: false });
         Some(Entity::Definition(self.definitions.len() - 1))
     }
 
@@ -41,13 +42,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn definition(&mut self, index: usize, used_at: Span) -> Option<Expr> {
-        let Definition { place, term, in_progress } = self.definitions[index];
-        if in_progress {
+        let Definition { place, term, in_progress, failed } = self.definitions[index];
+        if failed {
+            return None;
+        } else if in_progress {
             return self.defined_by_itself(used_at);
         }
         self.definitions[index].in_progress = true;
         let condition = self.condition(place, term);
-        self.definitions[index].in_progress = false;
+        self.definitions[index] =
+            Definition { place, term, in_progress: false, failed: condition.is_none() };
         condition
     }
 
