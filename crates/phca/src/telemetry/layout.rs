@@ -56,17 +56,23 @@ pub(super) fn detect(
             lines.put_back();
             return Ok(Layout::Json(JsonLines::default()));
         }
+        if !usable {
+            join_wrapped_names(lines, &mut records).map_err(|cause| (lines.number, cause))?;
+        }
         let header =
             Header::of(lines, &mut records, file, context).map_err(|c| (lines.number, c))?;
         let Some(above) = &best else {
             best = Some(header);
             continue;
         };
-        let has_numbers = header.names.iter().any(|name| name.parse::<f64>().is_ok());
+        let is_number = |name: &String| name.parse::<f64>().is_ok();
+        let has_numbers = header.names.iter().any(is_number);
         let better = header.score() > above.score() && (!has_numbers || header.score().0 > 2);
-        if better && !(usable && is_row_under(above, &lines.text, context)) {
+        let alike = usable && header.delimiter == above.delimiter;
+        if better && !(alike && is_row_under(above, &lines.text, context)) {
             best = Some(header);
-        } else if usable || has_time_under(above, &lines.text) {
+        } else if usable || header.names.iter().all(is_number) || has_time_under(above, &lines.text)
+        {
             lines.put_back();
             break;
         }
@@ -75,6 +81,18 @@ pub(super) fn detect(
     header.check(context).map_err(|cause| (header.line, cause))?;
     header.announce(file, context);
     Ok(Layout::Table(Box::new(Table::new(header, context.options))))
+}
+
+/// A spreadsheet's heading can hold a line break, inside quotes.
+fn join_wrapped_names(lines: &mut Lines, records: &mut [Record]) -> Fallible<()> {
+    if memchr::memchr_iter(b'"', &lines.text).count() % 2 == 1 {
+        for record in records {
+            if !record.split(&lines.text)? {
+                return record.read(lines);
+            }
+        }
+    }
+    Ok(())
 }
 
 fn is_json(line: &[u8]) -> bool {
