@@ -1,1 +1,57 @@
 //! Valued constraint problems, solved best first. It knows nothing of automata.
+//!
+//! Build a [`Problem`], then take its solutions from a [`Ranking`], which picks a method. To add
+//! clauses between solutions use an [`Optimizer`], and for consistency alone a [`Sat`].
+
+#![allow(dead_code, unused_imports)]
+
+mod decomposition;
+mod literal;
+mod optimizer;
+mod problem;
+mod ranking;
+mod sat;
+mod simplify;
+mod table;
+#[cfg(test)]
+mod tests;
+mod totalizer;
+mod tree;
+
+pub(crate) use decomposition::Decomposition;
+pub(crate) use literal::{Lit, Solution, Variable};
+pub(crate) use optimizer::Optimizer;
+pub(crate) use problem::{HARD, Problem};
+pub(crate) use ranking::Ranking;
+pub(crate) use sat::{Answer, Sat};
+pub(crate) use table::Table;
+
+/// Costs that differ by no more than this are equal.
+pub(crate) const TIE: f64 = 1e-9;
+
+/// How many more calls and conflicts a search may take. It stands in for a clock.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Work(u64);
+
+impl Work {
+    /// Allows this many.
+    pub fn new(amount: u64) -> Self {
+        Self(amount)
+    }
+
+    /// Allows any number.
+    pub fn unlimited() -> Self {
+        Self(u64::MAX)
+    }
+
+    /// Uses some up, and says whether any is left.
+    pub fn spend(&mut self, amount: u64) -> bool {
+        self.0 = self.0.saturating_sub(amount);
+        self.0 > 0
+    }
+
+    /// Whether none is left.
+    pub fn is_spent(self) -> bool {
+        self.0 == 0
+    }
+}

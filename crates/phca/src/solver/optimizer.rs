@@ -1,0 +1,213 @@
+//! The cheapest solution by learned conflicts: core-guided search (OLL; Morgado and others, 2014).
+//!
+//! Each set of wishes that cannot all be granted raises the lower bound, and is replaced by the
+//! wish that only one of them fails. Clauses may be added at any time: all that was learned stays.
+
+use super::totalizer::Totalizers;
+use super::{Answer, HARD, Lit, Problem, Sat, Solution, TIE, Variable, Work};
+
+/// Wishes within this ratio of the heaviest one left are first tried together.
+const STRATUM: f64 = 16.0;
+
+/// A literal that costs `weight` when it is false.
+#[derive(Debug, Clone, Copy)]
+struct Wish {
+    lit: Lit,
+    weight: f64,
+    /// The counter and the bound that it keeps to, if it replaced a core.
+    limit: Option<(usize, usize)>,
+}
+
+/// An incremental optimiser.
+#[derive(Debug, Clone)]
+pub(crate) struct Optimizer {
+    sat: Sat,
+    wishes: Vec<Wish>,
+    /// Each literal's index in `wishes`, plus one.
+    places: Vec<u32>,
+    /// Cores whose weight is in the bound, but whose replacement waits until the rest are found.
+    waiting: Vec<(Vec<Lit>, f64)>,
+    totalizers: Totalizers,
+    bound: f64,
+    threshold: f64,
+    proven: bool,
+}
+
+impl Optimizer {
+    /// Starts on a problem.
+    pub fn new(problem: &Problem) -> Self {
+        let mut optimizer = Self {
+            sat: Sat::of(problem),
+            wishes: Vec::new(),
+            places: Vec::new(),
+            waiting: Vec::new(),
+            totalizers: Totalizers::default(),
+            bound: problem.constant,
+            threshold: 0.0,
+            proven: true,
+        };
+        problem.clauses().for_each(|(clause, cost)| optimizer.prefer(clause, cost));
+        let heaviest = optimizer.wishes.iter().map(|wish| wish.weight).fold(0.0, f64::max);
+        optimizer.threshold = heaviest / STRATUM;
+        optimizer
+    }
+
+    /// Adds what `build` puts in a problem that has all the atoms so far, and no clauses.
+    pub fn extend(&mut self, build: impl FnOnce(&mut Problem)) {
+        let mut more = Problem::default();
+        (1..self.sat.atoms()).for_each(|_| _ = more.flag());
+        let known = more.variables().len();
+        build(&mut more);
+        self.sat.load(&more, known, 0);
+        self.bound += more.constant;
+        more.clauses().for_each(|(clause, cost)| self.prefer(clause, cost));
+    }
+
+    /// The solver underneath, which has the hard clauses.
+    pub fn sat(&mut self) -> &mut Sat {
+        &mut self.sat
+    }
+
+    /// No solution is cheaper than this.
+    pub fn bound(&self) -> f64 {
+        self.bound
+    }
+
+    /// Whether every solution given so far was the cheapest at the time.
+    pub fn is_proven(&self) -> bool {
+        self.proven
+    }
+
+    /// The cheapest solution, unless none costs `ceiling` or less. If the work runs out, it gives
+    /// the best that it can at once, and [`Optimizer::is_proven`] says so.
+    pub fn best(&mut self, ceiling: f64, work: &mut Work) -> Option<Solution> {
+        while self.bound <= ceiling + TIE {
+            if work.is_spent() {
+                return self.settle();
+            }
+            match self.sat.solve(&self.assumptions(self.threshold), work) {
+                Answer::Unknown => {}
+                Answer::No if self.sat.core().is_empty() => return None,
+                Answer::No => self.take_core(),
+                Answer::Yes if !self.waiting.is_empty() => self.replace_cores(),
+                Answer::Yes => {
+                    let solution = self.sat.solution();
+                    let refused = self.wishes.iter().filter(|wish| !solution.holds(wish.lit));
+                    let heaviest = refused.map(|wish| wish.weight).fold(0.0, f64::max);
+                    if heaviest == 0.0 {
+                        return Some(solution.clone());
+                    }
+                    self.threshold = heaviest / STRATUM;
+                }
+            }
+        }
+        None
+    }
+
+    /// After [`Optimizer::best`], a solution that is as cheap and makes these literals true.
+    pub fn tied(&mut self, literals: &[Lit], work: &mut Work) -> Option<Solution> {
+        let assumptions = [&self.assumptions(0.0), literals].concat();
+        let found = self.proven && self.sat.solve(&assumptions, work) == Answer::Yes;
+        found.then(|| self.sat.solution().clone())
+    }
+
+    /// Rules out every solution that agrees with this one on the variables shown.
+    pub fn exclude(&mut self, solution: &Solution, shown: &[Variable]) {
+        let mut clause: Vec<Lit> = shown.iter().map(|&shown| !solution.statement(shown)).collect();
+        // Most solutions grant a wish that this one refused, so those are the ones to watch.
+        clause.sort_by_key(|lit| self.places.get(lit.index()).is_none_or(|&place| place == 0));
+        self.sat.require(clause);
+    }
+
+    /// After a proven [`Optimizer::best`], a solver whose solutions are just the cheapest ones.
+    pub(super) fn into_optima(mut self) -> Sat {
+        self.assumptions(0.0).into_iter().for_each(|lit| self.sat.require([lit]));
+        self.sat
+    }
+
+    fn prefer(&mut self, clause: &[Lit], cost: f64) {
+        if cost == HARD || clause.iter().any(|&lit| self.sat.is_fixed(lit)) {
+            return;
+        }
+        let mut open = clause.iter().filter(|&&lit| !self.sat.is_fixed(!lit));
+        match (open.next(), open.next()) {
+            (None, _) => self.bound += cost,
+            (Some(&only), None) => self.wish(only, cost, None),
+            _ => {
+                let kept = self.sat.flag();
+                self.sat.require(clause.iter().copied().chain([!kept]));
+                self.wish(kept, cost, None);
+            }
+        }
+    }
+
+    fn wish(&mut self, lit: Lit, weight: f64, limit: Option<(usize, usize)>) {
+        self.places.resize(2 * self.sat.atoms(), 0);
+        if self.places[lit.index()] == 0 {
+            self.wishes.push(Wish { lit, weight: 0.0, limit });
+            self.places[lit.index()] = self.wishes.len() as u32;
+            self.sat.suggest(lit);
+        }
+        self.wishes[self.places[lit.index()] as usize - 1].weight += weight;
+    }
+
+    fn assumptions(&self, threshold: f64) -> Vec<Lit> {
+        let live = self.wishes.iter().filter(|wish| wish.weight > 0.0 && wish.weight >= threshold);
+        live.map(|wish| wish.lit).collect()
+    }
+
+    fn take_core(&mut self) {
+        let core = self.sat.core().to_vec();
+        let place = |lit: &Lit| self.places[lit.index()] as usize - 1;
+        let least = core.iter().map(|lit| self.wishes[place(lit)].weight).fold(HARD, f64::min);
+        for lit in &core {
+            // What rounding leaves of a weight would otherwise need cores of its own.
+            let weight = &mut self.wishes[place(lit)].weight;
+            *weight = if *weight - least < TIE / 1000.0 { 0.0 } else { *weight - least };
+        }
+        self.bound += least;
+        self.waiting.push((core, least));
+    }
+
+    fn replace_cores(&mut self) {
+        for (core, weight) in std::mem::take(&mut self.waiting) {
+            let refusals: Vec<Lit> = core.iter().map(|&lit| !lit).collect();
+            self.sat.require(refusals.iter().copied());
+            for lit in core {
+                let wish = self.wishes[self.places[lit.index()] as usize - 1];
+                if let Some((counter, bound)) = wish.limit {
+                    self.limit(counter, bound + 1, weight);
+                }
+            }
+            let counter = self.totalizers.count(&refusals);
+            self.limit(counter, 1, weight);
+        }
+    }
+
+    fn limit(&mut self, counter: usize, bound: usize, weight: f64) {
+        let exceeded = self.totalizers.more_than(counter, bound, &mut self.sat);
+        if exceeded != Lit::FALSE {
+            self.wish(!exceeded, weight, Some((counter, bound)));
+        }
+    }
+
+    /// Finds some solution quickly, by giving up the lightest wish of each core that is easily seen.
+    fn settle(&mut self) -> Option<Solution> {
+        self.proven = false;
+        self.replace_cores();
+        let mut assumptions = self.assumptions(0.0);
+        loop {
+            match self.sat.solve(&assumptions, &mut Work::new(100)) {
+                Answer::Yes => return Some(self.sat.solution().clone()),
+                Answer::Unknown if assumptions.is_empty() => {}
+                Answer::Unknown => assumptions.truncate(assumptions.len() / 2),
+                Answer::No => {
+                    let wish = |lit: &Lit| self.wishes[self.places[lit.index()] as usize - 1];
+                    let core = self.sat.core().iter().map(wish);
+                    let lightest = core.min_by(|a, b| a.weight.total_cmp(&b.weight))?;
+                    assumptions.retain(|&lit| lit != lightest.lit);
+                }
+            }
+        }
+    }
+}
