@@ -36,7 +36,8 @@ impl Ambiguity {
     /// Factors a list of tied sets, or gives nothing if fewer than two differ.
     pub(crate) fn of_sets(sets: &[Vec<&str>], complete: bool) -> Option<Self> {
         let family: Family = sets.iter().map(|set| set.iter().copied().collect()).collect();
-        let share = |(fault, count): (&str, usize)| (fault.into(), count as f64 / family.len() as f64);
+        let share =
+            |(fault, count): (&str, usize)| (fault.into(), count as f64 / family.len() as f64);
         (family.len() > 1).then(|| Self {
             count: family.len().to_string(),
             complete,
@@ -97,7 +98,9 @@ fn factor(family: &Family) -> FaultSets {
             }
         }
         let mut classes: BTreeMap<Family, Vec<&str>> = BTreeMap::new();
-        completed.into_iter().for_each(|(fault, sets)| classes.entry(sets).or_default().push(fault));
+        completed
+            .into_iter()
+            .for_each(|(fault, sets)| classes.entry(sets).or_default().push(fault));
         let widest = classes.into_iter().max_by_key(|(sets, class)| sets.len() * class.len());
         let Some((others, class)) = widest else {
             terms.push(FaultSets::AllOf(Vec::new()));
@@ -119,7 +122,8 @@ fn independent_factors<'a>(family: &Family<'a>) -> Option<Vec<Family<'a>>> {
         let mut group = vec![first];
         let mut next = 0;
         while let Some(&fault) = group.get(next) {
-            let with = occurrences(&family.iter().filter(|set| set.contains(fault)).cloned().collect());
+            let with =
+                occurrences(&family.iter().filter(|set| set.contains(fault)).cloned().collect());
             let correlated = |other: &mut &str| {
                 with.get(other).unwrap_or(&0) * family.len() != counts[fault] * counts[other]
             };
@@ -154,8 +158,12 @@ mod tests {
     fn a_product_is_shown_as_one() {
         let sets = [["a", "x"], ["a", "y"], ["b", "x"], ["b", "y"]].map(Vec::from);
         let group = Ambiguity::of_sets(&sets, true).unwrap();
-        let either = |names: [&str; 2]| FaultSets::one_of(names.map(|n| FaultSets::Fault(n.into())));
-        assert_eq!(group.sets, Some(FaultSets::AllOf(vec![either(["a", "b"]), either(["x", "y"])])));
+        let either =
+            |names: [&str; 2]| FaultSets::one_of(names.map(|n| FaultSets::Fault(n.into())));
+        assert_eq!(
+            group.sets,
+            Some(FaultSets::AllOf(vec![either(["a", "b"]), either(["x", "y"])]))
+        );
         assert_eq!((group.count.as_str(), group.shares["a"]), ("4", 0.5));
     }
 

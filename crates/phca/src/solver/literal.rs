@@ -1,7 +1,9 @@
 //! Literals, many-valued variables and assignments.
 
+use serde::{Deserialize, Serialize};
+
 /// A statement that a variable has, or has not, some value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Lit(pub(super) u32);
 
 impl Lit {
@@ -60,7 +62,7 @@ impl std::ops::Not for Lit {
 }
 
 /// Something that takes one of the values `0..size`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Variable {
     /// Its value is known.
     Fixed(u32),
@@ -98,7 +100,7 @@ impl Variable {
 }
 
 /// A value for every variable.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Solution(pub(super) Vec<bool>);
 
 impl Solution {

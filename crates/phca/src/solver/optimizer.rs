@@ -7,7 +7,7 @@ use super::totalizer::Totalizers;
 use super::{Answer, HARD, Lit, Problem, Sat, Solution, TIE, Variable, Work};
 
 /// Wishes within this ratio of the heaviest one left are first tried together.
-const STRATUM: f64 = 16.0;
+const STRATUM: f64 = 2.0;
 
 /// A literal that costs `weight` when it is false.
 #[derive(Debug, Clone, Copy)]
@@ -29,7 +29,6 @@ pub(crate) struct Optimizer {
     waiting: Vec<(Vec<Lit>, f64)>,
     totalizers: Totalizers,
     bound: f64,
-    threshold: f64,
     proven: bool,
 }
 
@@ -43,12 +42,9 @@ impl Optimizer {
             waiting: Vec::new(),
             totalizers: Totalizers::default(),
             bound: problem.constant,
-            threshold: 0.0,
             proven: true,
         };
         problem.clauses().for_each(|(clause, cost)| optimizer.prefer(clause, cost));
-        let heaviest = optimizer.wishes.iter().map(|wish| wish.weight).fold(0.0, f64::max);
-        optimizer.threshold = heaviest / STRATUM;
         optimizer
     }
 
@@ -81,11 +77,14 @@ impl Optimizer {
     /// The cheapest solution, unless none costs `ceiling` or less. If the work runs out, it gives
     /// the best that it can at once, and [`Optimizer::is_proven`] says so.
     pub fn best(&mut self, ceiling: f64, work: &mut Work) -> Option<Solution> {
+        // Heavy wishes go first: a core that mixed them with light ones would only chip at them.
+        let mut threshold =
+            self.wishes.iter().map(|wish| wish.weight).fold(0.0, f64::max) / STRATUM;
         while self.bound <= ceiling + TIE {
             if work.is_spent() {
                 return self.settle();
             }
-            match self.sat.solve(&self.assumptions(self.threshold), work) {
+            match self.sat.solve(&self.assumptions(threshold), work) {
                 Answer::Unknown => {}
                 Answer::No if self.sat.core().is_empty() => return None,
                 Answer::No => self.take_core(),
@@ -97,7 +96,7 @@ impl Optimizer {
                     if heaviest == 0.0 {
                         return Some(solution.clone());
                     }
-                    self.threshold = heaviest / STRATUM;
+                    threshold = heaviest / STRATUM;
                 }
             }
         }

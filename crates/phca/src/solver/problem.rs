@@ -172,7 +172,8 @@ impl Problem {
 
     /// What a solution pays for the soft clauses in a range.
     pub fn cost_in(&self, clauses: std::ops::Range<usize>, solution: &Solution) -> f64 {
-        let soft = clauses.filter(|&index| self.costs[index] < HARD).map(|index| self.clause(index));
+        let soft =
+            clauses.filter(|&index| self.costs[index] < HARD).map(|index| self.clause(index));
         let broken = soft.filter(|(clause, _)| !clause.iter().any(|&lit| solution.holds(lit)));
         broken.map(|(_, cost)| cost).sum()
     }

@@ -10,7 +10,12 @@ use super::{Decomposition, Lit, Optimizer, Problem, Solution, TIE, Variable, Wor
 const ENTRIES_A_CLAUSE: usize = 24;
 
 enum Method {
-    Tree { simplified: Box<Simplified>, tree: Tree, head: Option<Solution>, given: FxHashSet<Vec<Lit>> },
+    Tree {
+        simplified: Box<Simplified>,
+        tree: Tree,
+        head: Option<Solution>,
+        given: FxHashSet<Vec<Lit>>,
+    },
     Conflicts(Box<Optimizer>),
 }
 
@@ -24,7 +29,8 @@ impl Ranking {
     /// Picks the method that suits the problem.
     pub fn new(problem: &Problem, shown: Vec<Variable>) -> Self {
         let entries = |clauses: usize| (ENTRIES_A_CLAUSE * clauses + 1000) as f64;
-        Self::by_tree(problem, &shown, entries).unwrap_or_else(|| Self::by_conflicts(problem, shown))
+        Self::by_tree(problem, &shown, entries)
+            .unwrap_or_else(|| Self::by_conflicts(problem, shown))
     }
 
     /// Uses learned conflicts.
@@ -57,7 +63,8 @@ impl Ranking {
                 if let Some(small) = head {
                     let solution = simplified.restore(small);
                     if !given.contains(&statements(&solution, &self.shown)) {
-                        return (simplified.problem.cost(small) <= ceiling + TIE).then_some(solution);
+                        return (simplified.problem.cost(small) <= ceiling + TIE)
+                            .then_some(solution);
                     }
                 }
                 work.spend(1);
@@ -72,7 +79,8 @@ impl Ranking {
         match &mut self.method {
             Method::Conflicts(optimizer) => optimizer.tied(literals, work),
             Method::Tree { simplified, tree, head, .. } => {
-                let images: Vec<Lit> = literals.iter().map(|l| l.under(&simplified.images)).collect();
+                let images: Vec<Lit> =
+                    literals.iter().map(|l| l.under(&simplified.images)).collect();
                 let ceiling = simplified.problem.cost(head.as_ref()?);
                 Some(simplified.restore(&tree.with(&simplified.problem, &images, ceiling)?))
             }

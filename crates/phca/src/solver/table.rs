@@ -25,13 +25,15 @@ impl Table {
         let mut stride = 1;
         for &(index, size) in &self.scope {
             let variable = problem.variables()[index];
-            let own: Vec<Lit> = clause.iter().copied().filter(|&l| problem.owner(l) == index).collect();
+            let own: Vec<Lit> =
+                clause.iter().copied().filter(|&l| problem.owner(l) == index).collect();
             let breaks = |&value: &usize| {
                 let taken = variable.is(value);
                 own.iter().all(|&lit| lit == !taken || (lit.is_positive() && lit != taken))
             };
             let values = (0..size).filter(breaks);
-            breaking = values.flat_map(|v| breaking.iter().map(move |at| at + v * stride)).collect();
+            breaking =
+                values.flat_map(|v| breaking.iter().map(move |at| at + v * stride)).collect();
             stride *= size;
         }
         breaking.into_iter().for_each(|at| self.costs[at] += cost);

@@ -35,7 +35,8 @@ fn brute_force(problem: &Problem, shown: &[Variable]) -> BTreeMap<Vec<usize>, f6
     let sizes: Vec<usize> = problem.variables().iter().map(|v| v.values().len()).collect();
     let mut costs = BTreeMap::new();
     for code in 0..sizes.iter().product() {
-        let digit = |rest: &mut usize, size: &usize| Some(std::mem::replace(rest, *rest / size) % size);
+        let digit =
+            |rest: &mut usize, size: &usize| Some(std::mem::replace(rest, *rest / size) % size);
         let solution = problem.solution(&sizes.iter().scan(code, digit).collect::<Vec<_>>());
         if is_feasible(problem, &solution) {
             let key = shown.iter().map(|&variable| solution.value(variable)).collect();
@@ -52,7 +53,8 @@ fn both_methods_rank_as_brute_force_does() {
         let (problem, shown) = random_problem(seed);
         let expected = brute_force(&problem, &shown);
         let tree = Ranking::by_tree(&problem, &shown, |_| HARD);
-        for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(&problem, shown.clone())]) {
+        for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(&problem, shown.clone())])
+        {
             let mut left = expected.clone();
             for _ in 0..25 {
                 let Some(solution) = ranking.best(HARD, &mut Work::unlimited()) else {
@@ -61,7 +63,10 @@ fn both_methods_rank_as_brute_force_does() {
                 };
                 let least = left.values().copied().fold(HARD, f64::min);
                 let key: Vec<usize> = shown.iter().map(|&v| solution.value(v)).collect();
-                assert!(is_feasible(&problem, &solution) && left.remove(&key).is_some(), "seed {seed}");
+                assert!(
+                    is_feasible(&problem, &solution) && left.remove(&key).is_some(),
+                    "seed {seed}"
+                );
                 assert!((problem.cost(&solution) - least).abs() < 1e-8, "seed {seed}");
                 ranking.exclude(&solution);
             }
@@ -76,7 +81,9 @@ fn without_work_a_solution_still_comes_but_is_not_called_best() {
         let mut optimizer = Optimizer::new(&problem);
         let solution = optimizer.best(HARD, &mut Work::new(0));
         assert_eq!(solution.is_some(), !brute_force(&problem, &[]).is_empty());
-        assert!(solution.is_none_or(|found| is_feasible(&problem, &found)) && !optimizer.is_proven());
+        assert!(
+            solution.is_none_or(|found| is_feasible(&problem, &found)) && !optimizer.is_proven()
+        );
     }
 }
 

@@ -49,7 +49,8 @@ impl Tree {
         for index in 0..clusters.len() {
             let separator = &clusters[index].table.scope[1..];
             let parent = separator.iter().map(|&(variable, _)| homes[variable]).min();
-            clusters[index].parent = parent.map(|at| (at, clusters[at].table.projection(separator)));
+            clusters[index].parent =
+                parent.map(|at| (at, clusters[at].table.projection(separator)));
         }
         Self { clusters, homes, shown, regions: Vec::new(), fresh: None }
     }
@@ -100,7 +101,8 @@ impl Tree {
         }
         for (index, cluster) in self.clusters.iter().enumerate() {
             if let Some((parent, projection)) = &cluster.parent {
-                let message: Vec<f64> = tables[index].chunks(cluster.table.scope[0].1).map(least).collect();
+                let message: Vec<f64> =
+                    tables[index].chunks(cluster.table.scope[0].1).map(least).collect();
                 let entries = tables[*parent].iter_mut().zip(projection);
                 entries.for_each(|(cost, &at)| *cost += message[at as usize]);
             }
@@ -124,7 +126,8 @@ impl Tree {
     /// Finds the cheapest way to differ from a region's best solution.
     fn examine(&self, restrictions: Vec<Restriction>, best: Vec<usize>) -> Option<Region> {
         let mut tables = self.ascend(&restrictions);
-        let roots = self.clusters.iter().zip(&tables).filter(|(cluster, _)| cluster.parent.is_none());
+        let roots =
+            self.clusters.iter().zip(&tables).filter(|(cluster, _)| cluster.parent.is_none());
         let optimum: f64 = roots.map(|(_, costs)| least(costs)).sum();
         // Each entry becomes the cost of the cheapest whole solution that agrees with it.
         for (index, cluster) in self.clusters.iter().enumerate().rev() {

@@ -9,6 +9,7 @@ mod queue;
 mod watches;
 
 use queue::Queue;
+use serde::{Deserialize, Serialize};
 use watches::{BINARY, Watch, Watches};
 
 use super::{HARD, Lit, Problem, Solution, Variable, Work};
@@ -30,7 +31,7 @@ pub(crate) enum Answer {
 }
 
 /// Why a literal is true.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Reason {
     Decided,
     /// This other literal of a two-literal clause is false.
@@ -40,7 +41,7 @@ enum Reason {
 }
 
 /// An incremental solver.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Sat {
     /// For each literal, 1 if true, -1 if false and 0 if open.
     values: Vec<i8>,

@@ -1,6 +1,8 @@
 //! Which atom to decide next: the one most recently in a conflict (Ryan's move-to-front).
 
-#[derive(Debug, Clone, Copy, Default)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Link {
     older: u32,
     newer: u32,
@@ -8,7 +10,7 @@ struct Link {
 }
 
 /// A ring of atoms through atom 0, which is never decided.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Queue {
     links: Vec<Link>,
     clock: u64,

@@ -1,25 +1,27 @@
 //! Every literal's watch list in one block of memory, so that a solver is cheap to build and copy.
 
+use serde::{Deserialize, Serialize};
+
 use crate::solver::Lit;
 
 /// Marks a watch whose clause is just the watched literal and the blocker.
 pub(super) const BINARY: u32 = u32::MAX;
 
 /// A clause to visit when a literal becomes false, unless its blocker is true.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Watch {
     pub blocker: Lit,
     pub clause: u32,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct List {
     pub start: u32,
     pub length: u32,
     capacity: u32,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Watches {
     pub lists: Vec<List>,
     pub pool: Vec<Watch>,
