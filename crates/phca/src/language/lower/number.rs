@@ -175,7 +175,6 @@ impl<'a> Lowering<'a> {
     }
 
     /// A whole number of steps, at least 1. A duration is rounded up.
-
     pub fn steps(&mut self, scope: ScopeId, term: &'a Term<'a>) -> Option<usize> {
         let steps = match self.quantity(scope, term)? {
             Quantity { value, time: 0 } => value,
