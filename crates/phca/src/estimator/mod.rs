@@ -2,6 +2,7 @@
 
 mod ambiguity;
 mod options;
+mod ranked;
 mod report;
 
 pub use ambiguity::*;

@@ -1,0 +1,242 @@
+//! Compiles a model for the search, if it is of the kind that the search can take.
+
+use super::clauses::Encoder;
+use super::facts::{Fact, Facts};
+use super::plant::{Cost, Exit, Jump, Jumps, Machine, Mode, NEVER, Plant, cost};
+use crate::model::{Draw, Expr, LocationId, NEGLIGIBLE, Outcome, SignalId, SignalKind};
+use crate::solver::{Lit, Variable};
+use crate::{Model, Scoring};
+
+impl Plant {
+    /// Compiles a model, unless it is of another kind.
+    pub fn of(model: &Model) -> Option<Self> {
+        if !is_flat_and_hard(model) {
+            return None;
+        }
+        let bodies = model.parts.iter().flat_map(|part| &model.locations[part.body].holds);
+        let always: Vec<_> =
+            model.holds.iter().chain(bodies).flat_map(|h| h.condition.conjuncts()).collect();
+        let mut builder = Builder::new(model, &always);
+        builder.constrain(&always);
+        let (mut starts, mut failures) = (Vec::new(), Vec::new());
+        for machine in 0..builder.machines.len() {
+            failures.push(builder.connect(machine)?);
+            let body = builder.body(machine);
+            let [draw] = &model.locations[body].starts[..] else { return None };
+            starts.push(builder.jumps(body, draw)?);
+        }
+        builder.finish(starts, failures)
+    }
+}
+
+fn is_flat_and_hard(model: &Model) -> bool {
+    let mut holds = model.holds.iter().chain(model.locations.iter().flat_map(|l| &l.holds));
+    let is_noisy = |kind: SignalKind| matches!(kind, SignalKind::Reading { noise } if noise > 0.0);
+    model.scoring == Scoring::Rank
+        && model.hazards.is_empty()
+        && holds.all(|holds| holds.probability == 1.0)
+        && !model.signals.iter().any(|signal| is_noisy(signal.kind))
+        && model.parts.iter().all(|part| !part.generated && !model.locations[part.body].fault)
+        && model.locations.iter().all(|location| {
+            location.parent.is_none_or(|parent| {
+                !location.generated && model.locations[parent].parent.is_none()
+            })
+        })
+}
+
+struct Builder<'a> {
+    model: &'a Model,
+    encoder: Encoder<'a>,
+    machines: Vec<Machine>,
+    modes: Vec<Mode>,
+    exits: Vec<Exit>,
+    literals: Vec<Lit>,
+    /// Each mode's fact, by location.
+    facts: Vec<Option<Fact>>,
+    /// The variables that guards read.
+    guarding: Vec<Variable>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(model: &'a Model, always: &[&Expr]) -> Self {
+        let mut encoder = Encoder::new(model, always);
+        let (mut machines, mut modes, mut literals) = (Vec::new(), Vec::new(), Vec::new());
+        let mut facts = vec![None; model.locations.len()];
+        for part in &model.parts {
+            let (first, count) = (modes.len(), model.children(part.body).count());
+            if count == 0 {
+                encoder.marked[part.body] = Lit::FALSE;
+                continue;
+            }
+            let variable = encoder.problem.variable(count);
+            for (value, location) in model.children(part.body).enumerate() {
+                facts[location] = Some(modes.len());
+                encoder.marked[location] = variable.is(value);
+                literals.push(variable.is(value));
+                modes.push(Mode {
+                    location,
+                    machine: machines.len(),
+                    exits: Vec::new(),
+                    clauses: Vec::new(),
+                });
+            }
+            machines.push(Machine { modes: first..modes.len(), exits: 0..0, is_read: false });
+        }
+        Self {
+            model,
+            encoder,
+            machines,
+            modes,
+            exits: Vec::new(),
+            literals,
+            facts,
+            guarding: Vec::new(),
+        }
+    }
+
+    fn body(&self, machine: usize) -> LocationId {
+        self.modes[self.machines[machine].modes.start].location - 1
+    }
+
+    fn constrain(&mut self, always: &[&Expr]) {
+        let mut clauses = Vec::new();
+        for condition in always {
+            self.note_modes(condition);
+            self.encoder.clauses(condition, &mut clauses);
+        }
+        clauses.into_iter().for_each(|clause| self.encoder.problem.require(clause));
+        for mode in 0..self.modes.len() {
+            for holds in &self.model.locations[self.modes[mode].location].holds {
+                self.note_modes(&holds.condition);
+                self.encoder.clauses(&holds.condition, &mut self.modes[mode].clauses);
+            }
+            for clause in &self.modes[mode].clauses {
+                self.encoder.problem.require(clause.iter().copied().chain([!self.literals[mode]]));
+            }
+        }
+    }
+
+    fn note_modes(&mut self, condition: &Expr) {
+        for mode in condition.locations().into_iter().filter_map(|location| self.facts[location]) {
+            self.machines[self.modes[mode].machine].is_read = true;
+        }
+    }
+
+    /// Gives each of a machine's modes its exits, and returns the failures that they all share.
+    fn connect(&mut self, machine: usize) -> Option<Vec<Jump>> {
+        let (model, body) = (self.model, self.body(machine));
+        let is_certain =
+            |draw: &Draw| 1.0 - draw.iter().map(|o| o.probability).sum::<f64>() < NEGLIGIBLE;
+        let plain_stay = self.add_exit(Exit { to: None, cost: 0 }, Lit::TRUE);
+        let mut failures = Vec::new();
+        for mode in self.machines[machine].modes.clone() {
+            failures.clear();
+            // True while no rule so far is sure to be taken.
+            let mut reached = Lit::TRUE;
+            let places = [body, self.modes[mode].location].into_iter();
+            for (from, rule) in
+                places.flat_map(|l| model.locations[l].rules.iter().map(move |r| (l, r)))
+            {
+                self.note_modes(&rule.guard);
+                let read = rule.guard.variables().into_iter();
+                self.guarding.extend(read.map(|variable| self.encoder.variable(variable)));
+                let guard = self.encoder.literal(&rule.guard);
+                let open = self.encoder.all([reached, guard]);
+                let jumps = self.jumps(from, &rule.draw)?;
+                if is_certain(&rule.draw) {
+                    jumps.iter().find(|jump| jump.cost == 0)?;
+                    reached = self.encoder.all([reached, !guard]);
+                }
+                for jump in jumps {
+                    if open == Lit::TRUE && jump.cost > 0 {
+                        // A failure from some modes only would have to be tried at every step.
+                        failures.push((from == body).then_some(jump)?);
+                    } else if open != Lit::FALSE {
+                        let to = Some(jump.to).filter(|&to| to != mode);
+                        let exit = self.add_exit(Exit { to, cost: jump.cost }, open);
+                        self.modes[mode].exits.push(exit);
+                    }
+                }
+            }
+            let stay = match reached {
+                Lit::TRUE => plain_stay,
+                _ => self.add_exit(Exit { to: None, cost: 0 }, reached),
+            };
+            self.modes[mode].exits.push(stay);
+        }
+        self.machines[machine].exits = plain_stay..self.literals.len();
+        Some(failures)
+    }
+
+    fn add_exit(&mut self, exit: Exit, open: Lit) -> Fact {
+        self.exits.push(exit);
+        self.literals.push(open);
+        self.literals.len() - 1
+    }
+
+    /// A draw's outcomes, if each enters one mode.
+    fn jumps(&self, from: LocationId, draw: &Draw) -> Option<Vec<Jump>> {
+        let jump = |Outcome { targets, probability }: &Outcome| {
+            let [target] = targets[..] else { return None };
+            let is_dear = *probability < 1.0 && self.model.enters_fault(from, targets);
+            let cost = if is_dear { cost(*probability).max(1) } else { 0 };
+            Some(Jump { to: self.facts[target]?, cost, can_wait: true })
+        };
+        draw.iter().map(jump).collect()
+    }
+
+    fn finish(mut self, mut starts: Vec<Vec<Jump>>, failures: Vec<Vec<Jump>>) -> Option<Plant> {
+        let signals = self.model.signals.iter();
+        let variables: Vec<_> =
+            signals.map(|signal| self.encoder.variable(signal.variable)).collect();
+        let guarding: rustc_hash::FxHashSet<_> = self.guarding.iter().collect();
+        let steers = |&signal: &SignalId| {
+            let is_command = matches!(self.model.signals[signal].kind, SignalKind::Command { .. });
+            is_command || guarding.contains(&variables[signal])
+        };
+        let (capacity, first_exit) = (self.literals.len(), self.modes.len());
+        let mut start = (Facts::of(capacity, []), 0);
+        for (starts, failures) in starts.iter_mut().zip(&failures) {
+            let best = starts.remove((0..starts.len()).min_by_key(|&at| starts[at].cost)?);
+            start.0.add(best.to);
+            start.1 += best.cost;
+            for jump in starts {
+                // The search relies on every jump costing something, however little.
+                jump.cost = (jump.cost - best.cost).max(1);
+                jump.can_wait = failures.iter().any(|f| f.to == jump.to && f.cost <= jump.cost);
+            }
+        }
+        let exit_cost = |exit: Fact| self.exits[exit - first_exit].cost;
+        let dear =
+            |machine: &Machine| machine.exits.clone().map(exit_cost).filter(|&cost| cost > 0).min();
+        let failures = Jumps::new(failures, self.machines.iter().map(|m| dear(m).unwrap_or(NEVER)));
+        let is_fault = |&mode: &Fact| self.model.locations[self.modes[mode].location].fault;
+        Some(Plant {
+            steering: (0..variables.len()).filter(steers).collect(),
+            signals: variables,
+            start,
+            other_starts: Jumps::new(starts, failures.cheapest.iter().copied()),
+            failures,
+            all_modes: Facts::of(capacity, 0..first_exit),
+            faults: Facts::of(capacity, (0..first_exit).filter(is_fault)),
+            dear_exits: Facts::of(capacity, (first_exit..capacity).filter(|&e| exit_cost(e) > 0)),
+            machines: self.machines,
+            modes: self.modes,
+            exits: self.exits,
+            problem: self.encoder.problem,
+            literals: self.literals,
+        })
+    }
+}
+
+impl Jumps {
+    /// `otherwise` is the least that each machine can pay in other ways.
+    fn new(by_machine: Vec<Vec<Jump>>, otherwise: impl Iterator<Item = Cost>) -> Self {
+        let mut all = by_machine.concat();
+        all.sort_by_key(|jump| jump.cost);
+        let least = |(jumps, other): (&Vec<Jump>, Cost)| {
+            jumps.iter().map(|j| j.cost).fold(other, Cost::min)
+        };
+        Self { all, cheapest: by_machine.iter().zip(otherwise).map(least).collect(), by_machine }
+    }
+}

@@ -1,0 +1,270 @@
+//! Tracking for flat models under rank scoring, by a search over the whole log that is never
+//! started afresh.
+//!
+//! With hard constraints, and failures that cost the same whenever they come, only the states that
+//! some conflict calls for need to be carried. A costlier one waits at the step where it arose,
+//! and catches up if later rows rule out the cheaper ones.
+
+mod checker;
+mod clauses;
+mod compile;
+mod facts;
+mod moves;
+mod obstacle;
+mod onsets;
+mod plant;
+mod search;
+#[cfg(test)]
+mod tests;
+mod timeline;
+mod unexplained;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::SignalKind;
+use crate::{
+    Distinct, Error, Estimate, Fault, Plan, Report, Result, Row, Status, TrackOptions, Update,
+};
+use facts::Facts;
+use plant::{Cost, DECADE, NEVER, Plant};
+use search::{Answers, Goal, Search};
+use timeline::{Node, Timeline};
+
+/// The fewest rows that can be reconsidered, memory allowing. At twice that, half are forgotten.
+const WINDOW: u64 = 1024;
+/// The most nodes that the timeline holds before its older half is forgotten.
+const MOST_NODES: usize = 400_000;
+/// How many states are brought out of the rows that are forgotten.
+const CARRIED: usize = 64;
+/// The work that a search may do before it settles for answers that are not proven.
+const WORK: u64 = 200_000;
+
+/// Follows a log.
+#[derive(Clone)]
+pub(crate) struct RankTracker {
+    plan: Plan,
+    plant: Arc<Plant>,
+    options: TrackOptions,
+    window: u64,
+    state: State,
+}
+
+/// All that changes with the rows.
+#[derive(Clone, Serialize, Deserialize)]
+struct State {
+    line: Timeline,
+    last: Option<Taken>,
+}
+
+/// A row, and what was made of it.
+#[derive(Clone, Serialize, Deserialize)]
+struct Taken {
+    /// The row without the readings in `conflict`.
+    row: Row,
+    conflict: Vec<String>,
+    leader: (Facts, Node),
+    hurried: bool,
+}
+
+impl RankTracker {
+    /// Starts before the first row, unless the model or the options are of another kind.
+    pub fn new(plan: &Plan, options: &TrackOptions) -> Option<Self> {
+        if options.keep.is_some() || options.distinct == Distinct::Trajectories {
+            return None;
+        }
+        let plant = Arc::new(Plant::of(plan.model())?);
+        let state = State { line: Timeline::new(&plant), last: None };
+        Some(Self { plan: plan.clone(), plant, options: options.clone(), window: WINDOW, state })
+    }
+
+    /// Takes the next row.
+    pub fn step(&mut self, row: &Row) -> Result<Update> {
+        let (taken, _) = self.consider(row, 1)?;
+        let (line, (modes, leader)) = (&mut self.state.line, &taken.leader);
+        let (step, slot) = (line.next(), line.checker.slot(&self.plant, &taken.row));
+        line.push(&self.plant, slot, modes.clone(), *leader);
+        let outline = |taken: &Taken| (taken.status(), taken.leader.0.among(&self.plant.faults));
+        let changed = self.state.last.as_ref().map(outline) != Some(outline(&taken));
+        let update = Update { step, status: taken.status(), changed };
+        self.state.last = Some(taken);
+        Ok(update)
+    }
+
+    /// The estimates after the last row taken.
+    pub fn report(&mut self) -> Report {
+        let Some(taken) = self.state.last.clone() else { return Report::default() };
+        let step = self.state.line.next() - 1;
+        let answers = self.rank(step, &taken.row, Some(&taken.leader), self.options.limit());
+        self.describe(step, &taken, answers)
+    }
+
+    /// The report that there would be if `row` were taken next.
+    pub fn preview(&mut self, row: &Row) -> Result<Report> {
+        let (taken, answers) = self.consider(row, self.options.limit())?;
+        Ok(self.describe(self.state.line.next(), &taken, answers))
+    }
+
+    /// All that has been learned from the rows.
+    pub fn save(&self) -> Vec<u8> {
+        postcard::to_stdvec(&self.state).expect("plain data can be written")
+    }
+
+    /// Goes on from what [`RankTracker::save`] gave.
+    pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        let damaged = |cause| Error::new(format!("the saved state is damaged: {cause}"));
+        self.state = postcard::from_bytes(saved).map_err(damaged)?;
+        Ok(())
+    }
+
+    /// Finds the best answers if `row` is next, setting readings aside if it must.
+    fn consider(&mut self, row: &Row, best: usize) -> Result<(Taken, Answers)> {
+        let whole = self.completed(row)?;
+        self.make_room();
+        let answers = self.answer(&whole, best);
+        let (row, answers) = match answers.found.is_empty() {
+            false => (whole.clone(), answers),
+            true => self.relax(&whole, best).ok_or_else(|| self.stuck())?,
+        };
+        let signals = self.plan.model().signals.iter().enumerate();
+        let set_aside = signals.filter(|&(id, _)| row.get(id) != whole.get(id));
+        let mut conflict: Vec<_> = set_aside.map(|(_, signal)| signal.name.clone()).collect();
+        conflict.sort_unstable();
+        let (leader, hurried) = (answers.found[0].clone(), answers.hurried);
+        Ok((Taken { row, conflict, leader, hurried }, answers))
+    }
+
+    /// The row with each command that is not sent at its default.
+    fn completed(&self, row: &Row) -> Result<Row> {
+        let model = self.plan.model();
+        let fits = |(id, signal): (usize, &crate::model::Signal)| {
+            row.get(id).is_none_or(|value| usize::from(value) < model.values(signal.variable).len())
+        };
+        if row.cells().len() != model.signals.len() || !model.signals.iter().enumerate().all(fits) {
+            return Err(Error::new("the row is not one of this model's"));
+        }
+        let mut row = row.clone();
+        for &signal in &self.plant.steering {
+            if let SignalKind::Command { default } = model.signals[signal].kind {
+                row.set(signal, row.get(signal).or(Some(default)));
+            }
+        }
+        Ok(row)
+    }
+
+    /// The modes and the cost of the last leader.
+    fn leader(&self) -> (Facts, Cost) {
+        let last = self.state.last.as_ref().map(|last| (last.leader.0.clone(), last.leader.1.cost));
+        last.unwrap_or_else(|| self.plant.start.clone())
+    }
+
+    fn stuck(&self) -> Error {
+        let step = self.state.line.next();
+        Error::new(format!("the model is stuck at step {step}: its constraints cannot all hold"))
+    }
+
+    /// The best states that fit `row` as the next.
+    fn answer(&mut self, row: &Row, best: usize) -> Answers {
+        let step = self.state.line.next();
+        let slot = self.state.line.checker.slot(&self.plant, row);
+        // A search would take long to learn that nothing fits, so first ask the solver.
+        let (last, _) = self.leader();
+        let is_plain = last.is_within(&self.state.line.layer(step).reachable)
+            && self.state.line.checker.check(&self.plant, slot, &last).is_none();
+        if is_plain || self.might_fit(row) {
+            self.rank(step, row, None, best)
+        } else {
+            Answers::default()
+        }
+    }
+
+    fn rank(
+        &mut self,
+        step: u64,
+        row: &Row,
+        leader: Option<&(Facts, Node)>,
+        best: usize,
+    ) -> Answers {
+        let (plant, line) = (&*self.plant, &mut self.state.line);
+        let goal = Goal {
+            best,
+            slack: self
+                .options
+                .within
+                .map_or(NEVER, |ratio| plant::cost(1.0 / ratio).min(NEVER) + 64),
+            distinct: if self.options.distinct == Distinct::States {
+                &plant.all_modes
+            } else {
+                &plant.faults
+            },
+            work: self.options.max_work.unwrap_or(WORK),
+        };
+        let slot = line.checker.slot(plant, row);
+        Search::new(plant, line, step).rank(slot, leader, goal)
+    }
+
+    /// Keeps memory bounded, by forgetting the older half of the rows when there are too many.
+    fn make_room(&mut self) {
+        let line = &mut self.state.line;
+        let rows = line.next() - line.first;
+        if rows >= 2 * self.window || (line.size > MOST_NODES && rows >= 2) {
+            let cut = line.first + rows / 2;
+            Search::new(&self.plant, line, cut).carry(CARRIED, CARRIED as u64 * (rows + 16));
+            line.summarise(&self.plant, cut);
+            line.forget(cut);
+        }
+        if line.checker.size() as u64 > 4 * self.window {
+            line.tidy();
+        }
+    }
+
+    fn describe(&mut self, step: u64, taken: &Taken, answers: Answers) -> Report {
+        let is_full = answers.found.len() == self.options.limit();
+        let last = answers.found.last().filter(|_| is_full).map_or(NEVER, |(_, node)| node.cost);
+        let bounded = taken.hurried || answers.hurried;
+        Report {
+            step,
+            status: taken.status(),
+            exact: !bounded && last <= self.state.line.floor,
+            bounded,
+            conflict: taken.conflict.clone(),
+            estimates: answers
+                .found
+                .iter()
+                .map(|(modes, node)| self.estimate(step, modes, *node))
+                .collect(),
+            ..Report::default()
+        }
+    }
+
+    fn estimate(&mut self, step: u64, modes: &Facts, node: Node) -> Estimate {
+        let past = self.state.line.past(&self.plant, step, node.origin, modes);
+        let name =
+            |mode: usize| self.plan.model().locations[self.plant.modes[mode].location].name.clone();
+        let mut marking: Vec<_> = modes.iter().map(name).collect();
+        marking.sort_unstable();
+        let stretches = past.0.iter();
+        let mut stretches: Vec<_> = stretches
+            .map(|s| Fault { location: name(s.fault), since: Some(s.since), until: s.until })
+            .collect();
+        stretches.sort_unstable();
+        let (faults, cleared) = stretches.into_iter().partition(|fault| fault.until.is_none());
+        let rank = node.cost as f64 / DECADE;
+        let log_weight = Some(0.0 - rank * std::f64::consts::LN_10);
+        Estimate {
+            log_weight,
+            rank: Some(rank.round() as u32),
+            marking,
+            faults,
+            cleared,
+            ..Estimate::default()
+        }
+    }
+}
+
+impl Taken {
+    fn status(&self) -> Status {
+        if self.conflict.is_empty() { Status::Explained } else { Status::Unexplained }
+    }
+}

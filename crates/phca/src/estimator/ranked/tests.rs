@@ -1,0 +1,283 @@
+//! The search against an exhaustive filter, on small random models.
+
+use std::collections::BTreeMap;
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+
+use super::RankTracker;
+use crate::model::{Expr, Follow, LocationId, Markings, SignalKind, Stepper, Value};
+use crate::{Distinct, Estimate, Model, Plan, Row, Status, TrackOptions, language};
+
+/// The least rank of each marking.
+type Ranks = BTreeMap<Vec<LocationId>, u32>;
+
+fn random_model(random: &mut Pcg64) -> String {
+    let mut text = String::from(
+        "scoring rank; type T = a | b | c; command go: T = a; var h: bool; var k: T;
+         observe x: bool; observe y: T; observe z: bool;\n",
+    );
+    let atoms = ["h", "x", "z", "k == a", "k == y", "y != b", "k in {b, c}", "x == z", "h != x"];
+    let condition = |random: &mut Pcg64| {
+        let [left, right] = [(); 2].map(|()| *atoms.choose(random).unwrap());
+        match *["", "", "not", "or", "or", "and", "iff", "implies"].choose(random).unwrap() {
+            "" => left.to_string(),
+            "not" => format!("not {left}"),
+            joint => format!("{left} {joint} {right}"),
+        }
+    };
+    let parts = random.random_range(2..=3);
+    for part in 0..parts {
+        text += &format!("part p{part} = C{part}(go, h, k, x, y, z);\n");
+        text += &format!("component C{part}(go: T, h: bool, k: T, x: bool, y: T, z: bool) {{\n");
+        let ranks = [(); 2].map(|()| random.random_range(1..=4));
+        text += &match random.random_range(0..6) {
+            0 => "start On;".into(),
+            1 => "start On | Off | Bad @ 1e-1;".into(),
+            _ => format!("start On | Bad @ 1e-{} | Worse @ 1e-{};", ranks[0], ranks[1]),
+        };
+        for (fault, rank) in ["Bad", "Worse"].into_iter().zip(ranks) {
+            text += &if random.random_bool(0.8) {
+                format!("goto {fault} @ 1e-{rank};")
+            } else {
+                String::new()
+            };
+        }
+        for mode in ["mode On", "mode Off", "fault Bad", "fault Worse"] {
+            text += &format!("\n{mode} {{");
+            if random.random_bool(if mode == "fault Worse" { 0.3 } else { 0.8 }) {
+                text += &format!("holds {};", condition(random));
+            }
+            for _ in 0..*[0, 1, 1, 2].choose(random).unwrap() {
+                let guard = match random.random_range(0..5) {
+                    0 => condition(random),
+                    1 => format!("go == b and ({})", condition(random)),
+                    _ => format!("go == {}", ["b", "c"].choose(random).unwrap()),
+                };
+                let draws =
+                    ["On", "Off", "On", "Off", "Bad", "Bad @ 0.1", "On @ 0.99 | Worse @ 0.01"];
+                text += &format!("when {guard} goto {};", draws.choose(random).unwrap());
+            }
+            text += "}";
+        }
+        text += "}\n";
+    }
+    text + *["", "", "holds h == z;", "holds k == y;", "holds p0.Off implies h;"]
+        .choose(random)
+        .unwrap()
+}
+
+fn random_row(model: &Model, random: &mut Pcg64) -> Row {
+    let mut row = Row::new(model);
+    for (id, signal) in model.signals.iter().enumerate() {
+        let value = random.random_range(0..model.values(signal.variable).len() as Value);
+        row.set(id, random.random_bool(0.55).then_some(value));
+    }
+    row
+}
+
+/// Every valuation that fits a marking and a row.
+fn valuations(model: &Model, marking: &[LocationId], row: &Row) -> Vec<Vec<Value>> {
+    let mut all = vec![Vec::new()];
+    for variable in 0..model.variables.len() {
+        let signal = model.signals.iter().position(|signal| signal.variable == variable);
+        let given = signal.and_then(|id| match model.signals[id].kind {
+            SignalKind::Command { default } => row.get(id).or(Some(default)),
+            SignalKind::Reading { .. } => row.get(id),
+        });
+        let values =
+            given.map_or(0..model.values(variable).len() as Value, |value| value..value + 1);
+        all = values
+            .flat_map(|value| all.iter().map(move |head| [&head[..], &[value]].concat()))
+            .collect();
+    }
+    let holds =
+        || marking.iter().flat_map(|&mode| &model.locations[mode].holds).chain(&model.holds);
+    all.retain(|values| holds().all(|holds| truth(model, &holds.condition, marking, values)));
+    all
+}
+
+fn truth(model: &Model, expr: &Expr, marking: &[LocationId], values: &[Value]) -> bool {
+    expr.eval(&|variable| values[variable], &|location| model.is_marked(marking, location))
+}
+
+/// Adds every way of taking one choice for each part.
+fn combine(ranks: &mut Ranks, rank: u32, choices: impl Iterator<Item = Markings>) {
+    let mut all = vec![(Vec::new(), rank)];
+    for choice in choices {
+        let extended = choice.iter().flat_map(|(mode, weight)| {
+            let more = -weight.log10().round() as u32;
+            all.iter().map(move |(head, rank)| ([&head[..], mode].concat(), rank + more))
+        });
+        all = extended.collect();
+    }
+    for (marking, rank) in all {
+        ranks.entry(marking).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
+    }
+}
+
+fn start(model: &Model) -> Ranks {
+    let mut ranks = Ranks::new();
+    let starts = model
+        .parts
+        .iter()
+        .map(|part| Stepper::new(model, Follow::Likeliest(99)).start(&[part.body]));
+    combine(&mut ranks, 0, starts);
+    ranks
+}
+
+fn advance(model: &Model, ranks: &Ranks, row: &Row) -> Ranks {
+    let (mut next, mut stepper) = (Ranks::new(), Stepper::new(model, Follow::Likeliest(99)));
+    for (marking, &rank) in ranks {
+        let mut seen = Vec::new();
+        for values in valuations(model, marking, row) {
+            let guard = |guard: &Expr| truth(model, guard, marking, &values);
+            let steps: Vec<_> = marking.iter().map(|&mode| stepper.step(&[mode], &guard)).collect();
+            if !seen.contains(&steps) {
+                combine(&mut next, rank, steps.iter().cloned());
+                seen.push(steps);
+            }
+        }
+    }
+    next
+}
+
+fn fitting(model: &Model, ranks: &Ranks, row: &Row) -> Ranks {
+    let mut ranks = ranks.clone();
+    ranks.retain(|marking, _| !valuations(model, marking, row).is_empty());
+    ranks
+}
+
+/// The least rank of a history that ends in an estimate's marking and has its stretches.
+fn rank_as_told(model: &Model, rows: &[Row], estimate: &Estimate) -> Option<u32> {
+    let mut ranks = start(model);
+    for (step, row) in (0..).zip(rows) {
+        let is_as_told = |marking: &[LocationId], id: LocationId| {
+            let mut told = estimate.faults.iter().chain(&estimate.cleared);
+            let Some(fault) = told.find(|fault| fault.location == model.locations[id].name) else {
+                return !model.locations[id].fault || !marking.contains(&id);
+            };
+            let (since, until) = (fault.since.unwrap(), fault.until.unwrap_or(u64::MAX));
+            step + 1 < since || marking.contains(&id) == (since..until).contains(&step)
+        };
+        ranks.retain(|marking, _| (0..model.locations.len()).all(|id| is_as_told(marking, id)));
+        let is_last = step + 1 == rows.len() as u64;
+        ranks = if is_last { fitting(model, &ranks, row) } else { advance(model, &ranks, row) };
+    }
+    let mut marking: Vec<_> =
+        estimate.marking.iter().map(|name| model.location(name).unwrap()).collect();
+    marking.sort_unstable();
+    ranks.get(&marking).copied()
+}
+
+/// Runs one random log, checks every report, and gives how many were exact.
+fn trial(seed: u64, window: u64, max_work: Option<u64>) -> usize {
+    let random = &mut Pcg64::seed_from_u64(seed);
+    let text = random_model(random);
+    let plan = Plan::compile(language::parse("random", &text).unwrap()).unwrap();
+    let (model, best) = (plan.model(), random.random_range(1..8));
+    let distinct = *[Distinct::Faults, Distinct::States].choose(random).unwrap();
+    let options = TrackOptions { best: Some(best), distinct, max_work, ..TrackOptions::default() };
+    let mut tracker = RankTracker { window, ..RankTracker::new(&plan, &options).unwrap() };
+    let (mut ranks, mut rows, mut exact) = (start(model), Vec::new(), 0);
+    for step in 0..10 {
+        let context = format!("seed {seed}, step {step}\n{text}");
+        // A row that is only looked at must leave no trace in the answers.
+        drop(tracker.preview(&random_row(model, random)));
+        let mut row = random_row(model, random);
+        let readings = model.signals.len() - 1;
+        let without = |set: usize| {
+            let mut rest = row.clone();
+            (0..readings).filter(|at| set >> at & 1 == 1).for_each(|at| rest.set(at + 1, None));
+            rest
+        };
+        let enough =
+            (0..1 << readings).filter(|&set| !fitting(model, &ranks, &without(set)).is_empty());
+        let fewest = enough.map(|set| set.count_ones() as usize).min();
+        let is_whole = tracker.state.line.floor == super::NEVER;
+        let Ok(update) = tracker.step(&row) else {
+            assert!(fewest.is_none() || !is_whole || tracker.state.line.first > 0, "{context}");
+            break;
+        };
+        let report = tracker.report();
+        if tracker.state.line.floor == super::NEVER {
+            assert_eq!(Some(report.conflict.len()), fewest, "{context}");
+        }
+        assert_eq!(update.status == Status::Explained, report.conflict.is_empty());
+        report.conflict.iter().for_each(|name| row.set(model.signal(name).unwrap(), None));
+        let mut classes = Ranks::new();
+        for (mut marking, rank) in fitting(model, &ranks, &row) {
+            marking.retain(|&mode| distinct == Distinct::States || model.locations[mode].fault);
+            classes.entry(marking).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
+        }
+        let mut expected: Vec<_> = classes.into_values().collect();
+        expected.sort_unstable();
+        expected.truncate(best);
+        let found: Vec<_> =
+            report.estimates.iter().map(|estimate| estimate.rank.unwrap()).collect();
+        assert!(
+            !found.is_empty() && (!report.exact || found == expected),
+            "{found:?} {expected:?} {context}"
+        );
+        exact += usize::from(report.exact);
+        ranks = advance(model, &ranks, &row);
+        rows.push(row);
+        let estimate = report.estimates.choose(random).unwrap();
+        let told = rank_as_told(model, &rows, estimate);
+        assert!(told.is_some() && told <= estimate.rank, "{told:?} {estimate:?} {context}");
+    }
+    exact
+}
+
+fn seeds() -> u64 {
+    std::env::var("PHCA_SEEDS").map_or(60, |count| count.parse().unwrap())
+}
+
+#[test]
+fn answers_are_the_whole_log_optimum() {
+    let exact: usize = (0..seeds()).map(|seed| trial(seed, 100, None)).sum();
+    assert!(exact as u64 > 8 * seeds(), "only {exact} reports were exact");
+}
+
+#[test]
+fn a_short_window_or_little_work_never_passes_for_exact() {
+    for seed in 0..seeds() / 2 {
+        trial(1_000_000 + seed, 1, None);
+        trial(2_000_000 + seed, 100, Some(seed % 40));
+    }
+}
+
+const VALVE: &str = "scoring rank;
+    command open: bool = false; observe flow: bool; part v = Valve(open, flow);
+    component Valve(open: bool, flow: bool) {
+      start Shut | Stuck @ 1e-2 | Broken @ 1e-5; goto Stuck @ 1e-2; goto Broken @ 1e-5;
+      mode Shut { holds not flow; when open goto Open; } mode Open { holds flow; }
+      fault Stuck { holds not flow; } fault Broken;
+    }";
+
+#[test]
+fn old_causes_outlive_the_window_in_bounded_memory() {
+    let plan = Plan::compile(language::parse("valve", VALVE).unwrap()).unwrap();
+    let options = TrackOptions { best: Some(1), ..TrackOptions::default() };
+    let mut tracker = RankTracker { window: 8, ..RankTracker::new(&plan, &options).unwrap() };
+    let mut run = |rows: usize, open: Value, flow: Value| {
+        let mut row = Row::new(plan.model());
+        row.set(0, Some(open));
+        row.set(1, Some(flow));
+        (0..rows).for_each(|_| _ = tracker.step(&row).unwrap());
+        assert!(tracker.state.line.size < 200);
+        let saved = tracker.save();
+        let report = tracker.report();
+        tracker.restore(&saved).unwrap();
+        assert_eq!(tracker.report(), report);
+        let faults = report.estimates[0].faults.iter();
+        faults
+            .map(|fault| format!("{} {}", fault.location, fault.since.unwrap()))
+            .collect::<String>()
+    };
+    assert_eq!(run(500, 0, 0), "");
+    assert_eq!(run(500, 1, 0), "v.Stuck 0");
+    // One rarer failure from the start now beats a second one.
+    assert_eq!(run(1, 0, 1), "v.Broken 0");
+}
