@@ -15,6 +15,17 @@ const TIE: f64 = 1e-9;
 pub fn write(page: &mut Page, moment: Moment, report: &Report, blamed: Option<&[String]>) {
     let Some((leader, rivals)) = report.estimates.split_first() else { return };
     write_leader(page, moment, leader, blamed);
+    let mut rivals: Vec<&Estimate> = rivals.iter().collect();
+    if let Some(ambiguity) = &report.ambiguity {
+        super::ties::write(page, ambiguity);
+        let names = |estimate: &Estimate| {
+            estimate.faults.iter().map(|f| f.location.clone()).collect::<Vec<_>>()
+        };
+        let grouped =
+            |rival: &Estimate| deficit(leader, rival) < TIE && names(rival) != names(leader);
+        // Where the group is too long to show, its first few members stand for it.
+        rivals.retain(|rival| ambiguity.sets.is_none() || !grouped(rival));
+    }
     let odds: Vec<String> = rivals.iter().map(|rival| odds(leader, rival)).collect();
     let width = page::widest(&odds);
     for (rival, odds) in rivals.iter().zip(&odds) {

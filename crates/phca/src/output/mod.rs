@@ -5,6 +5,7 @@ mod history;
 mod monitor;
 mod page;
 mod printer;
+mod ties;
 mod times;
 
 pub use monitor::{Monitor, Reporting};

@@ -1,0 +1,140 @@
+"""Measures `phca track` beside toulbar2, and prints the tables and plot of docs/benchmarks.md."""
+
+import json
+import math
+import multiprocessing
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+import pytoulbar2
+
+from common import binary, cost, duration, phca, print_table, reports, run_sections
+from figures import figure
+from plants import SHAPES, Plant, Run, workloads
+
+HORIZON = 10
+OPTIONS = ("--best", 5, "--horizon", HORIZON)
+# What toulbar2 is allowed for one window.
+PEER_SECONDS = 60
+
+
+def toulbar2(problem: Path) -> tuple[float, float]:
+    """A problem's least cost, and the processor time of solving it, without reading it."""
+    solver = pytoulbar2.CFN(resolution=7)
+    solver.Read(str(problem))
+    start = time.process_time()
+    _, optimum, _ = solver.Solve()
+    return optimum, time.process_time() - start
+
+
+def window(run: Run, folder: Path, step: int, horizon: int, limit: float) -> float:
+    """toulbar2's time on the window that ends at `step`, or infinity past the limit.
+
+    Its optimum must be the weight of the leader that `phca track` has at that step.
+    """
+    log, problem = folder / "head.csv", folder / "window.cfn"
+    log.write_text("".join(run.log.read_text().splitlines(keepends=True)[: step + 2]))
+    common = (run.model, log, "--scoring", "consistency", "--horizon", horizon)
+    phca("export", *common, "--output", problem)
+    # toulbar2 keeps global state, so each problem gets its own process.
+    with multiprocessing.Pool(1) as pool:
+        try:
+            optimum, seconds = pool.apply_async(toulbar2, (problem,)).get(limit)
+        except multiprocessing.TimeoutError:
+            return math.inf
+    ours = next(reports("track", *common, "--report", "last"))["estimates"][0]["log_weight"]
+    assert abs(optimum + ours) < 1e-3, f"{run.name}, step {step}: {-optimum} is not {ours}"
+    return seconds
+
+
+def windows(run: Run, folder: Path) -> float:
+    """toulbar2's median time on three windows, or on one where they are slow.
+
+    The second ends just after the first fault.
+    """
+    truth = run.truth()
+    onset = next(step for step, (_, faults) in enumerate(truth) if faults)
+    times: list[float] = []
+    for step in (len(truth) // 10, min(onset + 4, len(truth) - 1), len(truth) // 2):
+        if sum(times) < 3:
+            times.append(window(run, folder, step, HORIZON, PEER_SECONDS))
+    return statistics.median(times)
+
+
+def peer(folder: Path) -> None:
+    """A step, whole process, against toulbar2 solving one window."""
+    timer = Path(binary()).parent / "examples" / "step_times"
+    ratios = {}
+
+    def row(run: Run) -> list[object]:
+        used = cost("track", run.model, run.log, *OPTIONS)
+        step = used.seconds / len(run.truth())
+        p99 = json.loads(subprocess.check_output([timer, run.model, run.log, str(HORIZON)]))["p99"]
+        theirs = windows(run, folder)
+        over, theirs = "> " * (theirs > PEER_SECONDS), min(theirs, PEER_SECONDS)
+        ratios[run.name] = theirs / step
+        ours = [duration(step), f"{over}{theirs / step:,.0f}"]
+        slowest = [duration(p99), f"{over}{theirs / p99:,.0f}"]
+        return [run.name, over + duration(theirs), *ours, *slowest, f"{used.megabytes:.0f} MB"]
+
+    fixed = workloads()
+    fresh = [Plant(shape, 100, 7).generate(folder, 2000, 8) for shape in SHAPES]
+    header = ["plant", "toulbar2", "a step", "ratio", "99th percentile", "ratio", "memory"]
+    print_table(header, map(row, fixed + fresh))
+    if fixed:
+        median = statistics.median(ratios[run.name] for run in fixed)
+        print(f"\nThe median ratio over the workloads is {median:,.0f}.")
+
+
+def scaling(folder: Path) -> None:
+    """The cost of a step against the plant's size and the horizon."""
+    steps, sizes, horizons = 1000, [30, 100, 300, 1000], [1, 2, 5, 10, 20, 40]
+
+    def step(run: Run, *options: object) -> float:
+        return cost("track", run.model, run.log, *options, runs=1).seconds / steps
+
+    with figure("scaling", 2) as (by_size, by_horizon):
+        rows = []
+        for shape in SHAPES:
+            own = [*sizes, 10_000] if shape == "power" else sizes
+            runs = [Plant(shape, size, 8).generate(folder, steps, 4) for size in own]
+            times = [step(run, *OPTIONS) for run in runs]
+            by_size.plot(own, times, "o-", label=shape)
+            by_horizon.plot(horizons, [step(runs[1], "--horizon", n) for n in horizons], "o-")
+            rows.append([shape, *map(duration, times)])
+        print_table(["shape", *(f"{size:,} parts" for size in [*sizes, 10_000])], rows)
+        runs = [Run(folder, Plant("power", size, 8).name) for size in sizes[:3]]
+        by_size.plot(
+            sizes[:3],
+            [window(r, folder, 100, HORIZON, 10) for r in runs],
+            "ks--",
+            label="toulbar2, power",
+        )
+        by_horizon.plot(horizons, [window(runs[1], folder, 100, n, 10) for n in horizons], "ks--")
+        by_size.set(xscale="log", yscale="log", xlabel="Parts (horizon 10)")
+        by_horizon.set(xscale="log", yscale="log", xlabel="Horizon (100 parts)")
+        by_size.set_ylabel("Seconds a step")
+        by_horizon.sharey(by_size)
+        by_size.figure.legend(loc="outside upper center", ncols=6)
+
+
+def service(folder: Path) -> None:
+    """Long healthy logs: nothing is blamed, memory is flat, and the weight does not drift."""
+
+    def row(shape: str, size: int, steps: int) -> list[object]:
+        run = Plant(shape, size, 9).generate(folder, steps, 0)
+        leader = next(reports("track", run.model, run.log, "--report", "last"))["estimates"][0]
+        excess = leader["log_weight"] - run.truth()[-1][0]
+        memory = cost("track", run.model, run.log, "--format", "json", runs=1).megabytes
+        return [run.name, f"{steps:,}", len(leader["faults"]), f"{excess:.1e}", f"{memory:.1f} MB"]
+
+    cases = [(shape, 100, 20_000) for shape in SHAPES]
+    cases += [("power", 30, 100_000), ("power", 30, 1_000_000)]
+    header = ["plant", "rows", "faults blamed", "leader's log weight less the truth's", "memory"]
+    print_table(header, (row(*case) for case in cases))
+
+
+if __name__ == "__main__":
+    run_sections(__doc__, peer, scaling, service)
