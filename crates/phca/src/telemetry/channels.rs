@@ -154,15 +154,25 @@ impl Channels {
     }
 
     /// The sample in any cell.
+    #[inline]
     pub(super) fn cell(
         &self,
         channel: Channel,
         cell: &[u8],
         mark: &mut DecimalMark,
     ) -> Fallible<Option<Sample>> {
-        if let Some(sample) = self.plain(channel, cell, *mark) {
-            return Ok(Some(sample));
+        match self.plain(channel, cell, *mark) {
+            Some(sample) => Ok(Some(sample)),
+            None => self.untidy(channel, cell, mark),
         }
+    }
+
+    fn untidy(
+        &self,
+        channel: Channel,
+        cell: &[u8],
+        mark: &mut DecimalMark,
+    ) -> Fallible<Option<Sample>> {
         let (wiring, text) = (&self.wiring[channel], tidy(cell));
         let found = wiring.words.find(&text);
         if let Some(word) = found.index() {

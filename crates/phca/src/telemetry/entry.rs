@@ -34,6 +34,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    #[inline]
     pub fn clear(&mut self) {
         self.stamp.time.clear();
         self.samples.clear();
@@ -41,6 +42,7 @@ impl Entry {
         (self.stamp.seconds, self.time_fault, self.partial) = (None, None, false);
     }
 
+    #[inline]
     pub fn set_time(&mut self, column: &mut TimeColumn, text: &str) {
         self.stamp.time.push_str(text);
         match column.seconds(text) {

@@ -29,10 +29,16 @@ impl<'a> Merge<'a> {
     }
 
     /// Reads the next entry. False at the end.
+    #[inline]
     pub fn read(&mut self, entry: &mut Entry, context: &mut Context) -> Result<bool> {
-        if !context.options.sort {
-            return self.earliest(entry, context);
+        match &mut self.sources[..] {
+            _ if context.options.sort => self.next_sorted(entry, context),
+            [only] => only.read(entry, context),
+            _ => self.earliest(entry, context),
         }
+    }
+
+    fn next_sorted(&mut self, entry: &mut Entry, context: &mut Context) -> Result<bool> {
         if self.sorted.is_none() {
             let mut all = Vec::new();
             while self.earliest(entry, context)? {
@@ -47,12 +53,11 @@ impl<'a> Merge<'a> {
     }
 
     fn earliest(&mut self, entry: &mut Entry, context: &mut Context) -> Result<bool> {
-        let needs_time = self.sources.len() > 1 || context.options.sort;
         for (index, (source, head)) in self.sources.iter_mut().zip(&mut self.heads).enumerate() {
             if !head.ready && !head.ended {
                 head.ready = source.read(&mut head.entry, context)?;
                 (head.ended, head.entry.stamp.source) = (!head.ready, index);
-                if head.ready && needs_time && head.entry.stamp.seconds.is_none() {
+                if head.ready && head.entry.stamp.seconds.is_none() {
                     return Err(Error::new(format!(
                         "{}:{}: there is no time to put this row in order by; \
                          name its column with --time-column",

@@ -11,6 +11,9 @@ pub(super) struct Record {
     parser: csv_core::Reader,
     bytes: Vec<u8>,
     ends: Vec<usize>,
+    delimiter: u8,
+    /// Whether `bytes` came from the parser, and so has no delimiters between cells.
+    is_quoted: bool,
     written: usize,
     len: usize,
 }
@@ -18,15 +21,39 @@ pub(super) struct Record {
 impl Record {
     pub fn new(delimiter: u8) -> Self {
         let parser = ReaderBuilder::new().delimiter(delimiter).build();
-        Self { parser, bytes: vec![0; 256], ends: vec![0; 64], written: 0, len: 0 }
+        let (bytes, ends) = (vec![0; 256], vec![0; 64]);
+        Self { parser, bytes, ends, delimiter, is_quoted: false, written: 0, len: 0 }
     }
 
     /// Splits one line. False if a quote is still open at its end.
     pub fn split(&mut self, line: &[u8]) -> Fallible<bool> {
-        self.parser.reset();
         (self.written, self.len) = (0, 0);
+        self.is_quoted = line.len() >= MAX_CELLS || memchr::memchr(b'"', line).is_some();
+        if !self.is_quoted {
+            self.split_plain(line);
+            return Ok(true);
+        }
+        self.parser.reset();
         self.feed(line)?;
         self.feed(b"\n")
+    }
+
+    /// With no quotes there is no state to keep, and a loop without branches is twice as fast.
+    fn split_plain(&mut self, line: &[u8]) {
+        if self.ends.len() <= line.len() {
+            self.ends.resize(line.len() + 1, 0);
+        }
+        if self.bytes.len() < line.len() {
+            self.bytes.resize(line.len(), 0);
+        }
+        self.bytes[..line.len()].copy_from_slice(line);
+        let (ends, delimiter, mut count) = (&mut self.ends[..], self.delimiter, 0);
+        for (index, &byte) in line.iter().enumerate() {
+            ends[count] = index;
+            count += usize::from(byte == delimiter);
+        }
+        ends[count] = line.len();
+        self.len = count + 1;
     }
 
     /// Splits the current line, and those after it while a quote is open.
@@ -75,7 +102,8 @@ impl Record {
         if index >= self.len {
             return &[];
         }
-        let start = if index == 0 { 0 } else { self.ends[index - 1] };
+        let start =
+            if index == 0 { 0 } else { self.ends[index - 1] + usize::from(!self.is_quoted) };
         &self.bytes[start..self.ends[index]]
     }
 
@@ -85,12 +113,15 @@ impl Record {
 }
 
 /// A cell's text without its padding, or the quotes that padding hid from the parser.
+#[inline]
 pub(super) fn tidy(cell: &[u8]) -> std::borrow::Cow<'_, str> {
     fn trim(text: &str) -> &str {
         let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(text, str::trim)
     }
+    let is_bare = |end: Option<&u8>| end.is_some_and(u8::is_ascii_alphanumeric);
     match std::str::from_utf8(cell) {
+        Ok(text) if is_bare(cell.first()) && is_bare(cell.last()) => text.into(),
         Ok(text) => trim(text).into(),
         Err(_) => trim(&String::from_utf8_lossy(cell)).to_owned().into(),
     }

@@ -105,7 +105,12 @@ impl Sampler {
     }
 
     /// Writes the next finished step's row, and returns that step's time in seconds.
+    #[inline]
     pub fn pop(&mut self, row: &mut Row) -> Option<f64> {
+        if self.state.arrival.is_some() || self.state.finishing { self.advance(row) } else { None }
+    }
+
+    fn advance(&mut self, row: &mut Row) -> Option<f64> {
         let now = self.state.clock.now();
         if let Some((time, place)) = self.state.arrival {
             let next = match place {

@@ -93,7 +93,7 @@ impl Signals {
     }
 
     /// Puts a sample in the open step, in place of any earlier one.
-    #[inline]
+    #[inline(always)]
     pub fn take(&self, filling: &mut Filling, sample: Sample) {
         let wiring = &self.channels.wiring[sample.channel()];
         if wiring.derives {

@@ -68,7 +68,8 @@ impl<'a> OpenSource<'a> {
                 }
                 Layout::Json(json) => json.read(&lines.text, entry, name, context),
             };
-            if is_data && self.vet(entry, context)? {
+            let is_sound = self.has_begun && entry.faults.is_empty() && entry.time_fault.is_none();
+            if is_data && (is_sound || self.vet(entry, context)?) {
                 return Ok(true);
             }
         }

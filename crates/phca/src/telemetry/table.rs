@@ -1,5 +1,6 @@
 //! The records under a header to entries, in the wide form or the long.
 
+use super::channels::Sample;
 use super::entry::{Context, Entry};
 use super::layout::Header;
 use super::lines::Lines;
@@ -13,6 +14,32 @@ pub(super) struct Table {
     record: Record,
     mark: DecimalMark,
     has_rows: bool,
+    /// Each bound column's last short cell and its sample, since most cells repeat the one above.
+    above: Vec<(Packed, Option<Sample>)>,
+}
+
+/// A short cell's length and bytes, which compare faster than a slice does.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Packed(usize, u64, u64);
+
+impl Packed {
+    /// The first bytes and the last, which overlap to cover the cell.
+    #[inline]
+    fn of(cell: &[u8]) -> Option<Self> {
+        let (first, last) = match cell.len() {
+            0 => (0, 0),
+            n @ 1..4 => (u64::from(cell[0]) << 8 | u64::from(cell[n / 2]), cell[n - 1].into()),
+            4..8 => (
+                u32::from_le_bytes(*cell.first_chunk()?).into(),
+                u32::from_le_bytes(*cell.last_chunk()?).into(),
+            ),
+            8..=16 => {
+                (u64::from_le_bytes(*cell.first_chunk()?), u64::from_le_bytes(*cell.last_chunk()?))
+            }
+            _ => return None,
+        };
+        Some(Self(cell.len(), first, last))
+    }
 }
 
 impl Table {
@@ -22,7 +49,8 @@ impl Table {
             b';' => DecimalMark::LikelyComma,
             _ => DecimalMark::Unknown,
         };
-        Self { record: Record::new(header.delimiter), header, mark, has_rows: false }
+        let above = vec![Default::default(); header.columns.len()];
+        Self { record: Record::new(header.delimiter), header, mark, has_rows: false, above }
     }
 
     /// Reads the record that starts on the current line. False if it is not part of the data.
@@ -77,15 +105,25 @@ impl Table {
     }
 
     fn read_cells(&mut self, entry: &mut Entry, file: &str, context: &mut Context) {
-        let Self { header, record, mark, .. } = self;
+        let Self { header, record, mark, above, .. } = self;
         let channels = context.channels;
-        for &(column, channel) in &header.columns {
+        for (&(column, channel), above) in header.columns.iter().zip(above) {
             let cell = record.cell(column);
-            if !cell.is_empty() {
-                match channels.plain(channel, cell, *mark) {
-                    Some(sample) => entry.samples.push(sample),
-                    None => entry.add(channels.cell(channel, cell, mark)),
+            if cell.is_empty() {
+                continue;
+            }
+            let packed = Packed::of(cell);
+            if packed != Some(above.0) {
+                match channels.cell(channel, cell, mark) {
+                    Ok(sample) => *above = (packed.unwrap_or_default(), sample),
+                    Err(cause) => {
+                        entry.faults.push(cause);
+                        continue;
+                    }
                 }
+            }
+            if let Some(sample) = above.1 {
+                entry.samples.push(sample);
             }
         }
         if let Some((name, value)) = header.long {

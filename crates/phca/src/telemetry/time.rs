@@ -81,7 +81,15 @@ impl TimeColumn {
     }
 
     /// A stamp as seconds. A date counts from 1970, in UTC unless it has an offset.
+    #[inline]
     pub fn seconds(&mut self, text: &str) -> Fallible<f64> {
+        match (self.unit, fast_float2::parse::<f64, _>(text)) {
+            (Some(TimeUnit::S), Ok(number)) if number.is_finite() => Ok(number),
+            _ => self.any_stamp(text),
+        }
+    }
+
+    fn any_stamp(&mut self, text: &str) -> Fallible<f64> {
         let comma = || DecimalMark::LikelyComma.parse(text).ok().flatten();
         let number = fast_float2::parse(text).ok();
         let number = number.or_else(|| if text.contains(':') { None } else { comma() });
