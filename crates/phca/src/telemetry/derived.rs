@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::channels::{Channel, Channels};
+use super::window::Window;
 use crate::model::{Hold, Operator, Quantity, Statistic};
 
 /// One operation. Its operands are earlier nodes.
@@ -15,6 +16,8 @@ enum Node {
     Magnitude(usize),
     Binary(Operator, usize, usize),
     Middle([usize; 3]),
+    /// The last number that a node had.
+    Latest(usize),
     Window(Statistic, usize, usize),
 }
 
@@ -30,10 +33,7 @@ pub(super) struct Formulas {
 pub(super) struct History {
     /// Each node's number at the last step.
     pub numbers: Vec<f64>,
-    /// For each window, its operand's past, oldest first. Only the tail is in use.
-    pasts: Vec<Vec<f64>>,
-    #[serde(skip)]
-    scratch: Vec<f64>,
+    windows: Vec<Window>,
 }
 
 impl Formulas {
@@ -52,9 +52,27 @@ impl Formulas {
             }
             Quantity::Middle(three) => Node::Middle(three.each_ref().map(add)),
             Quantity::Window(statistic, inner, steps) => {
-                Node::Window(*statistic, add(inner), (*steps).clamp(1, Quantity::MAX_WINDOW))
+                let (inner, steps) = (add(inner), (*steps).clamp(1, Quantity::MAX_WINDOW));
+                match statistic {
+                    Statistic::Jitter => {
+                        Node::Window(Statistic::Median, self.stride(inner), steps.max(2) - 1)
+                    }
+                    _ => Node::Window(*statistic, inner, steps),
+                }
             }
         };
+        self.intern(node)
+    }
+
+    /// The size of the change since a node's last number.
+    fn stride(&mut self, node: usize) -> usize {
+        let latest = self.intern(Node::Latest(node));
+        let before = self.intern(Node::Window(Statistic::Previous, latest, 1));
+        let change = self.intern(Node::Binary(Operator::Subtract, node, before));
+        self.intern(Node::Magnitude(change))
+    }
+
+    fn intern(&mut self, node: Node) -> usize {
         *self.known.entry(node).or_insert_with(|| {
             self.nodes.push(node);
             self.nodes.len() - 1
@@ -63,17 +81,13 @@ impl Formulas {
 
     pub fn history(&self) -> History {
         let count = self.nodes.len();
-        History {
-            numbers: vec![f64::NAN; count],
-            pasts: vec![Vec::new(); count],
-            scratch: Vec::new(),
-        }
+        History { numbers: vec![f64::NAN; count], windows: vec![Window::default(); count] }
     }
 
     /// Works out every node at `step`, from each channel's latest number and its step.
     pub fn step(&self, history: &mut History, latest: &[(f64, u64)], step: u64, period: f64) {
-        let History { numbers, pasts, scratch } = history;
-        for (index, (node, past)) in self.nodes.iter().zip(pasts).enumerate() {
+        let History { numbers, windows } = history;
+        for (index, (node, window)) in self.nodes.iter().zip(windows).enumerate() {
             numbers[index] = match *node {
                 Node::Column(channel, lasts) => match latest[channel] {
                     (number, seen) if step.saturating_sub(seen) <= lasts => number,
@@ -88,17 +102,10 @@ impl Formulas {
                     three if three.iter().any(|number| number.is_nan()) => f64::NAN,
                     [a, b, c] => c.clamp(a.min(b), a.max(b)),
                 },
+                Node::Latest(inner) if numbers[inner].is_nan() => numbers[index],
+                Node::Latest(inner) => numbers[inner],
                 Node::Window(statistic, inner, steps) => {
-                    let looks_back = matches!(statistic, Statistic::Change | Statistic::Previous);
-                    let length = steps + usize::from(looks_back);
-                    if past.len() >= 2 * length + 32 {
-                        past.drain(..past.len() - length);
-                    }
-                    past.push(numbers[inner]);
-                    match past.len().checked_sub(length) {
-                        Some(start) => summarise(statistic, &past[start..], period, scratch),
-                        None => f64::NAN,
-                    }
+                    window.step(statistic, numbers[inner], steps, period)
                 }
             };
         }
@@ -116,53 +123,4 @@ fn apply(operator: Operator, left: f64, right: f64) -> f64 {
         Operator::Min => left.min(right),
         Operator::Max => left.max(right),
     }
-}
-
-/// A statistic needs a number at the newest step, so that old evidence is not counted again.
-fn summarise(statistic: Statistic, window: &[f64], period: f64, scratch: &mut Vec<f64>) -> f64 {
-    let now = window[window.len() - 1];
-    let present = || window.iter().copied().filter(|number| !number.is_nan());
-    let lowest = || present().fold(now, |a, b| if b < a { b } else { a });
-    let highest = || present().fold(now, |a, b| if b > a { b } else { a });
-    match statistic {
-        Statistic::Previous => window[0],
-        _ if now.is_nan() => now,
-        Statistic::Change => now - window[0],
-        Statistic::Mean => present().sum::<f64>() / present().count() as f64,
-        Statistic::Lowest => lowest(),
-        Statistic::Highest => highest(),
-        Statistic::Spread if present().nth(1).is_none() => f64::NAN,
-        Statistic::Spread => highest() - lowest(),
-        Statistic::Slope => slope(window) / period,
-        Statistic::Median => median(present(), scratch),
-        Statistic::Jitter => {
-            median(present().zip(present().skip(1)).map(|(a, b)| (b - a).abs()), scratch)
-        }
-    }
-}
-
-fn median(numbers: impl Iterator<Item = f64>, scratch: &mut Vec<f64>) -> f64 {
-    scratch.clear();
-    scratch.extend(numbers);
-    let count = scratch.len();
-    if count == 0 {
-        return f64::NAN;
-    }
-    let (below, &mut upper, _) = scratch.select_nth_unstable_by(count / 2, f64::total_cmp);
-    if count % 2 == 1 {
-        upper
-    } else {
-        upper.midpoint(below.iter().copied().fold(f64::MIN, f64::max))
-    }
-}
-
-fn slope(window: &[f64]) -> f64 {
-    // Measuring from the newest number keeps a large offset from swamping the sums.
-    let now = window[window.len() - 1];
-    let [mut count, mut xs, mut ys, mut xxs, mut xys] = [0.0; 5];
-    for (x, y) in window.iter().enumerate().filter(|(_, y)| !y.is_nan()) {
-        let (x, y) = (x as f64, y - now);
-        [count, xs, ys, xxs, xys] = [count + 1.0, xs + x, ys + y, xxs + x * x, xys + x * y];
-    }
-    (count * xys - xs * ys) / (count * xxs - xs * xs)
 }

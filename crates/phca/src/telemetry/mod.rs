@@ -27,6 +27,7 @@ mod signals;
 mod source;
 mod table;
 mod time;
+mod window;
 
 pub use channels::{Channel, Channels, Sample};
 pub use entry::Stamp;
