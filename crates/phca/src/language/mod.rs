@@ -11,7 +11,7 @@ mod tests;
 use std::io;
 
 pub(crate) use limits::TEXT_BYTES;
-#[allow(unused_imports)]
+
 pub(crate) use syntax::is_plain_name;
 
 use crate::model::Source;

@@ -76,8 +76,10 @@ impl<'a> Lowering<'a> {
             if let Some(other) = self.children.insert((parent, name.text), id) {
                 self.duplicate("location", *name, self.model.locations[other].span);
             }
-            self.pending.push_back(Pending::Items(Place { scope, location: Some(id) }, items));
-            self.declare_locations(scope, id, items);
+            if !items.is_empty() {
+                self.pending.push_back(Pending::Items(Place { scope, location: Some(id) }, items));
+                self.declare_locations(scope, id, items);
+            }
         }
         for item in items {
             if let Item::Program(program) = item {
@@ -108,6 +110,14 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn define(&mut self, place: Place, items: &'a [Item<'a>]) {
+        if let Some(location) = place.location {
+            // Most lists hold one element, and growing by itself a vector makes room for four.
+            let count = |wanted: fn(&&Item) -> bool| items.iter().filter(wanted).count();
+            let location = &mut self.model.locations[location];
+            location.starts.reserve_exact(count(|item| matches!(item, Item::Start(_))));
+            location.rules.reserve_exact(count(|item| matches!(item, Item::Rule(_))));
+            location.holds.reserve_exact(count(|item| matches!(item, Item::Holds(_))));
+        }
         for item in items {
             match (item, place.location) {
                 (Item::Holds(holds), location) => {

@@ -164,12 +164,11 @@ impl<'a> Lowering<'a> {
         Some(match operand {
             Operand::Value(own) => Expr::Constant(*own == value),
             Operand::Shifted(variable, shift) => {
-                let count = self.model.values(*variable).len() as Value;
-                self.spend(64 + usize::from(count), span)?;
-                one_of(
-                    *variable,
-                    (0..count).filter(|&own| shifted(own, *shift, count) == value).collect(),
-                )
+                let last = self.model.values(*variable).len() as i64 - 1;
+                let (value, source) = (i64::from(value), i64::from(value).saturating_sub(*shift));
+                let lowest = if value == 0 { 0 } else { source.max(0) };
+                let highest = if value == last { last } else { source.min(last) };
+                one_of(*variable, (lowest..=highest).map(|own| own as Value).collect())
             }
             Operand::Choice(test, sides) => {
                 self.spend(2 * logic::bytes(test), span)?;

@@ -61,7 +61,8 @@ impl<'a> Lowering<'a> {
         let part =
             self.add_part(name, component.name.text, self.scopes[place.scope].part, syntax.span)?;
         let scope = self.new_scope(part);
-        // Glue for the arguments comes later, so that the part's locations stay together.
+        self.model.parts[part].ports.reserve_exact(component.ports.len());
+        self.scopes[scope].names.reserve(component.ports.len());
         let arguments = self.match_arguments(component, syntax);
         let bind = |this: &mut Self, parameters: bool| {
             for (index, port) in component.ports.iter().enumerate() {
@@ -73,6 +74,7 @@ impl<'a> Lowering<'a> {
                 }
             }
         };
+        // Ports may need glue, so they wait until the part's own locations are all declared.
         bind(self, true);
         self.declare_inside(scope, part, component)?;
         bind(self, false);
@@ -115,6 +117,7 @@ impl<'a> Lowering<'a> {
         let (variables, parts, locations) =
             (model.variables.len(), model.parts.len(), model.locations.len());
         let (hazards, timed_rules) = (model.hazards.len(), self.timed_rules.len());
+        let mut warned = Vec::new();
         for item in items {
             let Item::Component(component) = item else { continue };
             if self.sources[component.name.span.source as usize].name.starts_with(LIBRARY_PREFIX) {
@@ -130,11 +133,13 @@ impl<'a> Lowering<'a> {
                 .iter()
                 .all(|port| port.type_name.is_some() || port.default.is_some());
             if let Some(&part) = self.first_parts.get(component.name.text)
-                && self.errors.is_empty()
                 && (whole || part < parts)
             {
-                self.warn_about(part);
+                warned.push(part);
             }
+        }
+        if self.errors.is_empty() {
+            self.warn_about(&warned);
         }
         self.model.variables.truncate(variables);
         self.model.parts.truncate(parts);

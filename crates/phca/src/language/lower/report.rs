@@ -23,6 +23,7 @@ pub fn suggest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) ->
     if let Some(near) = nearest(word, candidates.iter().copied()) {
         return Some(format!("did you mean `{near}`?"));
     }
+    candidates.truncate(100);
     candidates.sort_unstable();
     candidates.dedup();
     (1..=10).contains(&candidates.len()).then(|| format!("known: `{}`", candidates.join("`, `")))

@@ -15,15 +15,31 @@ const RIVALS: usize = 8;
 /// Guards above this size are not judged.
 const GUARD_BYTES: usize = 10_000;
 
+/// Rules, each by its location and its place among that location's.
+type Rules = FxHashSet<(LocationId, usize)>;
+
 impl Lowering<'_> {
-    pub(super) fn warn_about(&mut self, part: PartId) {
-        let model = &self.model;
-        let body = model.parts[part].body;
-        let first_timed =
-            self.timed_rules.iter().filter(|timed| model.subtree(body).contains(&timed.location));
-        let timed: FxHashSet<_> = first_timed.map(|timed| (timed.location, timed.rule)).collect();
+    pub(super) fn warn_about(&mut self, parts: &[PartId]) {
+        let timed = self.timed_rules.iter().map(|timed| (timed.location, timed.rule)).collect();
         let mut warnings = Vec::new();
-        let mut dead = FxHashSet::default();
+        for &part in parts {
+            let body = self.model.parts[part].body;
+            let dead = self.dead_rules(body, &timed, &mut warnings);
+            warn_of_unreachable(
+                &self.model,
+                part,
+                &reachable(&self.model, body, &dead),
+                &mut warnings,
+            );
+        }
+        warnings.sort_by_key(|warning| (warning.span.source, warning.span.start));
+        warnings.dedup_by_key(|warning| warning.span);
+        warnings.truncate(limits::ERRORS);
+        self.model.warnings = warnings;
+    }
+
+    fn dead_rules(&self, body: LocationId, timed: &Rules, warnings: &mut Vec<Diagnostic>) -> Rules {
+        let (model, mut dead) = (&self.model, Rules::default());
         // For each location, the guards of the rules, its own or outer, that leave nothing over.
         let mut certain: Vec<Vec<&Expr>> = Vec::new();
         for id in model.subtree(body) {
@@ -52,33 +68,32 @@ impl Lowering<'_> {
             }
             certain.push(earlier);
         }
-        let marked = reachable(model, body, &dead);
-        for id in model.subtree(body).skip(1) {
-            let location = &model.locations[id];
-            if !marked.contains(&id)
-                && location.parent.is_some_and(|parent| marked.contains(&parent))
-            {
-                let name = location
-                    .name
-                    .split('#')
-                    .next()
-                    .and_then(|name| name.strip_prefix(&model.parts[part].name));
-                let message = format!(
-                    "unreachable location in `{}{}`",
-                    model.parts[part].component,
-                    name.unwrap_or("")
-                );
-                let message =
-                    if location.generated { message } else { message.replacen(" in ", " ", 1) };
-                warnings.push(
-                    Diagnostic::warning(location.span, message)
-                        .hint("no `start` or live rule leads to it"),
-                );
-            }
+        dead
+    }
+}
+
+/// Warns of each outermost location that is never marked.
+fn warn_of_unreachable(
+    model: &Model,
+    part: PartId,
+    marked: &FxHashSet<LocationId>,
+    warnings: &mut Vec<Diagnostic>,
+) {
+    let part = &model.parts[part];
+    for id in model.subtree(part.body).filter(|id| !marked.contains(id)) {
+        let location = &model.locations[id];
+        if location.parent.is_some_and(|parent| marked.contains(&parent)) {
+            let message = match location.name.strip_prefix(&part.name) {
+                Some(path) if !location.generated => {
+                    format!("unreachable location `{}{path}`", part.component)
+                }
+                _ => "unreachable statement".into(),
+            };
+            warnings.push(
+                Diagnostic::warning(location.span, message)
+                    .hint("no `start` or live rule leads to it"),
+            );
         }
-        warnings.sort_by_key(|warning| warning.span.start);
-        warnings.truncate(limits::ERRORS.saturating_sub(self.model.warnings.len()));
-        self.model.warnings.append(&mut warnings);
     }
 }
 
@@ -133,11 +148,7 @@ fn is_possible(model: &Model, location: LocationId, guard: &Expr, earlier: &[&Ex
 }
 
 /// The locations of a part that its starts and live rules can mark.
-fn reachable(
-    model: &Model,
-    body: LocationId,
-    dead: &FxHashSet<(LocationId, usize)>,
-) -> FxHashSet<LocationId> {
+fn reachable(model: &Model, body: LocationId, dead: &Rules) -> FxHashSet<LocationId> {
     let (mut marked, mut entered, mut targets) =
         (FxHashSet::default(), FxHashSet::default(), vec![body]);
     while let Some(target) = targets.pop() {

@@ -87,7 +87,6 @@ impl Token {
 }
 
 /// Whether a name can be written without backquotes.
-#[allow(dead_code)]
 pub fn is_plain_name(name: &str) -> bool {
     let mut lexer = Token::lexer(name);
     !name.starts_with('`') && lexer.next() == Some(Ok(Token::Name)) && lexer.slice() == name
