@@ -29,7 +29,9 @@ impl JsonLines {
         if line.trim_ascii().is_empty() {
             return false;
         }
-        let mut object: Map<String, Value> = match serde_json::from_slice(line) {
+        let parsed = serde_json::from_slice(line)
+            .or_else(|error| serde_json::from_slice(&quote_non_finite(line)).map_err(|_| error));
+        let mut object: Map<String, Value> = match parsed {
             Ok(object) => object,
             Err(error) => {
                 let cause = error.to_string().replace(" at line 1 column ", " at column ");
@@ -131,6 +133,21 @@ impl JsonLines {
             }
         }
     }
+}
+
+/// Python writes `NaN` and `Infinity` bare, which JSON forbids. As strings, they read like cells.
+fn quote_non_finite(mut line: &[u8]) -> Vec<u8> {
+    let (mut quoted, mut in_string) = (Vec::new(), false);
+    while let Some(&first) = line.first() {
+        let is_next = |word: &&str| !in_string && line.starts_with(word.as_bytes());
+        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(is_next);
+        let length = word.map_or(1 + usize::from(first == b'\\'), str::len).min(line.len());
+        let quote: &[u8] = if word.is_some() { b"\"" } else { b"" };
+        quoted.extend(quote.iter().chain(&line[..length]).chain(quote));
+        in_string ^= first == b'"';
+        line = &line[length..];
+    }
+    quoted
 }
 
 /// Each item under a key repeats it, so a long one would make the work quadratic.

@@ -217,9 +217,9 @@ pub(super) fn time_column(
         }
         Match::Ambiguous | Match::None => false,
     };
-    let named = names.iter().map(AsRef::as_ref).enumerate().filter(|(_, name)| !is_signal(name));
-    let found = named.filter_map(|(index, name)| Some((index, TimeColumn::named(name, options)?)));
-    found.min_by_key(|(_, time)| time.rank)
+    let named = names.iter().enumerate();
+    let found = named.filter_map(|(i, name)| Some((i, TimeColumn::named(name.as_ref(), options)?)));
+    found.filter(|(_, time)| !is_signal(&time.name)).min_by_key(|(_, time)| time.rank)
 }
 
 /// Each column's channel: by its exact name, else by the only match that ignores case.

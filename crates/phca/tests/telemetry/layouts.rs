@@ -13,7 +13,7 @@ pub const LONG: &str = "time,signal,value\n0,order,close\n0,volts,0.25\n0,lit,0\
 pub const JSON: &str = r#"{"time": 0, "order": "close", "volts": 0.25, "lit": false}
 {"time": 1, "order": null, "volts": "24.5", "lit": true, "more": {"a": [1]}}
 
-{"time": 2, "Order": "OPEN", "lit": 1}"#;
+{"time": 2, "Order": "OPEN", "volts": NaN, "note": "\" NaN", "lit": 1}"#;
 
 #[test]
 fn every_layout_gives_the_clean_rows() {
