@@ -3,11 +3,14 @@
 mod mechanisms;
 mod partition;
 mod units;
+mod window;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use partition::Partition;
 pub(crate) use units::Unit;
+pub use window::WindowSize;
+pub(crate) use window::{Encoding, Window, cost_of};
 
 use crate::model::Mechanism;
 use crate::{Error, Model, Result};
@@ -21,6 +24,7 @@ struct Compiled {
     model: Model,
     units: Vec<Unit>,
     mechanisms: Vec<Mechanism>,
+    encoding: OnceLock<Encoding>,
 }
 
 impl Plan {
@@ -29,7 +33,7 @@ impl Plan {
         let mechanisms = mechanisms::find_mechanisms(&model)
             .map_err(|errors| Error::from_diagnostics(&errors, &model.sources))?;
         let units = units::find_units(&model);
-        Ok(Self(Arc::new(Compiled { model, units, mechanisms })))
+        Ok(Self(Arc::new(Compiled { model, units, mechanisms, encoding: OnceLock::new() })))
     }
 
     /// The model that it was compiled from.
@@ -45,5 +49,10 @@ impl Plan {
     /// The constraints, ordered so that each variable is produced before it is read.
     pub(crate) fn mechanisms(&self) -> &[Mechanism] {
         &self.0.mechanisms
+    }
+
+    /// The model as a valued constraint problem, which is worked out on first use.
+    pub(crate) fn encoding(&self) -> &Encoding {
+        self.0.encoding.get_or_init(|| Encoding::of(self))
     }
 }

@@ -5,8 +5,10 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod cfn;
 mod decomposition;
 mod literal;
+mod optima;
 mod optimizer;
 mod problem;
 mod ranking;
@@ -20,6 +22,7 @@ mod tree;
 
 pub(crate) use decomposition::Decomposition;
 pub(crate) use literal::{Lit, Solution, Variable};
+pub(crate) use optima::{Node, Optima};
 pub(crate) use optimizer::Optimizer;
 pub(crate) use problem::{HARD, Problem};
 pub(crate) use ranking::Ranking;

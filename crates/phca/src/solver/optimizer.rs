@@ -48,13 +48,14 @@ impl Optimizer {
         optimizer
     }
 
-    /// Adds what `build` puts in a problem that has all the atoms so far, and no clauses.
-    pub fn extend(&mut self, build: impl FnOnce(&mut Problem)) {
-        let mut more = Problem::default();
-        (1..self.sat.atoms()).for_each(|_| _ = more.flag());
-        let known = more.variables().len();
-        build(&mut more);
-        self.sat.load(&more, known, 0);
+    /// An empty problem for [`Optimizer::extend`], whose clauses may use all the atoms so far.
+    pub fn blank(&self) -> Problem {
+        Problem::after(self.sat.atoms())
+    }
+
+    /// Adds what has been put in the latest [`Optimizer::blank`].
+    pub fn extend(&mut self, more: &Problem) {
+        self.sat.load(more);
         self.bound += more.constant;
         more.clauses().for_each(|(clause, cost)| self.prefer(clause, cost));
     }
@@ -112,7 +113,13 @@ impl Optimizer {
 
     /// Rules out every solution that agrees with this one on the variables shown.
     pub fn exclude(&mut self, solution: &Solution, shown: &[Variable]) {
-        let mut clause: Vec<Lit> = shown.iter().map(|&shown| !solution.statement(shown)).collect();
+        self.forbid(shown.iter().map(|&variable| solution.statement(variable)));
+    }
+
+    /// Rules out every solution in which all these literals are true.
+    pub fn forbid(&mut self, statements: impl IntoIterator<Item = Lit>) {
+        let open = statements.into_iter().filter(|&lit| !self.sat.is_fixed(lit));
+        let mut clause: Vec<Lit> = open.map(|lit| !lit).collect();
         // Most solutions grant a wish that this one refused, so those are the ones to watch.
         clause.sort_by_key(|lit| self.places.get(lit.index()).is_none_or(|&place| place == 0));
         self.sat.require(clause);

@@ -89,12 +89,14 @@ impl Problem {
         variable.values().for_each(|value| self.prefer([!variable.is(value)], cost(value) - least));
     }
 
-    /// Copies in another problem, and gives each of its atoms' image, for [`Lit::under`].
+    /// Copies in another problem with its costs `times` as high, and gives each of its atoms'
+    /// image, for [`Lit::under`].
     /// Each pair in `bound` is one of its variables and what stands for it; the rest are made anew.
     pub fn embed(
         &mut self,
         other: &Self,
         bound: impl IntoIterator<Item = (Variable, Variable)>,
+        times: f64,
     ) -> Vec<Lit> {
         let mut stand_ins = vec![None; other.variables.len()];
         for (theirs, ours) in bound {
@@ -110,10 +112,24 @@ impl Problem {
         }
         self.literals.reserve(other.literals.len());
         for (clause, cost) in other.clauses() {
-            self.prefer(clause.iter().map(|lit| lit.under(&images)), cost);
+            self.prefer(clause.iter().map(|lit| lit.under(&images)), cost * times);
         }
-        self.constant += other.constant;
+        self.constant += other.constant * times;
         images
+    }
+
+    /// The same variables under the hard clauses alone.
+    pub fn hard_part(&self) -> Self {
+        let (variables, owners) = (self.variables.clone(), self.owners.clone());
+        let mut hard = Self { variables, owners, ..Self::default() };
+        let clauses = self.clauses().filter(|&(_, cost)| cost == HARD);
+        clauses.for_each(|(clause, _)| hard.require(clause.iter().copied()));
+        hard
+    }
+
+    /// An empty problem whose atoms will be numbered from `atoms` on.
+    pub(super) fn after(atoms: usize) -> Self {
+        Self { owners: vec![u32::MAX; atoms], ..Self::default() }
     }
 
     /// The variables that are not fixed, in the order in which they were added.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::simplify::Simplified;
 use super::tree::Tree;
-use super::{Decomposition, Lit, Optimizer, Problem, Solution, TIE, Variable, Work};
+use super::{Decomposition, Lit, Optimizer, Problem, Solution, TIE, Work};
 
 /// The most table entries for each clause at which the decomposition is the quicker way.
 const ENTRIES_A_CLAUSE: usize = 24;
@@ -13,56 +13,54 @@ enum Method {
     Tree {
         simplified: Box<Simplified>,
         tree: Tree,
+        shown: Vec<Lit>,
         head: Option<Solution>,
         given: FxHashSet<Vec<Lit>>,
     },
     Conflicts(Box<Optimizer>),
 }
 
-/// The solutions of a problem that differ in the variables shown, cheapest first.
+/// The solutions of a problem that differ in the literals shown, cheapest first.
 pub(crate) struct Ranking {
     method: Method,
-    shown: Vec<Variable>,
 }
 
 impl Ranking {
     /// Picks the method that suits the problem.
-    pub fn new(problem: &Problem, shown: Vec<Variable>) -> Self {
+    pub fn new(problem: &Problem, shown: Vec<Lit>) -> Self {
         let entries = |clauses: usize| (ENTRIES_A_CLAUSE * clauses + 1000) as f64;
         Self::by_tree(problem, &shown, entries)
-            .unwrap_or_else(|| Self::by_conflicts(problem, shown))
+            .unwrap_or_else(|| Self::by_conflicts(problem))
     }
 
     /// Uses learned conflicts.
-    pub fn by_conflicts(problem: &Problem, shown: Vec<Variable>) -> Self {
-        Self { method: Method::Conflicts(Box::new(Optimizer::new(problem))), shown }
+    pub fn by_conflicts(problem: &Problem) -> Self {
+        Self { method: Method::Conflicts(Box::new(Optimizer::new(problem))) }
     }
 
     /// Uses the decomposition, if its tables fit in what `entries` allows for so many clauses.
     pub(super) fn by_tree(
         problem: &Problem,
-        shown: &[Variable],
+        shown: &[Lit],
         entries: impl Fn(usize) -> f64,
     ) -> Option<Self> {
         let simplified = Box::new(problem.simplify()?);
         let small = &simplified.problem;
         let decomposition = Decomposition::of(small, 20, entries(small.size()))?;
-        let statements = shown.iter().flat_map(|shown| shown.values().map(|value| shown.is(value)));
-        let images = statements.map(|lit| lit.under(&simplified.images));
-        let open: Vec<Lit> = images.filter(|lit| lit.atom() > 0).collect();
-        let tree = Tree::new(small, &decomposition, small.scope(&open));
-        let method = Method::Tree { simplified, tree, head: None, given: FxHashSet::default() };
-        Some(Self { method, shown: shown.to_vec() })
+        let images = shown.iter().map(|lit| lit.under(&simplified.images));
+        let tree = Tree::new(small, &decomposition, images.filter(|lit| lit.atom() > 0));
+        let (shown, given) = (shown.to_vec(), FxHashSet::default());
+        Some(Self { method: Method::Tree { simplified, tree, shown, head: None, given } })
     }
 
     /// The cheapest solution that is not excluded, unless none costs `ceiling` or less.
     pub fn best(&mut self, ceiling: f64, work: &mut Work) -> Option<Solution> {
         match &mut self.method {
             Method::Conflicts(optimizer) => optimizer.best(ceiling, work),
-            Method::Tree { simplified, tree, head, given } => loop {
+            Method::Tree { simplified, tree, shown, head, given } => loop {
                 if let Some(small) = head {
                     let solution = simplified.restore(small);
-                    if !given.contains(&statements(&solution, &self.shown)) {
+                    if !given.contains(&statements(&solution, shown)) {
                         return (simplified.problem.cost(small) <= ceiling + TIE)
                             .then_some(solution);
                     }
@@ -87,11 +85,19 @@ impl Ranking {
         }
     }
 
-    /// Rules out every solution that agrees with this one on the variables shown.
-    pub fn exclude(&mut self, solution: &Solution) {
+    /// Rules out every solution that makes these statements: each literal shown, or its negation.
+    pub fn exclude(&mut self, statements: Vec<Lit>) {
         match &mut self.method {
-            Method::Conflicts(optimizer) => optimizer.exclude(solution, &self.shown),
-            Method::Tree { given, .. } => _ = given.insert(statements(solution, &self.shown)),
+            Method::Conflicts(optimizer) => optimizer.forbid(statements),
+            Method::Tree { given, .. } => _ = given.insert(statements),
+        }
+    }
+
+    /// The optimiser, which can take more clauses, if that is the method.
+    pub fn optimizer(&mut self) -> Option<&mut Optimizer> {
+        match &mut self.method {
+            Method::Conflicts(optimizer) => Some(optimizer),
+            Method::Tree { .. } => None,
         }
     }
 
@@ -104,6 +110,6 @@ impl Ranking {
     }
 }
 
-fn statements(solution: &Solution, shown: &[Variable]) -> Vec<Lit> {
-    shown.iter().map(|&variable| solution.statement(variable)).collect()
+pub(super) fn statements(solution: &Solution, shown: &[Lit]) -> Vec<Lit> {
+    shown.iter().map(|&lit| lit.when(solution.holds(lit))).collect()
 }

@@ -39,6 +39,12 @@ impl Table {
         breaking.into_iter().for_each(|at| self.costs[at] += cost);
     }
 
+    /// Adds a table over part of the scope.
+    pub fn add(&mut self, part: &Self) {
+        let projection = self.projection(&part.scope);
+        self.costs.iter_mut().zip(projection).for_each(|(cost, at)| *cost += part.costs[at as usize]);
+    }
+
     /// For each entry, the index of the matching one in a table over part of the scope.
     pub(super) fn projection(&self, part: &[(usize, usize)]) -> Vec<u32> {
         let mut indices = vec![0];

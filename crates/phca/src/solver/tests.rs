@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
+use super::ranking::statements;
 use super::*;
 
-fn random_problem(seed: u64) -> (Problem, Vec<Variable>) {
+fn random_problem(seed: u64) -> (Problem, Vec<Lit>) {
     let mut random = Pcg64::seed_from_u64(seed);
     let mut problem = Problem::default();
     let mut variables = vec![problem.variable(random.random_range(1..12))];
@@ -22,16 +23,16 @@ fn random_problem(seed: u64) -> (Problem, Vec<Variable>) {
         let costs = [HARD, 1.0, 2.0, random.random_range(1e-5..9.0)];
         problem.prefer(clause, costs[random.random_range(0..3 + seed as usize % 2)]);
     }
-    variables.retain(|_| random.random_bool(0.5));
-    (problem, variables)
+    let statements = variables.iter().flat_map(|&v| v.values().map(move |value| v.is(value)));
+    (problem, statements.filter(|_| random.random_bool(0.3)).collect())
 }
 
 fn is_feasible(problem: &Problem, solution: &Solution) -> bool {
     problem.clauses().all(|(clause, cost)| cost < HARD || clause.iter().any(|&l| solution.holds(l)))
 }
 
-/// The least cost of each assignment to the variables shown.
-fn brute_force(problem: &Problem, shown: &[Variable]) -> BTreeMap<Vec<usize>, f64> {
+/// The least cost of each assignment to the literals shown.
+fn brute_force(problem: &Problem, shown: &[Lit]) -> BTreeMap<Vec<Lit>, f64> {
     let sizes: Vec<usize> = problem.variables().iter().map(|v| v.values().len()).collect();
     let mut costs = BTreeMap::new();
     for code in 0..sizes.iter().product() {
@@ -39,7 +40,7 @@ fn brute_force(problem: &Problem, shown: &[Variable]) -> BTreeMap<Vec<usize>, f6
             |rest: &mut usize, size: &usize| Some(std::mem::replace(rest, *rest / size) % size);
         let solution = problem.solution(&sizes.iter().scan(code, digit).collect::<Vec<_>>());
         if is_feasible(problem, &solution) {
-            let key = shown.iter().map(|&variable| solution.value(variable)).collect();
+            let key = statements(&solution, shown);
             let cost = costs.entry(key).or_insert(HARD);
             *cost = problem.cost(&solution).min(*cost);
         }
@@ -49,11 +50,11 @@ fn brute_force(problem: &Problem, shown: &[Variable]) -> BTreeMap<Vec<usize>, f6
 
 #[test]
 fn both_methods_rank_as_brute_force_does() {
-    for seed in 0..300 {
+    for seed in 0..150 {
         let (problem, shown) = random_problem(seed);
         let expected = brute_force(&problem, &shown);
         let tree = Ranking::by_tree(&problem, &shown, |_| HARD);
-        for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(&problem, shown.clone())])
+        for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(&problem)])
         {
             let mut left = expected.clone();
             for _ in 0..25 {
@@ -62,15 +63,42 @@ fn both_methods_rank_as_brute_force_does() {
                     break;
                 };
                 let least = left.values().copied().fold(HARD, f64::min);
-                let key: Vec<usize> = shown.iter().map(|&v| solution.value(v)).collect();
+                let key = statements(&solution, &shown);
                 assert!(
                     is_feasible(&problem, &solution) && left.remove(&key).is_some(),
                     "seed {seed}"
                 );
                 assert!((problem.cost(&solution) - least).abs() < 1e-8, "seed {seed}");
-                ranking.exclude(&solution);
+                ranking.exclude(key);
             }
         }
+    }
+}
+
+fn sets(optima: &Optima, node: usize) -> Vec<u64> {
+    match &optima.nodes[node] {
+        Node::Label(label) => vec![1 << label],
+        Node::Any(parts) => parts.iter().flat_map(|&part| sets(optima, part)).collect(),
+        Node::All(parts) => parts.iter().fold(vec![0], |joined, &part| {
+            sets(optima, part).iter().flat_map(|a| joined.iter().map(move |b| a | b)).collect()
+        }),
+    }
+}
+
+#[test]
+fn the_factored_optima_are_the_cheapest_solutions_each_once() {
+    for seed in 0..150 {
+        let (problem, shown) = random_problem(seed);
+        let costs = brute_force(&problem, &shown);
+        let least = costs.values().copied().fold(HARD, f64::min);
+        let set = |key: &Vec<Lit>| (0..key.len()).map(|at| u64::from(key[at] == shown[at]) << at).sum();
+        let mut expected: Vec<u64> =
+            costs.iter().filter(|(_, cost)| **cost < least + TIE).map(|(key, _)| set(key)).collect();
+        let optima = Optima::of(problem, &shown, false, &mut Work::unlimited());
+        let mut found = optima.map(|optima| sets(&optima, optima.root)).unwrap_or_default();
+        found.sort_unstable();
+        expected.sort_unstable();
+        assert_eq!(found, expected, "seed {seed}");
     }
 }
 

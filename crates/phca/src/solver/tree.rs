@@ -19,23 +19,25 @@ struct Region {
     restrictions: Vec<Restriction>,
     best: Vec<usize>,
     cost: f64,
-    split: (usize, usize),
+    split: Restriction,
 }
 
-/// The solutions of a narrow problem that differ in the variables shown, cheapest first.
+/// The solutions of a narrow problem that differ in the literals shown, cheapest first.
 pub(super) struct Tree {
     clusters: Vec<Cluster>,
     /// Each variable's cluster.
     homes: Vec<usize>,
-    shown: Vec<usize>,
+    /// The literals shown, each as a variable's index and a value.
+    shown: Vec<(usize, usize)>,
     regions: Vec<Region>,
     /// Regions whose second best is not yet known. None before the first solution.
     fresh: Option<Vec<(Vec<Restriction>, Vec<usize>)>>,
 }
 
 impl Tree {
-    /// `shown` are indices of variables. The problem has no empty clause.
-    pub fn new(problem: &Problem, decomposition: &Decomposition, shown: Vec<usize>) -> Self {
+    /// No literal shown is a constant, and the problem has no empty clause.
+    pub fn new(problem: &Problem, decomposition: &Decomposition, shown: impl Iterator<Item = Lit>) -> Self {
+        let shown = shown.map(|lit| restriction(problem, lit)).map(|(at, value, _)| (at, value)).collect();
         let mut homes = vec![0; problem.variables().len()];
         let mut clusters = Vec::new();
         for (index, scope) in decomposition.clusters.iter().enumerate() {
@@ -66,8 +68,8 @@ impl Tree {
             let cost = |at: &usize| self.regions[*at].cost;
             let cheapest = (0..self.regions.len()).min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
             let Region { restrictions: old, best, split, .. } = self.regions.remove(cheapest);
-            restrictions = [&old[..], &[(split.0, split.1, true)]].concat();
-            fresh.push(([&old[..], &[(split.0, split.1, false)]].concat(), best));
+            restrictions = [&old[..], &[split]].concat();
+            fresh.push(([&old[..], &[(split.0, split.1, !split.2)]].concat(), best));
         }
         let best = self.descend(&self.ascend(&restrictions))?;
         let solution = problem.solution(&best);
@@ -78,13 +80,11 @@ impl Tree {
 
     /// The cheapest solution in which these literals are true, if it costs at most `ceiling`.
     pub fn with(&self, problem: &Problem, literals: &[Lit], ceiling: f64) -> Option<Solution> {
-        let mut restrictions = Vec::new();
-        for &lit in literals.iter().filter(|&&lit| lit != Lit::TRUE) {
-            let index = (lit != Lit::FALSE).then(|| problem.owner(lit))?;
-            let variable = problem.variables()[index];
-            let value = variable.values().find(|&v| variable.is(v).atom() == lit.atom())?;
-            restrictions.push((index, value, variable.is(value) == lit));
+        if literals.contains(&Lit::FALSE) {
+            return None;
         }
+        let open = literals.iter().filter(|&&lit| lit != Lit::TRUE);
+        let restrictions: Vec<_> = open.map(|&lit| restriction(problem, lit)).collect();
         let solution = problem.solution(&self.descend(&self.ascend(&restrictions))?);
         (problem.cost(&solution) <= ceiling + TIE).then_some(solution)
     }
@@ -145,18 +145,26 @@ impl Tree {
             }
         }
         let (mut cost, mut split) = (HARD, None);
-        for &variable in &self.shown {
+        for &(variable, named) in &self.shown {
+            let taken = best[variable] != named;
             let home = self.homes[variable];
             for choices in tables[home].chunks(self.clusters[home].table.scope[0].1) {
                 for (value, &choice) in choices.iter().enumerate() {
-                    if value != best[variable] && choice < cost {
-                        (cost, split) = (choice, Some((variable, value)));
+                    if (value == named) == taken && choice < cost {
+                        (cost, split) = (choice, Some((variable, named, taken)));
                     }
                 }
             }
         }
         Some(Region { restrictions, best, cost, split: split? })
     }
+}
+
+fn restriction(problem: &Problem, lit: Lit) -> Restriction {
+    let index = problem.owner(lit);
+    let variable = problem.variables()[index];
+    let value = variable.values().find(|&v| variable.is(v).atom() == lit.atom()).unwrap_or(0);
+    (index, value, variable.is(value) == lit)
 }
 
 fn least(costs: &[f64]) -> f64 {

@@ -88,20 +88,19 @@ impl Sat {
             learned_limit: 2000,
         };
         sat.watches.pool.reserve(6 * problem.atoms());
-        sat.load(problem, 0, 0);
+        sat.load(problem);
         sat
     }
 
-    /// Adds a problem's variables and hard clauses from these indices on. Its new atoms must
-    /// be numbered after all that the solver has.
-    pub(super) fn load(&mut self, problem: &Problem, variables: usize, clauses: usize) {
+    /// Adds a problem's variables, which must be new, and its hard clauses.
+    pub(super) fn load(&mut self, problem: &Problem) {
         self.grow(problem.atoms());
-        for (clause, cost) in (clauses..problem.size()).map(|index| problem.clause(index)) {
+        for (clause, cost) in problem.clauses() {
             if cost == HARD {
                 self.require(clause.iter().copied());
             }
         }
-        problem.variables()[variables..].iter().for_each(|&variable| self.one_value(variable));
+        problem.variables().iter().for_each(|&variable| self.one_value(variable));
     }
 
     /// Adds an atom.

@@ -1,0 +1,73 @@
+//! What a search carries from one row to the next.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{LocationId, Value};
+use crate::{Row, Status};
+
+/// The latest stretch for which a fault was marked.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Stretch {
+    pub fault: LocationId,
+    pub since: u64,
+    /// The first step at which it was no longer marked.
+    pub until: Option<u64>,
+}
+
+/// A state that the window can begin in, with the best way there.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Origin {
+    pub state: Vec<u16>,
+    pub cost: f64,
+    pub stretches: Vec<Stretch>,
+}
+
+/// A trajectory through the window.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Found {
+    /// Minus its log weight, from step 0.
+    pub cost: f64,
+    /// Its index among the origins, if there are any.
+    pub origin: usize,
+    /// The state at each stage. A model that never changes state has one stage.
+    pub states: Vec<Vec<u16>>,
+    /// The truth of each statement that estimates must differ in.
+    pub key: Vec<bool>,
+    /// The variables at the last row, if there are hazards that read them.
+    pub values: Vec<Value>,
+}
+
+/// A row of the window.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub row: Row,
+    /// How often it came. Only a model that never changes state merges equal rows.
+    pub times: u64,
+    /// Whether it is written into the problem, and not just checked afterwards.
+    pub written: bool,
+}
+
+/// The rows that are still open to doubt, and what is kept of the ones before.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Memory {
+    /// How many rows have been taken.
+    pub steps: u64,
+    /// The step at which the window begins.
+    pub first: u64,
+    /// Empty while it begins at step 0.
+    pub origins: Vec<Origin>,
+    /// The last one is the latest.
+    pub entries: Vec<Entry>,
+    /// No trajectory that has been dropped costs less than this.
+    pub dropped: Option<f64>,
+    /// The best trajectories known, leader first.
+    pub found: Vec<Found>,
+    /// Whether they are proven to be the best in the window.
+    pub proven: bool,
+    /// Whether the last step ran out of work.
+    pub bounded: bool,
+    /// The readings of the last row that were set aside.
+    pub conflict: Vec<String>,
+    /// The status, the leader's faults and its hazards at the last row.
+    pub headline: (Status, Vec<LocationId>, Vec<String>),
+}

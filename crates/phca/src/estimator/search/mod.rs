@@ -1,0 +1,186 @@
+//! Tracking by solving the window's constraint problem, for models that no filter can follow:
+//! wide ones with many faults at once, and large ones whose constraints have no direction.
+
+mod checker;
+mod conflict;
+mod describe;
+mod group;
+mod memory;
+mod rank;
+mod session;
+mod slide;
+
+use checker::{Checker, least_cost};
+use memory::{Entry, Memory};
+
+use super::{Estimator, Report, Status, TrackOptions, Update};
+use crate::model::SignalKind;
+use crate::solver::{Decomposition, TIE, Work};
+use crate::{Error, Plan, Result, Row, Scoring};
+
+/// The solver's calls and conflicts in one step, unless the caller sets a bound: about a minute.
+const DEFAULT_WORK: u64 = 1_000_000;
+/// A model whose one step decomposes no wider than this is narrow.
+const NARROW: usize = 8;
+
+/// Finds the likeliest trajectories with the solver.
+#[derive(Clone)]
+pub struct Search {
+    plan: Plan,
+    options: TrackOptions,
+    memory: Memory,
+    checker: Option<Checker>,
+}
+
+impl Search {
+    /// Whether it should serve a model that is too large to filter exhaustively.
+    pub fn suits(plan: &Plan, _options: &TrackOptions) -> bool {
+        let model = plan.model();
+        if model.locations.iter().all(|location| location.rules.is_empty()) {
+            let noisy = |kind| matches!(kind, SignalKind::Reading { noise } if noise > 0.0);
+            let mut constraints = plan.mechanisms().iter().flat_map(|m| &m.constraints);
+            let hard = constraints.all(|constraint| constraint.probability >= 1.0)
+                && !model.signals.iter().any(|signal| noisy(signal.kind));
+            let step = &plan.encoding().row.problem;
+            if hard || Decomposition::of(step, NARROW, f64::INFINITY).is_none() {
+                return true;
+            }
+        }
+        let mut produced: Vec<bool> = model.variables.iter().map(|v| v.owner.is_some()).collect();
+        model.signals.iter().for_each(|signal| produced[signal.variable] = true);
+        model.scoring != Scoring::Likelihood && produced.contains(&false)
+    }
+
+    /// Starts before the first row.
+    pub fn new(plan: &Plan, options: TrackOptions) -> Self {
+        Self { plan: plan.clone(), options, memory: Memory::default(), checker: None }
+    }
+
+    /// Goes on from what [`Estimator::save`] gave for the same plan and options.
+    pub fn resume(plan: &Plan, options: TrackOptions, saved: &[u8]) -> Result<Self> {
+        let damaged = |cause| Error::new(format!("the saved state cannot be read: {cause}"));
+        Ok(Self { memory: postcard::from_bytes(saved).map_err(damaged)?, ..Self::new(plan, options) })
+    }
+
+    /// The report as if `row` were next, without taking it.
+    pub fn preview(&self, row: &Row) -> Result<Report> {
+        let mut ahead = self.clone();
+        ahead.step(row)?;
+        Ok(ahead.report())
+    }
+
+    /// Whether each row has a stage of its own. Otherwise all rows weigh one state.
+    fn has_stages(&self) -> bool {
+        !self.plan.encoding().is_static() || self.options.keep.is_some()
+    }
+
+    fn work(&self) -> Work {
+        Work::new(self.options.max_work.unwrap_or(DEFAULT_WORK))
+    }
+
+    fn advance(&mut self, row: &Row) -> Result<Update> {
+        let mut work = self.work();
+        self.slide(&mut work);
+        let written = self.has_stages() || self.memory.entries.is_empty();
+        self.memory.entries.push(Entry { row: row.clone(), times: 1, written });
+        let mut aside = Vec::new();
+        if !self.keeps_leader(row) && !self.find_leader(&mut work) {
+            aside = self.set_aside()?;
+            if !self.find_leader(&mut work) {
+                return Err(self.stuck());
+            }
+        }
+        self.merge_last_row();
+
+        let (model, leader) = (self.plan.model(), &self.memory.found[0]);
+        let marking = self.plan.encoding().states.decode(&leader.states[leader.states.len() - 1]);
+        let status = if aside.is_empty() { Status::Explained } else { Status::Unexplained };
+        let headline = (status, model.faults_in(&marking).to_vec(), self.hazards(leader, &marking));
+        let memory = &mut self.memory;
+        let changed = memory.steps == 0 || headline != memory.headline;
+        memory.headline = headline;
+        memory.conflict = aside.into_iter().map(|id| model.signals[id].name.clone()).collect();
+        memory.conflict.sort_unstable();
+        memory.bounded = work.is_spent();
+        memory.steps += 1;
+        Ok(Update { step: memory.steps - 1, status, changed })
+    }
+
+    /// Where the state never changes, a leader that fits a row as well as any state could stays
+    /// the leader. Summed weights are brought up to date for all that is known, and may reorder it.
+    fn keeps_leader(&mut self, row: &Row) -> bool {
+        if self.has_stages() || self.memory.found.is_empty() {
+            return false;
+        }
+        let (plan, summed) = (&self.plan, self.is_summed());
+        let checker = self.checker.get_or_insert_with(|| Checker::new(plan));
+        let found = &mut self.memory.found;
+        if !checker.fits(plan, &found[0].states[0], row) {
+            return false;
+        }
+        if !plan.model().hazards.is_empty() {
+            found[0].values = checker.values(plan);
+        }
+        if !summed {
+            found[0].cost += least_cost(plan, row);
+            return true;
+        }
+        let mut weigher = super::Weigher::new(plan);
+        for known in found.iter_mut() {
+            known.cost -= weigher.weigh(&plan.encoding().states.decode(&known.states[0]), row, None);
+        }
+        let leads = found.iter().all(|known| found[0].cost <= known.cost + TIE);
+        found.retain(|known| known.cost.is_finite());
+        if leads && !found.is_empty() {
+            found[1..].sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        }
+        leads && !found.is_empty()
+    }
+
+    /// Solves the window afresh. False if no trajectory fits.
+    fn find_leader(&mut self, work: &mut Work) -> bool {
+        let favoured = (self.memory.steps > 0).then(|| self.memory.headline.1.clone());
+        let limit = if self.is_summed() { self.options.limit().min(1000) } else { 1 };
+        let ranked = self.rank(Vec::new(), limit, favoured.as_deref(), work);
+        if ranked.found.is_empty() {
+            return false;
+        }
+        self.memory.entries.iter_mut().zip(ranked.written).for_each(|(e, w)| e.written = w);
+        (self.memory.found, self.memory.proven) = (ranked.found, ranked.proven);
+        true
+    }
+
+    /// Where the state never changes, a row that came before only counts once more.
+    fn merge_last_row(&mut self) {
+        let stages = self.has_stages();
+        let entries = &mut self.memory.entries;
+        let last = entries.len() - 1;
+        if let Some(at) = entries[..last].iter().position(|e| !stages && e.row == entries[last].row) {
+            let earlier = entries.remove(at);
+            entries[last - 1].times += earlier.times;
+            entries[last - 1].written |= earlier.written;
+        }
+    }
+}
+
+impl Estimator for Search {
+    fn step(&mut self, row: &Row) -> Result<Update> {
+        let model = self.plan.model();
+        let fits = |(signal, &cell): (&crate::model::Signal, _)| {
+            cell == Row::EMPTY || usize::from(cell) < model.values(signal.variable).len()
+        };
+        if row.cells().len() != model.signals.len() || !model.signals.iter().zip(row.cells()).all(fits) {
+            return Err(Error::new("the row is not one of this model's"));
+        }
+        // A row that is refused leaves no trace.
+        self.advance(row).inspect_err(|_| _ = self.memory.entries.pop())
+    }
+
+    fn report(&mut self) -> Report {
+        self.describe()
+    }
+
+    fn save(&self) -> Vec<u8> {
+        postcard::to_stdvec(&self.memory).expect("plain data can be written to memory")
+    }
+}

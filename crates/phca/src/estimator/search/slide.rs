@@ -1,0 +1,96 @@
+//! Keeping memory bounded: the oldest rows give way to the states that they best lead to.
+
+use super::Search;
+use super::memory::{Found, Origin, Stretch};
+use super::session::{Key, Session};
+use crate::solver::{HARD, Work};
+
+/// How many transitions are reconsidered when the caller leaves it open.
+const DEFAULT_HORIZON: usize = 10;
+/// How many rows past the horizon gather before the window slides.
+const BATCH: usize = 10;
+/// How many states are carried, beyond a few for each estimate asked for.
+const ORIGINS: usize = 32;
+/// The most rows that differ, and the most of them written, where the state never changes.
+const STATIC_ROWS: (usize, usize) = (1 << 14, 128);
+
+impl Search {
+    pub(super) fn horizon(&self) -> usize {
+        self.options.horizon.unwrap_or(DEFAULT_HORIZON)
+    }
+
+    /// Makes room for another row, if the window is full.
+    pub(super) fn slide(&mut self, work: &mut Work) {
+        let (rows, horizon) = (self.memory.entries.len(), self.horizon().max(1));
+        let carried = ORIGINS + 4 * self.options.best.unwrap_or(0).min(64);
+        let written = self.memory.entries.iter().filter(|entry| entry.written).count();
+        match self.options.keep {
+            Some(keep) if rows > horizon => self.carry(Key::Markings(rows), 1, keep, work),
+            None if self.has_stages() && rows > horizon.saturating_add(BATCH) => {
+                self.carry(Key::State(rows - horizon), rows - horizon, carried, work);
+            }
+            None if !self.has_stages() && (rows >= STATIC_ROWS.0 || written >= STATIC_ROWS.1) => {
+                self.carry(Key::State(0), rows, 8 * carried, work);
+            }
+            _ => {}
+        }
+    }
+
+    /// Drops the first `rows` rows, and keeps the states that the best `count` trajectories then have.
+    fn carry(&mut self, key: Key, rows: usize, count: usize, work: &mut Work) {
+        let (stages, summed) = (self.has_stages(), self.is_summed());
+        let stage = if stages { rows } else { 0 };
+        let mut checker = self.checker.take();
+        let mut session = Session::new(&self.plan, &self.memory, &mut checker, (key, stages));
+        let mut origins: Vec<Origin> = Vec::new();
+        let mut dropped = HARD;
+        for rank in 0..=count {
+            let Some((found, solution)) = session.best(HARD, None, work) else { break };
+            let trusted = session.is_proven() && !summed;
+            if rank == count || (rank > 0 && work.is_spent()) {
+                dropped = if trusted { found.cost } else { f64::MIN };
+                break;
+            }
+            session.exclude(&found.key);
+            let cost = match (trusted, stages) {
+                (true, true) => session.window.cost_until(stage, &solution),
+                (true, false) => found.cost,
+                (false, _) => self.weigh(&found, Some(rows)),
+            };
+            let state = found.states[stage].clone();
+            if cost < HARD && origins.iter().all(|known| known.state != state) {
+                origins.push(Origin { state, cost, stretches: self.stretches(&found, stage) });
+            }
+        }
+        if summed || !session.is_proven() {
+            dropped = f64::MIN;
+        }
+        self.checker = checker;
+        let memory = &mut self.memory;
+        if !origins.is_empty() {
+            memory.first += memory.entries.drain(..rows).map(|entry| entry.times).sum::<u64>();
+            memory.origins = origins;
+            memory.dropped = Some(memory.dropped.map_or(dropped, |old| old.min(dropped)));
+            memory.found.clear();
+        }
+    }
+
+    /// Each fault's latest stretch in a trajectory, up to a stage.
+    pub(super) fn stretches(&self, found: &Found, stage: usize) -> Vec<Stretch> {
+        let origin = self.memory.origins.get(found.origin);
+        let mut stretches = origin.map(|origin| origin.stretches.clone()).unwrap_or_default();
+        for (state, step) in found.states[..=stage].iter().zip(self.memory.first..) {
+            let faults = self.plan.model().faults_in(&self.plan.encoding().states.decode(state));
+            for stretch in stretches.iter_mut().filter(|s| !faults.contains(&s.fault)) {
+                stretch.until.get_or_insert(step);
+            }
+            for fault in faults {
+                stretches.retain(|stretch| stretch.fault != fault || stretch.until.is_none());
+                if stretches.iter().all(|stretch| stretch.fault != fault) {
+                    stretches.push(Stretch { fault, since: step, until: None });
+                }
+            }
+        }
+        stretches
+    }
+}
