@@ -15,26 +15,39 @@ impl Problem {
         let name = |index: usize| names.get(index).and_then(Option::as_deref);
         let mut network = Network::of(&problem);
         let indices = (0..problem.variables().len()).rev();
-        let mut kept: Vec<usize> = indices.filter(|&at| name(at).is_some() || !network.eliminate(at)).collect();
+        let mut kept: Vec<usize> =
+            indices.filter(|&at| name(at).is_some() || !network.eliminate(at)).collect();
         kept.reverse();
         let tables = network.merged();
 
-        let dearest = |table: &Table| table.costs.iter().copied().filter(|&c| c < HARD).fold(0.0, f64::max);
+        let dearest =
+            |table: &Table| table.costs.iter().copied().filter(|&c| c < HARD).fold(0.0, f64::max);
         let top = (problem.constant.abs() + tables.iter().map(dearest).sum::<f64>()).ceil() + 1.0;
         let label = |at: usize| name(at).map_or_else(|| format!("helper{at}"), str::to_owned);
         writeln!(out, "{{\"problem\": {{\"name\": \"window\", \"mustbe\": \"<{top:.8}\"}},")?;
-        let size = |&at: &usize| format!("\"{}\": {}", label(at), problem.variables()[at].values().len());
-        writeln!(out, "\"variables\": {{{}}},", kept.iter().map(size).collect::<Vec<_>>().join(", "))?;
-        write!(out, "\"functions\": {{\n\"constant\": {{\"scope\": [], \"costs\": [{:.8}]}}", problem.constant)?;
+        let size =
+            |&at: &usize| format!("\"{}\": {}", label(at), problem.variables()[at].values().len());
+        writeln!(
+            out,
+            "\"variables\": {{{}}},",
+            kept.iter().map(size).collect::<Vec<_>>().join(", ")
+        )?;
+        write!(
+            out,
+            "\"functions\": {{\n\"constant\": {{\"scope\": [], \"costs\": [{:.8}]}}",
+            problem.constant
+        )?;
         for (index, table) in tables.iter().enumerate() {
             // The format's last variable changes fastest, and a table's first.
-            let scope: Vec<_> = table.scope.iter().rev().map(|&(at, _)| format!("\"{}\"", label(at))).collect();
+            let scope: Vec<_> =
+                table.scope.iter().rev().map(|&(at, _)| format!("\"{}\"", label(at))).collect();
             let cost = |&cost: &f64| match cost {
                 0.0 => "0".into(),
                 HARD => format!("{}", 2.0 * top),
                 _ => format!("{cost:.8}"),
             };
-            let (scope, costs) = (scope.join(", "), table.costs.iter().map(cost).collect::<Vec<_>>().join(","));
+            let (scope, costs) =
+                (scope.join(", "), table.costs.iter().map(cost).collect::<Vec<_>>().join(","));
             write!(out, ",\n\"f{index}\": {{\"scope\": [{scope}], \"costs\": [{costs}]}}")?;
         }
         writeln!(out, "\n}}}}")
@@ -79,7 +92,8 @@ impl<'a> Network<'a> {
     fn of(problem: &'a Problem) -> Self {
         let uses = vec![Vec::new(); problem.variables().len()];
         let mut network = Self { problem, tables: Vec::new(), uses };
-        let mut clauses: Vec<_> = problem.clauses().map(|clause| (problem.scope(clause.0), clause)).collect();
+        let mut clauses: Vec<_> =
+            problem.clauses().map(|clause| (problem.scope(clause.0), clause)).collect();
         clauses.sort_by(|a, b| a.0.cmp(&b.0));
         for alike in clauses.chunk_by(|a, b| a.0 == b.0) {
             let mut table = Table::new(problem, &alike[0].0);
@@ -97,7 +111,8 @@ impl<'a> Network<'a> {
     /// Replaces a variable's tables by their least sum over its values, if that is small.
     fn eliminate(&mut self, variable: usize) -> bool {
         let own = self.uses[variable].iter().filter_map(|&at| self.tables[at].as_ref());
-        let mut others: Vec<usize> = own.flat_map(|table| &table.scope).map(|&(at, _)| at).collect();
+        let mut others: Vec<usize> =
+            own.flat_map(|table| &table.scope).map(|&(at, _)| at).collect();
         others.retain(|&other| other != variable);
         others.sort_unstable();
         others.dedup();
@@ -105,7 +120,10 @@ impl<'a> Network<'a> {
             return false;
         }
         let mut sum = Table::new(self.problem, &[&[variable], &others[..]].concat());
-        self.uses[variable].iter().filter_map(|&at| self.tables[at].take()).for_each(|table| sum.add(&table));
+        self.uses[variable]
+            .iter()
+            .filter_map(|&at| self.tables[at].take())
+            .for_each(|table| sum.add(&table));
         let least = |costs: &[f64]| costs.iter().copied().fold(HARD, f64::min);
         let costs = sum.costs.chunks(sum.scope[0].1).map(least).collect();
         self.push(Table { scope: sum.scope[1..].to_vec(), costs });
@@ -117,13 +135,18 @@ impl<'a> Network<'a> {
         for index in 0..self.tables.len() {
             let Some(table) = self.tables[index].take() else { continue };
             let covers = |host: &Table| table.scope.iter().all(|entry| host.scope.contains(entry));
-            let rarest = table.scope.iter().map(|&(at, _)| &self.uses[at]).min_by_key(|uses| uses.len());
+            let rarest =
+                table.scope.iter().map(|&(at, _)| &self.uses[at]).min_by_key(|uses| uses.len());
             let mut hosts = rarest.into_iter().flatten().filter(|_| table.scope.len() > 1);
             match hosts.find(|&&at| self.tables[at].as_ref().is_some_and(covers)) {
                 Some(&host) => self.tables[host].iter_mut().for_each(|host| host.add(&table)),
                 None => self.tables[index] = Some(table),
             }
         }
-        self.tables.into_iter().flatten().filter(|table| table.costs.iter().any(|&c| c > 0.0)).collect()
+        self.tables
+            .into_iter()
+            .flatten()
+            .filter(|table| table.costs.iter().any(|&c| c > 0.0))
+            .collect()
     }
 }

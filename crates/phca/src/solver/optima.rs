@@ -43,7 +43,12 @@ impl Optima {
     /// Gives nothing if there is no solution or the work runs out. A literal's label is its
     /// index. If they are `determined` to fix every variable, any variable may be split on, and
     /// pieces come apart sooner.
-    pub fn of(problem: Problem, labelled: &[Lit], determined: bool, work: &mut Work) -> Option<Self> {
+    pub fn of(
+        problem: Problem,
+        labelled: &[Lit],
+        determined: bool,
+        work: &mut Work,
+    ) -> Option<Self> {
         let mut optima =
             Self { nodes: IndexSet::default(), root: 0, determined, solved: FxHashMap::default() };
         let labels = labelled.iter().copied().zip(0..).collect();
@@ -65,7 +70,9 @@ impl Optima {
             match lit.under(&rest.images) {
                 Lit::TRUE => factors.push(self.node(Node::Label(label))),
                 Lit::FALSE => {}
-                open => pieces[homes[rest.problem.owner(open)]].labels.push((open.under(&images), label)),
+                open => pieces[homes[rest.problem.owner(open)]]
+                    .labels
+                    .push((open.under(&images), label)),
             }
         }
         for piece in pieces.into_iter().filter(|piece| !piece.labels.is_empty()) {
@@ -82,7 +89,11 @@ impl Optima {
             return Some(*node);
         }
         let mut uses = vec![0; piece.problem.atoms()];
-        piece.problem.clauses().flat_map(|(clause, _)| clause).for_each(|lit| uses[lit.atom()] += 1);
+        piece
+            .problem
+            .clauses()
+            .flat_map(|(clause, _)| clause)
+            .for_each(|lit| uses[lit.atom()] += 1);
         let pivot = match self.determined {
             true => (1..uses.len()).max_by_key(|&atom| uses[atom]).map(Lit::of),
             false => piece.labels.iter().map(|&(lit, _)| lit).max_by_key(|lit| uses[lit.atom()]),
@@ -111,7 +122,8 @@ impl Optima {
     }
 
     fn all(&mut self, parts: Vec<usize>) -> usize {
-        let mut factors: Vec<usize> = parts.into_iter().flat_map(|part| self.factors(part)).collect();
+        let mut factors: Vec<usize> =
+            parts.into_iter().flat_map(|part| self.factors(part)).collect();
         factors.sort_unstable();
         if let [only] = factors[..] { only } else { self.node(Node::All(factors)) }
     }

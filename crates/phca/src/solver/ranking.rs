@@ -29,8 +29,7 @@ impl Ranking {
     /// Picks the method that suits the problem.
     pub fn new(problem: &Problem, shown: Vec<Lit>) -> Self {
         let entries = |clauses: usize| (ENTRIES_A_CLAUSE * clauses + 1000) as f64;
-        Self::by_tree(problem, &shown, entries)
-            .unwrap_or_else(|| Self::by_conflicts(problem))
+        Self::by_tree(problem, &shown, entries).unwrap_or_else(|| Self::by_conflicts(problem))
     }
 
     /// Uses learned conflicts.

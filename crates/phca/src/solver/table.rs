@@ -42,7 +42,10 @@ impl Table {
     /// Adds a table over part of the scope.
     pub fn add(&mut self, part: &Self) {
         let projection = self.projection(&part.scope);
-        self.costs.iter_mut().zip(projection).for_each(|(cost, at)| *cost += part.costs[at as usize]);
+        self.costs
+            .iter_mut()
+            .zip(projection)
+            .for_each(|(cost, at)| *cost += part.costs[at as usize]);
     }
 
     /// For each entry, the index of the matching one in a table over part of the scope.

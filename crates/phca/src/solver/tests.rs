@@ -54,8 +54,7 @@ fn both_methods_rank_as_brute_force_does() {
         let (problem, shown) = random_problem(seed);
         let expected = brute_force(&problem, &shown);
         let tree = Ranking::by_tree(&problem, &shown, |_| HARD);
-        for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(&problem)])
-        {
+        for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(&problem)]) {
             let mut left = expected.clone();
             for _ in 0..25 {
                 let Some(solution) = ranking.best(HARD, &mut Work::unlimited()) else {
@@ -91,9 +90,13 @@ fn the_factored_optima_are_the_cheapest_solutions_each_once() {
         let (problem, shown) = random_problem(seed);
         let costs = brute_force(&problem, &shown);
         let least = costs.values().copied().fold(HARD, f64::min);
-        let set = |key: &Vec<Lit>| (0..key.len()).map(|at| u64::from(key[at] == shown[at]) << at).sum();
-        let mut expected: Vec<u64> =
-            costs.iter().filter(|(_, cost)| **cost < least + TIE).map(|(key, _)| set(key)).collect();
+        let set =
+            |key: &Vec<Lit>| (0..key.len()).map(|at| u64::from(key[at] == shown[at]) << at).sum();
+        let mut expected: Vec<u64> = costs
+            .iter()
+            .filter(|(_, cost)| **cost < least + TIE)
+            .map(|(key, _)| set(key))
+            .collect();
         let optima = Optima::of(problem, &shown, false, &mut Work::unlimited());
         let mut found = optima.map(|optima| sets(&optima, optima.root)).unwrap_or_default();
         found.sort_unstable();

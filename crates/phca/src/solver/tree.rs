@@ -36,8 +36,13 @@ pub(super) struct Tree {
 
 impl Tree {
     /// No literal shown is a constant, and the problem has no empty clause.
-    pub fn new(problem: &Problem, decomposition: &Decomposition, shown: impl Iterator<Item = Lit>) -> Self {
-        let shown = shown.map(|lit| restriction(problem, lit)).map(|(at, value, _)| (at, value)).collect();
+    pub fn new(
+        problem: &Problem,
+        decomposition: &Decomposition,
+        shown: impl Iterator<Item = Lit>,
+    ) -> Self {
+        let shown =
+            shown.map(|lit| restriction(problem, lit)).map(|(at, value, _)| (at, value)).collect();
         let mut homes = vec![0; problem.variables().len()];
         let mut clusters = Vec::new();
         for (index, scope) in decomposition.clusters.iter().enumerate() {

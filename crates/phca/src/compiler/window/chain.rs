@@ -96,7 +96,11 @@ impl<'a> Window<'a> {
         let now = &self.states[self.states.len() - 1];
         let states = self.encoding.states.variables.iter().zip(now);
         let next: Vec<Variable> = states
-            .map(|(own, &now)| if own.constant { now } else { self.problem.variable(own.markings.len()) })
+            .map(
+                |(own, &now)| {
+                    if own.constant { now } else { self.problem.variable(own.markings.len()) }
+                },
+            )
             .collect();
         self.encoding.step.copy_into(&mut self.problem, [now, &self.values, &next], 1.0);
         self.states.push(next);

@@ -71,8 +71,10 @@ impl Dominance {
                 gateways[input] = Some(gateways[input].map_or(through, |old| merge(old, through)));
             }
             // A switch that is thrown must change its output, or leaving it would be cheaper.
-            let assignments: usize = outputs.iter().map(|&v| model.values(v).len()).take(2).product();
-            let flips = own.is_none_or(|own| own.price > TIE && outputs.len() == 1 && assignments == 2);
+            let assignments: usize =
+                outputs.iter().map(|&v| model.values(v).len()).take(2).product();
+            let flips =
+                own.is_none_or(|own| own.price > TIE && outputs.len() == 1 && assignments == 2);
             found.determined &= outputs.iter().all(|&v| observed[v]) || (most <= 1 && flips);
         }
         found
@@ -89,7 +91,12 @@ fn states_read(mechanism: &Mechanism, states: &States) -> Vec<usize> {
     read
 }
 
-fn switch(model: &Model, mechanism: &Mechanism, states: &States, variable: usize) -> Option<Switch> {
+fn switch(
+    model: &Model,
+    mechanism: &Mechanism,
+    states: &States,
+    variable: usize,
+) -> Option<Switch> {
     let state = &states.variables[variable];
     let &[first, second] = &state.start[..] else { return None };
     let usual = usize::from(second < first);

@@ -19,7 +19,8 @@ impl Plan {
     ) -> io::Result<()> {
         let (model, states) = (self.model(), &self.encoding().states);
         let origin = origin.map(|(marking, cost)| (states.encode(marking), cost));
-        let mut window = Window::new(self, origin.as_ref().map(|(state, cost)| (&state[..], *cost)).as_slice());
+        let mut window =
+            Window::new(self, origin.as_ref().map(|(state, cost)| (&state[..], *cost)).as_slice());
         let mut named: Vec<(Variable, String)> = Vec::new();
         for (row, step) in rows.iter().zip(first..) {
             if step > first {
@@ -29,7 +30,8 @@ impl Plan {
             for (index, own) in states.variables.iter().enumerate() {
                 let part = own.markings.iter().flatten().next().map(|&id| model.locations[id].part);
                 let part = part.map_or("", |part| &model.parts[part].name);
-                named.push((window.states[window.last()][index], format!("s{index}_{part}@{step}")));
+                named
+                    .push((window.states[window.last()][index], format!("s{index}_{part}@{step}")));
             }
             for (index, own) in model.variables.iter().enumerate() {
                 named.push((window.values[index], format!("v{index}_{}@{step}", own.name)));
@@ -43,7 +45,8 @@ impl Plan {
         };
         let mut names = vec![None; simple.problem.variables().len()];
         for (variable, name) in named {
-            let mut images = variable.values().map(|value| variable.is(value).under(&simple.images));
+            let mut images =
+                variable.values().map(|value| variable.is(value).under(&simple.images));
             if let Some(open) = images.find(|image| image.atom() > 0) {
                 // toulbar2 splits its input at punctuation, even inside quotes.
                 let plain = |c: char| c.is_ascii_alphanumeric() || "_.@".contains(c);

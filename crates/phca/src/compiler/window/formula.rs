@@ -87,7 +87,8 @@ impl<'a> Writer<'a> {
                 self.join(parts, matches!(condition, Expr::And(_)) == truth)
             }
             Expr::Implies(pair) => {
-                let parts = [(0, !truth), (1, truth)].map(|(at, t)| self.clauses(&pair[at], t, iffs));
+                let parts =
+                    [(0, !truth), (1, truth)].map(|(at, t)| self.clauses(&pair[at], t, iffs));
                 self.join(parts.into(), !truth)
             }
             Expr::Iff(pair) if iffs < DEEPEST_IFF => {

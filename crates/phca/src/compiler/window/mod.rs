@@ -118,8 +118,12 @@ impl Encoding {
         let mut noisy = Vec::new();
         for (id, signal) in model.signals.iter().enumerate() {
             match (signal.kind, row.get(id)) {
-                (SignalKind::Command { default }, sent) => known[signal.variable] = sent.or(Some(default)),
-                (SignalKind::Reading { noise }, Some(read)) if noise > 0.0 => noisy.push((id, read)),
+                (SignalKind::Command { default }, sent) => {
+                    known[signal.variable] = sent.or(Some(default))
+                }
+                (SignalKind::Reading { noise }, Some(read)) if noise > 0.0 => {
+                    noisy.push((id, read))
+                }
                 (SignalKind::Reading { .. }, read) => known[signal.variable] = read,
             }
         }
@@ -161,7 +165,9 @@ impl Template {
 
     fn copy_into(&self, problem: &mut Problem, [now, values, next]: [&[Variable]; 3], times: f64) {
         let pairs = [(&self.now, now), (&self.values, values), (&self.next, next)];
-        let bound = pairs.into_iter().flat_map(|(own, given)| own.iter().copied().zip(given.iter().copied()));
+        let bound = pairs
+            .into_iter()
+            .flat_map(|(own, given)| own.iter().copied().zip(given.iter().copied()));
         problem.embed(&self.problem, bound, times);
     }
 }
@@ -195,7 +201,8 @@ fn row(plan: &Plan, states: &States, sizes: &[usize]) -> Template {
         } else {
             let holds = writer.name(&constraint.condition);
             let likelier = constraint.probability >= 0.5;
-            let [least, most] = [likelier, !likelier].map(|truth| cost_of(constraint.weight(truth)));
+            let [least, most] =
+                [likelier, !likelier].map(|truth| cost_of(constraint.weight(truth)));
             writer.problem.prefer([unmarked], least);
             writer.problem.prefer([unmarked, holds.when(likelier)], most - least);
         }
@@ -212,7 +219,8 @@ fn step(model: &Model, states: &States, sizes: &[usize]) -> Template {
     }
     for &part in &states.spread {
         let inside = model.subtree(model.parts[part].body);
-        let marked: Vec<Lit> = inside.map(|id| states.marked(&mut writer.problem, &next, id)).collect();
+        let marked: Vec<Lit> =
+            inside.map(|id| states.marked(&mut writer.problem, &next, id)).collect();
         Threads::new(&mut writer, model, part).step(&marked);
     }
     Template::of(writer, next)

@@ -5,9 +5,9 @@ use std::cell::RefCell;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::cost_of;
 use super::formula::Writer;
 use super::states::StateVariable;
-use super::cost_of;
 use crate::Model;
 use crate::compiler::Unit;
 use crate::model::{Expr, Follow, Marking, Stepper};
@@ -56,7 +56,8 @@ pub(super) fn tabulate(model: &Model, unit: &Unit) -> Option<StateVariable> {
             for index in known..guards.len() {
                 pending.push([&guards[..index], &[(guards[index].0.clone(), true)]].concat());
             }
-            let to = next.into_iter().map(|(to, weight)| (markings.insert_full(to).0, cost_of(weight)));
+            let to =
+                next.into_iter().map(|(to, weight)| (markings.insert_full(to).0, cost_of(weight)));
             cases.push(Case { from, guards, to: to.collect() });
         }
         from += 1;
@@ -84,7 +85,9 @@ pub(super) fn write<'a>(writer: &mut Writer<'a>, cases: &'a [Case], now: Variabl
             writer.problem.require(ways.chain(excuses.iter().copied()));
             for &(to, cost) in &case.to {
                 match shared.get(&to) {
-                    Some(None) => writer.problem.prefer([&excuses[..], &[!next.is(to)]].concat(), cost),
+                    Some(None) => {
+                        writer.problem.prefer([&excuses[..], &[!next.is(to)]].concat(), cost)
+                    }
                     Some(Some(_)) => {
                         writer.problem.prefer([elsewhere, !next.is(to)], cost);
                         shared.remove(&to);

@@ -5,9 +5,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::formula::{among, any};
 use super::moves::{Case, tabulate};
+use crate::Plan;
 use crate::model::{LocationId, Marking, PartId};
 use crate::solver::{Lit, Problem, Variable};
-use crate::Plan;
 
 /// One variable of the state.
 #[derive(Debug)]
@@ -51,7 +51,8 @@ impl States {
                 primitives.map(variable).collect()
             }));
         }
-        let mut states = Self { variables, spread, places: vec![SmallVec::new(); model.locations.len()] };
+        let mut states =
+            Self { variables, spread, places: vec![SmallVec::new(); model.locations.len()] };
         for (index, StateVariable { markings, .. }) in states.variables.iter().enumerate() {
             for (value, marking) in markings.iter().enumerate() {
                 for location in marking.iter().flat_map(|&primitive| model.ancestry(primitive)) {

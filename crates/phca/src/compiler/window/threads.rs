@@ -70,7 +70,13 @@ impl<'w, 'a> Threads<'w, 'a> {
         // Value 0 takes no outcome, whether or not the draw is made.
         let choice = problem.variable(draw.len() + 1);
         problem.require([drawn, choice.is(0)]);
-        let leftover = if left < NEGLIGIBLE { 0.0 } else if ranked { 1.0 } else { left };
+        let leftover = if left < NEGLIGIBLE {
+            0.0
+        } else if ranked {
+            1.0
+        } else {
+            left
+        };
         problem.prefer([!drawn, !choice.is(0)], cost_of(leftover));
         for (outcome, value) in draw.iter().zip(1..) {
             if !ranked || self.model.enters_fault(from, &outcome.targets) {

@@ -28,7 +28,9 @@ impl Checker {
                 (SignalKind::Command { default }, sent) => {
                     assumed.push(variable.is(sent.unwrap_or(default).into()));
                 }
-                (_, Some(read)) => assumed.push(variable.is(read.into()).when(is_trusted(plan, id).0)),
+                (_, Some(read)) => {
+                    assumed.push(variable.is(read.into()).when(is_trusted(plan, id).0))
+                }
                 (_, None) => {}
             }
         }

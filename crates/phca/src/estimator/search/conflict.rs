@@ -26,7 +26,8 @@ impl Search {
         readings.iter().for_each(|reading| problem.prefer([agrees(reading)], 1.0));
         let solution = Optimizer::new(&problem).best(HARD, &mut Work::unlimited());
         let solution = solution.ok_or_else(|| self.stuck())?;
-        let (kept, aside): (Vec<_>, Vec<_>) = readings.iter().partition(|r| solution.holds(agrees(r)));
+        let (kept, aside): (Vec<_>, Vec<_>) =
+            readings.iter().partition(|r| solution.holds(agrees(r)));
         kept.iter().for_each(|&&(id, read)| self.memory.entries[last].row.set(id, Some(read)));
         Ok(aside.into_iter().map(|&(id, _)| id).collect())
     }
@@ -45,8 +46,11 @@ impl Search {
         sat.allows(&assumed);
         let blamed = switches.iter().filter(|(switch, _)| sat.core().contains(switch));
         let step = self.memory.steps;
-        let message = format!("the model is stuck at step {step}: no marking fits, whatever is read");
-        let note = |&(_, span)| crate::Diagnostic::error(span, "this constraint is one that cannot be met");
+        let message =
+            format!("the model is stuck at step {step}: no marking fits, whatever is read");
+        let note = |&(_, span)| {
+            crate::Diagnostic::error(span, "this constraint is one that cannot be met")
+        };
         let notes: Vec<_> = blamed.take(8).map(note).collect();
         let notes = crate::Diagnostic::render(&notes, &self.plan.model().sources);
         Error::new(format!("{message}\n{notes}").trim_end())

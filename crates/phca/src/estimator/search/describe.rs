@@ -19,13 +19,19 @@ impl Search {
             return Report::default();
         };
         let asked = self.options.within.is_some();
-        let group_work = GROUP_WORK[usize::from(asked)].min(self.options.max_work.unwrap_or(u64::MAX));
+        let group_work =
+            GROUP_WORK[usize::from(asked)].min(self.options.max_work.unwrap_or(u64::MAX));
         let group = |search: &Self| search.group(&mut Work::new(group_work));
         let mut whole = asked.then(|| group(self)).flatten();
 
         let room = MOST_NAMES / self.plan.encoding().states.variables.len().max(10);
-        let flooded = whole.as_ref().is_some_and(|all| all.count.parse().map_or(true, |n: usize| n > room));
-        let limit = self.options.best.unwrap_or(self.options.limit().min(if flooded { SAMPLE } else { room }));
+        let flooded =
+            whole.as_ref().is_some_and(|all| all.count.parse().map_or(true, |n: usize| n > room));
+        let limit = self.options.best.unwrap_or(self.options.limit().min(if flooded {
+            SAMPLE
+        } else {
+            room
+        }));
         let (mut found, mut proven) = (self.memory.found.clone(), self.memory.proven);
         let mut work = self.work();
         if found.len() < limit && !self.is_summed() || self.is_summed() && !self.has_stages() {
@@ -44,7 +50,8 @@ impl Search {
         if !asked && tied == limit && limit > 1 {
             whole = group(self);
         }
-        let names = estimates[..tied].iter().map(|e| e.faults.iter().map(|f| &f.location[..]).collect());
+        let names =
+            estimates[..tied].iter().map(|e| e.faults.iter().map(|f| &f.location[..]).collect());
         let listed = || Ambiguity::of_sets(&names.collect::<Vec<_>>(), proven && tied < limit);
         let mut ambiguity = whole.or_else(listed).filter(|group| group.count != "1");
         ambiguity.iter_mut().for_each(|group| group.complete &= unbeaten(leader + 3.0 * TIE));

@@ -42,7 +42,8 @@ impl Search {
 fn describe(optima: &Optima, name: &impl Fn(usize) -> String) -> Ambiguity {
     let (mut counts, mut lengths): (Vec<BigUint>, Vec<usize>) = (Vec::new(), Vec::new());
     for node in &optima.nodes {
-        let length = |parts: &[usize]| parts.iter().fold(0, |sum, &at| lengths[at].saturating_add(sum));
+        let length =
+            |parts: &[usize]| parts.iter().fold(0, |sum, &at| lengths[at].saturating_add(sum));
         let (count, length) = match node {
             Node::Label(_) => (1u8.into(), 1),
             Node::All(parts) => (parts.iter().map(|&at| &counts[at]).product(), length(parts)),

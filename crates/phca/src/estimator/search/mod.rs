@@ -59,7 +59,10 @@ impl Search {
     /// Goes on from what [`Estimator::save`] gave for the same plan and options.
     pub fn resume(plan: &Plan, options: TrackOptions, saved: &[u8]) -> Result<Self> {
         let damaged = |cause| Error::new(format!("the saved state cannot be read: {cause}"));
-        Ok(Self { memory: postcard::from_bytes(saved).map_err(damaged)?, ..Self::new(plan, options) })
+        Ok(Self {
+            memory: postcard::from_bytes(saved).map_err(damaged)?,
+            ..Self::new(plan, options)
+        })
     }
 
     /// The report as if `row` were next, without taking it.
@@ -127,7 +130,8 @@ impl Search {
         }
         let mut weigher = super::Weigher::new(plan);
         for known in found.iter_mut() {
-            known.cost -= weigher.weigh(&plan.encoding().states.decode(&known.states[0]), row, None);
+            known.cost -=
+                weigher.weigh(&plan.encoding().states.decode(&known.states[0]), row, None);
         }
         let leads = found.iter().all(|known| found[0].cost <= known.cost + TIE);
         found.retain(|known| known.cost.is_finite());
@@ -155,7 +159,8 @@ impl Search {
         let stages = self.has_stages();
         let entries = &mut self.memory.entries;
         let last = entries.len() - 1;
-        if let Some(at) = entries[..last].iter().position(|e| !stages && e.row == entries[last].row) {
+        if let Some(at) = entries[..last].iter().position(|e| !stages && e.row == entries[last].row)
+        {
             let earlier = entries.remove(at);
             entries[last - 1].times += earlier.times;
             entries[last - 1].written |= earlier.written;
@@ -169,7 +174,9 @@ impl Estimator for Search {
         let fits = |(signal, &cell): (&crate::model::Signal, _)| {
             cell == Row::EMPTY || usize::from(cell) < model.values(signal.variable).len()
         };
-        if row.cells().len() != model.signals.len() || !model.signals.iter().zip(row.cells()).all(fits) {
+        if row.cells().len() != model.signals.len()
+            || !model.signals.iter().zip(row.cells()).all(fits)
+        {
             return Err(Error::new("the row is not one of this model's"));
         }
         // A row that is refused leaves no trace.

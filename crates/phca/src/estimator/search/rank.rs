@@ -51,7 +51,8 @@ impl Search {
             Distinct::Trajectories => Key::Markings(self.horizon().saturating_add(1)),
         };
         let mut checker = self.checker.take();
-        let mut session = Session::new(&self.plan, &self.memory, &mut checker, (key, self.has_stages()));
+        let mut session =
+            Session::new(&self.plan, &self.memory, &mut checker, (key, self.has_stages()));
         let summed = self.is_summed();
         let slack = if summed { self.slack(key) } else { 0.0 };
         if limit == 1 {
@@ -65,7 +66,8 @@ impl Search {
                 break;
             }
             let listed = found.first().map_or(HARD, |leader| self.ceiling(leader.cost));
-            let ceiling = found.get(limit - 1).map_or(listed, |last| listed.min(last.cost - 2.0 * TIE));
+            let ceiling =
+                found.get(limit - 1).map_or(listed, |last| listed.min(last.cost - 2.0 * TIE));
             let favoured = favoured.filter(|_| found.is_empty());
             let Some((mut next, _)) = session.best(ceiling + slack, favoured, work) else { break };
             session.exclude(&next.key);
@@ -89,7 +91,9 @@ impl Search {
         let mut weigher = crate::estimator::Weigher::new(&self.plan);
         let origin = self.memory.origins.get(found.origin);
         let mut cost = origin.map_or_else(|| -weigher.start(&markings[0]), |origin| origin.cost);
-        for (index, entry) in self.memory.entries.iter().enumerate().take(until.unwrap_or(usize::MAX)) {
+        for (index, entry) in
+            self.memory.entries.iter().enumerate().take(until.unwrap_or(usize::MAX))
+        {
             let now = &markings[index.min(markings.len() - 1)];
             let next = markings.get(index + 1).map(|next| &next[..]);
             cost -= weigher.weigh(now, &entry.row, next) * entry.times as f64;
@@ -126,7 +130,8 @@ impl Search {
         for (id, signal) in model.signals.iter().enumerate() {
             let SignalKind::Reading { noise } = signal.kind else { continue };
             if model.variables[signal.variable].owner.is_none() {
-                let open = self.memory.entries.iter().filter(|e| noise > 0.0 || e.row.get(id).is_none());
+                let open =
+                    self.memory.entries.iter().filter(|e| noise > 0.0 || e.row.get(id).is_none());
                 let times: u64 = open.map(|entry| entry.times).sum();
                 slack += times as f64 * libm::log(model.values(signal.variable).len() as f64);
             }

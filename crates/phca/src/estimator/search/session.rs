@@ -81,9 +81,10 @@ impl<'a> Session<'a> {
                 let places = stages.flat_map(|stage| all().map(move |id| (stage, id)));
                 places.map(|(stage, id)| window.marked(stage, id)).collect()
             }
-            Key::State(stage) => {
-                window.states[stage].iter().flat_map(|&v| v.values().map(move |x| v.is(x))).collect()
-            }
+            Key::State(stage) => window.states[stage]
+                .iter()
+                .flat_map(|&v| v.values().map(move |x| v.is(x)))
+                .collect(),
         };
         let until = if let Key::State(stage) = key { stage } else { last };
         let history = |fault| (0..=until).map(|stage| window.marked(stage, fault)).collect();
@@ -95,12 +96,24 @@ impl<'a> Session<'a> {
         let written: Vec<bool> = memory.entries.iter().map(|entry| entry.written).collect();
         let values = window.values.iter().copied().filter(|_| written[written.len() - 1]).collect();
         let additions = Vec::new();
-        Self { window, written, plan, memory, checker, ranking, shown, histories, additions, values }
+        Self {
+            window,
+            written,
+            plan,
+            memory,
+            checker,
+            ranking,
+            shown,
+            histories,
+            additions,
+            values,
+        }
     }
 
     /// Leaves out faults that others dominate. Only the first trajectory is then the best.
     pub fn skip_dominated(&mut self) {
-        if let Some(optimizer) = self.ranking.optimizer().filter(|_| self.memory.origins.is_empty()) {
+        if let Some(optimizer) = self.ranking.optimizer().filter(|_| self.memory.origins.is_empty())
+        {
             for &(variable, value) in &self.plan.encoding().dominance(self.plan).settled {
                 optimizer.sat().require([self.window.states[0][variable].is(value)]);
             }
@@ -114,7 +127,8 @@ impl<'a> Session<'a> {
 
     /// Rules out the trajectories that have this key.
     pub fn exclude(&mut self, key: &[bool]) {
-        self.ranking.exclude(self.shown.iter().zip(key).map(|(lit, &truth)| lit.when(truth)).collect());
+        self.ranking
+            .exclude(self.shown.iter().zip(key).map(|(lit, &truth)| lit.when(truth)).collect());
     }
 
     /// The cheapest trajectory not excluded, unless none costs `ceiling` or less. Among ties, it
@@ -164,7 +178,8 @@ impl<'a> Session<'a> {
             for (age, &marked) in history.iter().rev().enumerate() {
                 if !solution.holds(marked) {
                     let key = self.shown.iter().map(|&lit| lit.when(solution.holds(lit)));
-                    let wanted = || key.chain(kept.iter().copied()).chain([marked]).collect::<Vec<_>>();
+                    let wanted =
+                        || key.chain(kept.iter().copied()).chain([marked]).collect::<Vec<_>>();
                     match (age > 0).then(|| self.ranking.tied(&wanted(), work)).flatten() {
                         Some(earlier) => *solution = earlier,
                         None => break,
@@ -176,7 +191,8 @@ impl<'a> Session<'a> {
     }
 
     fn unwritten_cost(&self) -> f64 {
-        let entries = self.memory.entries.iter().zip(&self.written).filter(|(_, written)| !**written);
+        let entries =
+            self.memory.entries.iter().zip(&self.written).filter(|(_, written)| !**written);
         entries.map(|(entry, _)| least_cost(self.plan, &entry.row) * entry.times as f64).sum()
     }
 

@@ -1,0 +1,223 @@
+"""The diagnosis competition's circuits, side by side with the RC2 MaxSAT solver.
+
+leaders  the smallest diagnosis of each scenario, checked and timed
+groups   each scenario's whole ambiguity group, within a second
+rows     made-up logs of 20 rows with the same faults, on every circuit
+"""
+
+import argparse
+import csv
+import graphlib
+import json
+import multiprocessing
+import os
+import random
+import re
+import tempfile
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pysat.examples.rc2 import RC2
+from pysat.formula import WCNF
+from pysat.solvers import Solver
+
+import common
+
+CIRCUITS = common.SHARED / "circuits"
+Row = dict[str, bool]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """One part of a circuit: an `and` or an `xor`, with its inputs or its output negated."""
+
+    name: str
+    inputs: tuple[str, ...]
+    output: str
+    xor: bool
+    negated_inputs: bool
+    negated_output: bool
+
+    def value(self, wires: Row) -> bool:
+        inputs = [wires[wire] != self.negated_inputs for wire in self.inputs]
+        return (inputs[0] != inputs[1] if self.xor else all(inputs)) != self.negated_output
+
+    def clauses(self, number: dict[str, int]) -> list[list[int]]:
+        inputs = [number[wire] * (-1 if self.negated_inputs else 1) for wire in self.inputs]
+        y = number[self.output] * (-1 if self.negated_output else 1)
+        if self.xor:
+            a, b = inputs
+            return [[-a, -b, -y], [a, b, -y], [a, -b, y], [-a, b, y]]
+        return [[a, -y] for a in inputs] + [[-a for a in inputs] + [y]]
+
+
+class Circuit:
+    """A circuit, read from its model's text without the help of phca."""
+
+    def __init__(self, name: str) -> None:
+        self.path = CIRCUITS / f"{name}.phca"
+        text = self.path.read_text()
+        rules = dict(re.findall(r"component (\w+)\(.*?holds y iff ([^;]*);", text, re.DOTALL))
+        self.observed = re.findall(r"observe (\w+):", text)
+        self.gates = []
+        for part, kind, ports in re.findall(r"part (\w+) = (\w+)\((.*)\);", text):
+            *inputs, output = ports.split(", ")
+            xor, either, negated = " iff " in rules[kind], " or " in rules[kind], "not" in rules[kind]
+            self.gates.append(Gate(part, tuple(inputs), output, xor, either, negated != (either or xor)))
+
+    def formula(self, rows: Sequence[Row]) -> WCNF:
+        """The plain encoding: a soft unit for each gate's health, and a copy of the wires a row."""
+        wires = sorted({*self.observed, *(gate.output for gate in self.gates)})
+        formula = WCNF()
+        for index, row in enumerate(rows):
+            first = len(self.gates) + 1 + index * len(wires)
+            number = {wire: first + at for at, wire in enumerate(wires)}
+            for sound, gate in enumerate(self.gates, 1):
+                formula.hard += [[*clause, -sound] for clause in gate.clauses(number)]
+            formula.hard += [[number[wire] * (1 if value else -1)] for wire, value in row.items()]
+        formula.nv = len(self.gates) + len(rows) * len(wires)
+        for sound in range(1, len(self.gates) + 1):
+            formula.append([sound], weight=1)
+        return formula
+
+    def explains(self, formula: WCNF, estimate: common.Report) -> bool:
+        faulty = {fault["location"].split(".")[0] for fault in estimate["faults"]}
+        sound = [at for at, gate in enumerate(self.gates, 1) if gate.name not in faulty]
+        with Solver(bootstrap_with=formula.hard) as solver:
+            return bool(solver.solve(assumptions=sound))
+
+    def simulate(self, faulty: Collection[Gate], rng: random.Random) -> Row:
+        """A row with random inputs, in which each faulty gate gives a random output."""
+        makers = {gate.output: gate for gate in self.gates}
+        wires = {wire: rng.random() < 0.5 for wire in self.observed if wire not in makers}
+        graph = {gate.output: gate.inputs for gate in self.gates}
+        for wire in graphlib.TopologicalSorter(graph).static_order():
+            if gate := makers.get(wire):
+                wires[wire] = rng.random() < 0.5 if gate in faulty else gate.value(wires)
+        return {wire: wires[wire] for wire in self.observed}
+
+
+def read_rows(path: Path) -> list[Row]:
+    with path.open() as file:
+        return [{k: v == "true" for k, v in row.items()} for row in csv.DictReader(file)]
+
+
+def rc2(formula: WCNF) -> tuple[int, float]:
+    """The optimum, and the time that RC2 takes to solve, with loading the formula left out."""
+    with RC2(formula) as solver:
+        start = time.process_time()
+        solver.compute()
+        return solver.cost, time.process_time() - start
+
+
+def scenarios(names: Sequence[str]) -> dict[str, list[dict[str, str]]]:
+    found: dict[str, list[dict[str, str]]] = {}
+    with (CIRCUITS / "answers.csv").open() as file:
+        for answer in csv.DictReader(file):
+            if answer["circuit"] in names:
+                answer["log"] = str(CIRCUITS / answer["circuit"] / f"{answer['scenario']}.csv")
+                found.setdefault(answer["circuit"], []).append(answer)
+    return found
+
+
+def leaders(names: Sequence[str]) -> None:
+    table, totals = [], [0.0, 0.0]
+    for name, answers in scenarios(names).items():
+        circuit, logs = Circuit(name), [answer["log"] for answer in answers]
+        command = ["track", circuit.path, *logs, "--each", "--jobs", 1, "--best", 1]
+        ours, theirs = common.cost(*command, "--format", "json").seconds, 0.0
+        for answer, report in zip(answers, common.reports(*command), strict=True):
+            formula, leader = circuit.formula(read_rows(Path(answer["log"]))), report["estimates"][0]
+            fewest, seconds = rc2(formula)
+            theirs += seconds
+            assert len(leader["faults"]) == fewest == int(answer["fewest_faults"]), answer
+            assert report["exact"] and circuit.explains(formula, leader), answer
+        table.append([name, len(circuit.gates), len(logs), f"{ours:.3f}", f"{theirs:.3f}"])
+        totals = [totals[0] + ours, totals[1] + theirs]
+    table.append(["all", "", sum(int(str(row[2])) for row in table), *(f"{t:.3f}" for t in totals)])
+    common.print_table(["circuit", "parts", "scenarios", "phca, s", "RC2, s"], table)
+    print(f"\nphca takes {totals[0] / totals[1]:.2f} of RC2's time")
+
+
+def groups(names: Sequence[str]) -> None:
+    table = []
+    for name, answers in scenarios(names).items():
+        known, others, slowest, largest = [], [], 0.0, 0
+        for answer in answers:
+            command = ["track", CIRCUITS / f"{name}.phca", answer["log"], "--within", 1]
+            if expected := answer["diagnoses_of_that_size"]:
+                (report,) = common.reports(*command)
+                assert len(report["estimates"]) == int(expected) == count(report), answer
+                seconds = common.cost(*command, "--format", "json", runs=1).seconds
+                known.append(seconds < 1)
+                slowest = max(slowest, seconds)
+            else:
+                report, seconds = timed(*command, "--best", 1)
+                others.append(seconds < 1 and count(report) > 1)
+                largest = max(largest, count(report) * others[-1])
+        done = [f"{sum(kind)} of {len(kind)}" for kind in (known, others)]
+        table.append([name, done[0], f"{slowest:.2f}", done[1], f"{largest:.2g}"])
+    headings = ["circuit", "known, listed", "slowest, s", "others, factored", "largest group"]
+    common.print_table(headings, table)
+
+
+def count(report: common.Report) -> int:
+    group = report.get("ambiguity")
+    return int(group["count"]) if group and group["complete"] else 1
+
+
+def timed(*arguments: object) -> tuple[common.Report, float]:
+    """The last report of one run, and its processor time."""
+    before = sum(os.times()[2:4])
+    output = common.phca(*arguments, "--format", "json")
+    return json.loads(output.splitlines()[-1]), sum(os.times()[2:4]) - before
+
+
+def rows(names: Sequence[str], sizes: Sequence[int], seed: int, patience: float) -> None:
+    table = []
+    for name in names:
+        circuit = Circuit(name)
+        for size in sizes:
+            rng = random.Random(f"{seed} {name} {size}")
+            faulty = rng.sample(circuit.gates, size)
+            log = [circuit.simulate(faulty, rng) for _ in range(20)]
+            with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+                writer = csv.DictWriter(file, circuit.observed)
+                writer.writeheader()
+                writer.writerows({wire: int(value) for wire, value in row.items()} for row in log)
+                file.flush()
+                report, ours = timed("track", circuit.path, file.name, "--best", 1)
+            formula, leader = circuit.formula(log), report["estimates"][0]
+            assert circuit.explains(formula, leader), (name, size)
+            with multiprocessing.Pool(1) as pool:
+                try:
+                    fewest, seconds = pool.apply_async(rc2, [formula]).get(patience)
+                    assert len(leader["faults"]) == fewest or not report["exact"], (name, size)
+                    theirs = f"{seconds:.3f}"
+                except multiprocessing.TimeoutError:
+                    theirs = f"over {patience:g}"
+            found = f"{len(leader['faults'])}{'' if report['exact'] else ', unproven'}"
+            table.append([name, size, found, f"{ours:.2f}", theirs])
+    common.print_table(["circuit", "injected", "fewest", "phca, s", "RC2, s"], table)
+
+
+def main() -> None:
+    formatter = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
+    parser.add_argument("part", choices=["leaders", "groups", "rows"])
+    parser.add_argument("circuits", nargs="*", help="all of them if left out")
+    parser.add_argument("--faults", type=int, nargs="+", default=[2, 4], help="injected by `rows`")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--patience", type=float, default=60, help="seconds that RC2 is given")
+    arguments = parser.parse_args()
+    names = arguments.circuits or sorted(path.stem for path in CIRCUITS.glob("*.phca"))
+    if arguments.part == "rows":
+        rows(names, arguments.faults, arguments.seed, arguments.patience)
+    else:
+        {"leaders": leaders, "groups": groups}[arguments.part](names)
+
+
+if __name__ == "__main__":
+    main()
