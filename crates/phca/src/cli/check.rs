@@ -1,11 +1,118 @@
 //! `phca check`.
 
-use crate::{Error, Result};
+use serde::Serialize;
 
-/// Check a model, and print its size and warnings
+use super::console;
+use super::model::ModelArgs;
+use crate::compiler::WindowSize;
+use crate::error::printable;
+use crate::model::SignalKind;
+use crate::output::Format;
+use crate::{Diagnostic, Plan, Result, Scoring};
+
+/// Compile a model, and print its size and its warnings
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+    /// Give the size of the constraint problem over this many transitions
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u16).range(..=1000))]
+    horizon: u16,
+
+    /// How the result is written
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    scoring: Scoring,
+    parts: usize,
+    locations: usize,
+    faults: usize,
+    hazards: usize,
+    variables: usize,
+    commands: usize,
+    readings: usize,
+    window: WindowSize,
+    warnings: Vec<Warning<'a>>,
+}
+
+#[derive(Serialize)]
+struct Warning<'a> {
+    place: String,
+    message: &'a str,
+    hint: Option<&'a str>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let plan = args.model.compile()?;
+    let warnings = &plan.model().warnings;
+    console::complain(&Diagnostic::render(warnings, &plan.model().sources));
+    let summary = Summary::new(&plan, args.horizon.into(), warnings);
+    console::print(&match args.format {
+        Format::Text => printable(&format!("{}: {summary}", args.model.model.display())),
+        Format::Json => serde_json::to_string(&summary).expect("it is plain data") + "\n",
+    })
+}
+
+impl<'a> Summary<'a> {
+    fn new(plan: &Plan, horizon: usize, warnings: &'a [Diagnostic]) -> Self {
+        let model = plan.model();
+        let written = model.locations.iter().filter(|l| l.parent.is_some() && !l.generated);
+        let sent = model.signals.iter().filter(|s| matches!(s.kind, SignalKind::Command { .. }));
+        let commands = sent.count();
+        let warning = |warning: &'a Diagnostic| Warning {
+            place: warning.span.place(&model.sources),
+            message: &warning.message,
+            hint: warning.hint.as_deref(),
+        };
+        Self {
+            scoring: model.scoring,
+            parts: model.parts.iter().filter(|part| !part.generated).count(),
+            locations: written.clone().count(),
+            faults: written.filter(|location| location.fault).count(),
+            hazards: model.hazards.len(),
+            variables: model.variables.len(),
+            commands,
+            readings: model.signals.len() - commands,
+            window: plan.window_size(horizon),
+            warnings: warnings.iter().map(warning).collect(),
+        }
+    }
+}
+
+impl std::fmt::Display for Summary<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { parts, locations, faults, hazards, variables, commands, readings, .. } = *self;
+        let WindowSize { horizon, constraints, .. } = self.window;
+        let scoring = format!("{:?}", self.scoring).to_lowercase();
+        writeln!(
+            out,
+            "compiles under {scoring} scoring, with {}",
+            counted([(self.warnings.len(), "warning")])
+        )?;
+        let automata =
+            [(parts, "part"), (locations, "location"), (faults, "fault"), (hazards, "hazard")];
+        writeln!(out, "  model    {}", counted(automata))?;
+        let values = [(variables, "variable"), (commands, "command"), (readings, "reading")];
+        writeln!(out, "           {}", counted(values))?;
+        let problem = [(self.window.variables, "variable"), (constraints, "constraint")];
+        writeln!(out, "  window   {} at horizon {horizon}", counted(problem))?;
+        match self.window.width.zip(self.window.log2_largest_table) {
+            Some((width, bits)) => writeln!(
+                out,
+                "  width    {width}; the largest table would have 2^{bits:.1} entries"
+            ),
+            None => writeln!(out, "  width    too great for a decomposition to help"),
+        }
+    }
+}
+
+/// A list such as "1 part, 2 faults".
+fn counted<const N: usize>(counts: [(usize, &str); N]) -> String {
+    let plural = |count| if count == 1 { "" } else { "s" };
+    counts.map(|(count, noun)| format!("{count} {noun}{}", plural(count))).join(", ")
 }

@@ -189,12 +189,13 @@ impl Simulator {
             self.world.replace(model, old, next);
         }
         self.send(commands);
-        self.values.draw(&self.plan, &mut self.world, &mut self.dice)?;
+        self.values.draw(&self.plan, &self.row, &mut self.world, &mut self.dice)?;
         Ok(moved)
     }
 
     fn send(&mut self, commands: Option<&Row>) {
         let model = self.plan.model();
+        self.row.clear();
         for (id, signal) in model.signals.iter().enumerate() {
             let SignalKind::Command { default } = signal.kind else { continue };
             let sent = match commands {

@@ -6,20 +6,17 @@ use rand::RngExt;
 
 use super::memo::Memo;
 use super::world::{Dice, World, pick};
-use crate::Plan;
-use crate::model::{Assignment, LocationId, Mechanism, Model, Span};
+use crate::model::{Assignment, LocationId, Mechanism, Model, Span, Value};
+use crate::solver::{Problem, Sat, Variable};
+use crate::{Plan, Row};
 
 /// How often a refused draw is begun again, which is unbiased, before any valuation will do.
 const RESTARTS: usize = 64;
-/// The most dead ends that the search for any valuation may meet.
-const MAX_DEAD_ENDS: usize = 200_000;
 
 /// Draws valuations.
 #[derive(Debug, Clone)]
 pub struct Values {
     sources: Vec<Source>,
-    /// For each variable but a command, its mechanism.
-    producers: Vec<Option<usize>>,
 }
 
 /// What one mechanism can give.
@@ -54,73 +51,65 @@ impl Source {
 
 impl Values {
     pub fn new(plan: &Plan) -> Self {
-        let mut producers = vec![None; plan.model().variables.len()];
-        for (index, mechanism) in plan.mechanisms().iter().enumerate() {
-            mechanism.outputs.iter().for_each(|&output| producers[output] = Some(index));
-        }
-        Self { sources: plan.mechanisms().iter().map(Source::new).collect(), producers }
+        Self { sources: plan.mechanisms().iter().map(Source::new).collect() }
     }
 
-    /// Gives a value to each variable but the commands, or else a constraint that cannot be met.
-    pub fn draw(&mut self, plan: &Plan, world: &mut World, dice: &mut Dice) -> Result<(), Span> {
-        if (0..RESTARTS).any(|_| self.draw_forward(plan, world, dice)) {
-            return Ok(());
+    /// Gives a value to each variable but those of `commands`, which has no readings. Or else
+    /// gives a constraint that could not be met.
+    pub fn draw(
+        &mut self,
+        plan: &Plan,
+        commands: &Row,
+        world: &mut World,
+        dice: &mut Dice,
+    ) -> Result<(), Span> {
+        let mut refusing = 0;
+        for _ in 0..RESTARTS {
+            let Some(index) = self.draw_forward(plan, world, dice) else { return Ok(()) };
+            refusing = refusing.max(index);
         }
-        self.search(plan, world, dice).map_err(|index| {
-            let mut constraints = plan.mechanisms()[index].constraints.iter();
+        solve(plan, commands, world).ok_or_else(|| {
+            let mut constraints = plan.mechanisms()[refusing].constraints.iter();
             let applying = constraints.find(|c| c.location.is_none_or(|l| world.is_marked(l)));
             applying.map(|constraint| constraint.span).unwrap_or_default()
         })
     }
 
-    /// One pass, which a constraint on other parts' variables may refuse.
-    fn draw_forward(&mut self, plan: &Plan, world: &mut World, dice: &mut Dice) -> bool {
-        plan.mechanisms().iter().zip(&mut self.sources).all(|(mechanism, source)| {
+    /// One pass. It stops at a mechanism that refuses what was drawn before it, and gives that.
+    fn draw_forward(&mut self, plan: &Plan, world: &mut World, dice: &mut Dice) -> Option<usize> {
+        plan.mechanisms().iter().zip(&mut self.sources).position(|(mechanism, source)| {
             let assignments = source.assignments(plan.model(), mechanism, world);
-            let Some(picked) = pick(assignments, dice) else { return false };
+            let Some(picked) = pick(assignments, dice) else { return true };
             let (values, weight) = &assignments[picked];
-            assign(mechanism, values, world);
+            for (&output, &value) in mechanism.outputs.iter().zip(values) {
+                world.values[output] = value;
+            }
             match &mechanism.constraints[..] {
                 [check] if values.is_empty() && *weight < 1.0 => {
-                    dice.random::<f64>() * check.weight(true).max(check.weight(false)) < *weight
+                    dice.random::<f64>() * check.weight(true).max(check.weight(false)) >= *weight
                 }
-                _ => true,
+                _ => false,
             }
         })
     }
-
-    /// Conflict-directed backjumping (Prosser, 1993), trying assignments in a random order.
-    /// If it finds no valuation, it gives the last mechanism that had no assignment.
-    fn search(&mut self, plan: &Plan, world: &mut World, dice: &mut Dice) -> Result<(), usize> {
-        let mechanisms = plan.mechanisms();
-        // For each mechanism reached: its untried assignments, and the earlier ones to blame.
-        let mut stack: Vec<(Vec<Assignment>, BTreeSet<usize>)> = Vec::new();
-        let (mut dead_ends, mut refusing) = (0, 0);
-        while let Some(mechanism) = mechanisms.get(stack.len()) {
-            let untried = self.sources[stack.len()].assignments(plan.model(), mechanism, world);
-            if untried.is_empty() {
-                (dead_ends, refusing) = (dead_ends + 1, stack.len());
-            }
-            let blamed = mechanism.inputs.iter().filter_map(|&input| self.producers[input]);
-            stack.push((untried.to_vec(), blamed.collect()));
-            loop {
-                let top = stack.len() - 1;
-                let (untried, blamed) = &mut stack[top];
-                if let Some(picked) = pick(untried, dice) {
-                    assign(&mechanisms[top], &untried.swap_remove(picked).0, world);
-                    break;
-                }
-                let mut blamed = std::mem::take(blamed);
-                let back =
-                    blamed.pop_last().filter(|_| dead_ends < MAX_DEAD_ENDS).ok_or(refusing)?;
-                stack.truncate(back + 1);
-                stack[back].1.extend(blamed);
-            }
-        }
-        Ok(())
-    }
 }
 
-fn assign(mechanism: &Mechanism, values: &[crate::model::Value], world: &mut World) {
-    mechanism.outputs.iter().zip(values).for_each(|(&output, &value)| world.values[output] = value);
+/// Finds any valuation that meets the hard constraints, near to the values that the world has.
+fn solve(plan: &Plan, commands: &Row, world: &mut World) -> Option<()> {
+    let (model, encoding) = (plan.model(), plan.encoding());
+    let primitive = |&id: &LocationId| model.subtree(id).len() == 1 && world.is_marked(id);
+    let marking: Vec<_> = (0..model.locations.len()).filter(primitive).collect();
+    let state = encoding.states.encode(&marking).into_iter();
+    let state: Vec<_> = state.map(|value| Variable::Fixed(value.into())).collect();
+    let mut problem = Problem::default();
+    let variables = encoding.write_row(model, &mut problem, &state, (commands, 1.0));
+    let mut sat = Sat::of(&problem);
+    for (variable, &value) in variables.iter().zip(&world.values) {
+        variable
+            .values()
+            .for_each(|other| sat.suggest(variable.is(other).when(other == usize::from(value))));
+    }
+    sat.allows(&[]).then(|| {
+        world.values = variables.iter().map(|&v| sat.solution().value(v) as Value).collect();
+    })
 }

@@ -32,5 +32,6 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let decoded = DecodeReaderBytesBuilder::new().build(File::open(path)?);
     // One byte past the limit is enough for the reader to refuse the text.
     decoded.take(language::TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(String::from_utf8(bytes)
+        .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into()))
 }
