@@ -1,19 +1,24 @@
 //! The offline phase: all that needs no log is done once, here.
 
 mod mechanisms;
+mod network;
 mod partition;
+mod scales;
+mod sites;
 mod units;
 mod window;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use network::{NONE, Network, Node, Task};
 pub(crate) use partition::Partition;
+pub(crate) use scales::Scales;
 pub(crate) use units::Unit;
 pub use window::WindowSize;
 pub(crate) use window::{Encoding, Window, cost_of};
 
 use crate::model::Mechanism;
-use crate::{Error, Model, Result};
+use crate::{Error, Model, Result, Row};
 
 /// A compiled model. It is cheap to clone, and estimators on any thread can share it.
 #[derive(Debug, Clone)]
@@ -24,6 +29,8 @@ struct Compiled {
     model: Model,
     units: Vec<Unit>,
     mechanisms: Vec<Mechanism>,
+    network: Network,
+    scales: Scales,
     encoding: OnceLock<Encoding>,
 }
 
@@ -33,12 +40,43 @@ impl Plan {
         let mechanisms = mechanisms::find_mechanisms(&model)
             .map_err(|errors| Error::from_diagnostics(&errors, &model.sources))?;
         let units = units::find_units(&model);
-        Ok(Self(Arc::new(Compiled { model, units, mechanisms, encoding: OnceLock::new() })))
+        let network = Network::new(&model, &units, &mechanisms);
+        let scales = Scales::new(&model, &units, &network);
+        let encoding = OnceLock::new();
+        Ok(Self(Arc::new(Compiled { model, units, mechanisms, network, scales, encoding })))
     }
 
     /// The model that it was compiled from.
     pub fn model(&self) -> &Model {
         &self.0.model
+    }
+
+    /// The horizon used when none is given: the longest delay from a cause to its symptom.
+    pub fn default_horizon(&self) -> usize {
+        self.0.scales.horizon
+    }
+
+    #[inline]
+    pub(crate) fn network(&self) -> &Network {
+        &self.0.network
+    }
+
+    pub(crate) fn scales(&self) -> &Scales {
+        &self.0.scales
+    }
+
+    /// Refuses a row that is not this model's.
+    pub(crate) fn check_row(&self, row: &Row) -> Result<()> {
+        let cells = &self.network().cells;
+        // An empty cell wraps round to 0.
+        let fit = cells
+            .iter()
+            .zip(row.cells())
+            .map(|(cell, value)| u32::from(value.wrapping_add(1)) <= cell.size);
+        if row.cells().len() == cells.len() && fit.fold(true, |all, one| all & one) {
+            return Ok(());
+        }
+        Err(Error::new("the row does not belong to this model: it has other signals or values"))
     }
 
     /// The state variables, in the order of their locations.

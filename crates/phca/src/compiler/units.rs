@@ -78,7 +78,7 @@ fn unit(model: &Model, threads: Vec<LocationId>) -> Unit {
 }
 
 /// The composites that are never left, entered again or entered by chance, and so add no
-/// dependence between their children.
+/// dependence between their children. A fault is never one, so that one unit says if it is marked.
 fn permanent_composites(model: &Model) -> Vec<bool> {
     let mut disturbed = vec![false; model.locations.len()];
     for location in &model.locations {
@@ -90,6 +90,7 @@ fn permanent_composites(model: &Model) -> Vec<bool> {
     for (id, location) in model.locations.iter().enumerate() {
         permanent[id] = location.end > id + 1
             && !disturbed[id]
+            && !location.fault
             && location.rules.is_empty()
             && (location.starts.is_empty() || location.starts.iter().any(always_enters))
             && location.parent.is_none_or(|parent| permanent[parent]);

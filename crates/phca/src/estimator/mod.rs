@@ -1,15 +1,31 @@
 //! The online phase: a row goes in and estimates come out, with no I/O and no clock.
 
 mod ambiguity;
+mod belief;
+mod combinations;
+mod conflict;
+mod cost;
+mod describe;
+mod enumeration;
+mod filter;
+mod follower;
 mod options;
+mod population;
 mod ranked;
 mod report;
+mod saved;
+mod slice;
+mod track;
+mod weigher;
 
 pub use ambiguity::*;
+pub use belief::Belief;
 pub use options::*;
 pub use report::*;
+pub use track::Tracker;
+pub(crate) use weigher::Weigher;
 
-use crate::{Error, Plan, Result, Row};
+use crate::{Result, Row};
 
 /// What [`Tracker`] and [`Belief`] have in common.
 pub trait Estimator: Send {
@@ -22,43 +38,3 @@ pub trait Estimator: Send {
     /// All that is needed to go on later with the same results, for `resume`.
     fn save(&self) -> Vec<u8>;
 }
-
-/// Finds the likeliest trajectories: what happened, and when.
-#[derive(Clone)]
-pub struct Tracker {}
-
-/// Finds how likely each marking and each fault is now.
-#[derive(Clone)]
-pub struct Belief {}
-
-macro_rules! pending {
-    ($name:ident, $options:ident) => {
-        impl $name {
-            /// Starts before the first row.
-            pub fn new(_plan: &Plan, _options: $options) -> Result<Self> {
-                Err(Error::new("not built yet"))
-            }
-
-            /// Goes on from what [`Estimator::save`] gave for the same plan and options.
-            pub fn resume(_plan: &Plan, _options: $options, _saved: &[u8]) -> Result<Self> {
-                Err(Error::new("not built yet"))
-            }
-        }
-
-        impl Estimator for $name {
-            fn step(&mut self, _row: &Row) -> Result<Update> {
-                Err(Error::new("not built yet"))
-            }
-
-            fn report(&mut self) -> Report {
-                Report::default()
-            }
-
-            fn save(&self) -> Vec<u8> {
-                Vec::new()
-            }
-        }
-    };
-}
-pending!(Tracker, TrackOptions);
-pending!(Belief, BeliefOptions);

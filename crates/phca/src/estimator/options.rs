@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, Result};
+
 /// How many estimates a report has unless asked otherwise.
 pub const DEFAULT_BEST: usize = 5;
 
@@ -35,7 +37,22 @@ pub struct TrackOptions {
     pub max_work: Option<u64>,
 }
 
+/// Refuses counts that leave no room for any estimate.
+pub(super) fn check_counts(best: Option<usize>, keep: Option<usize>) -> Result<()> {
+    match [("best", best), ("keep", keep)].into_iter().find(|(_, count)| *count == Some(0)) {
+        Some((name, _)) => Err(Error::new(format!("`{name}` must be at least 1"))),
+        None => Ok(()),
+    }
+}
+
 impl TrackOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.within.is_some_and(|ratio| ratio.is_nan() || ratio < 1.0) {
+            return Err(Error::new("`within` is a ratio of weights, and must be at least 1"));
+        }
+        check_counts(self.best, self.keep)
+    }
+
     /// The most estimates in a report.
     pub fn limit(&self) -> usize {
         self.best.unwrap_or(if self.within.is_some() { usize::MAX } else { DEFAULT_BEST })

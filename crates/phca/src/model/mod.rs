@@ -4,6 +4,7 @@
 
 mod expr;
 mod location;
+mod marking;
 mod row;
 mod signal;
 mod source;

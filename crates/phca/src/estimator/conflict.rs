@@ -1,0 +1,159 @@
+//! Finds the fewest readings to set aside when nothing explains a row.
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::combinations::combinations;
+use crate::compiler::{NONE, Task};
+use crate::model::SignalId;
+use crate::{Diagnostic, Error, Plan, Result, Row};
+
+/// How many of the readings nearest to a violation are tried in every combination.
+const MAX_SUSPECTS: usize = 24;
+/// The most combinations tried for one violation.
+const MAX_SETS: usize = 2_500;
+
+/// What came of trying a row.
+pub(super) struct Attempt {
+    /// The nodes that the best hypothesis still violates.
+    pub violated: Vec<u32>,
+    /// Whether the step's allowance of work is spent.
+    pub tired: bool,
+}
+
+/// Empties cells of `row` until it fits, and returns their signals. The last call of `attempt` is
+/// with the row as it is left. It fails if the row does not fit even with no readings.
+pub(super) fn smallest_conflict(
+    plan: &Plan,
+    step: u64,
+    row: &mut Row,
+    violated: &[u32],
+    attempt: &mut dyn FnMut(&Row) -> Attempt,
+) -> Result<Vec<SignalId>> {
+    let nodes = &plan.network().nodes;
+    let count_sites = |violated: &[u32]| {
+        violated
+            .iter()
+            .map(|&node| nodes[node as usize].site)
+            .collect::<IndexSet<_, FxBuildHasher>>()
+            .len()
+    };
+    let whole = row.clone();
+    let mut conflict = Vec::new();
+    let mut violated = violated.to_vec();
+    let mut tired = false;
+    // Violations at different sites are mostly unrelated, so each is taken in turn.
+    'sites: while let Some(&node) = violated.first() {
+        let suspects = nearest_readings(plan, node, row);
+        let sizes = vec![1.0; suspects.len()];
+        for (_, picks) in combinations(&sizes, f64::INFINITY, |_, _| true).skip(1).take(MAX_SETS) {
+            let picked: Vec<SignalId> = picks.iter().map(|&pick| suspects[pick as usize]).collect();
+            let result = attempt(&without(row, &picked));
+            tired |= result.tired;
+            if count_sites(&result.violated) < count_sites(&violated) {
+                (*row, violated) = (without(row, &picked), result.violated);
+                conflict.extend(picked);
+                continue 'sites;
+            }
+            if tired
+                || (picks.len() == 1
+                    && picks[0] as usize + 1 == suspects.len()
+                    && !helps(attempt(&without(row, &suspects)), violated.len()))
+            {
+                break;
+            }
+        }
+        conflict = nodes
+            .iter()
+            .flat_map(|node| &node.readings)
+            .copied()
+            .filter(|&signal| whole.get(signal).is_some())
+            .collect();
+        violated = attempt(&without(&whole, &conflict)).violated;
+        if !violated.is_empty() {
+            return Err(stuck(plan, step, &violated));
+        }
+    }
+    let mut runs = vec![conflict.clone()];
+    // Readings go back wherever they can, by halves, since most of a long list is innocent.
+    while let Some(run) = runs.pop().filter(|_| !tired && conflict.len() > 1) {
+        let rest: Vec<SignalId> =
+            conflict.iter().copied().filter(|signal| !run.contains(signal)).collect();
+        let result = attempt(&without(&whole, &rest));
+        tired = result.tired;
+        if result.violated.is_empty() {
+            conflict = rest;
+        } else if run.len() > 1 {
+            runs.extend(run.chunks(run.len().div_ceil(2)).map(Vec::from));
+        }
+    }
+    *row = without(&whole, &conflict);
+    attempt(row);
+    Ok(conflict)
+}
+
+fn helps(attempt: Attempt, violations: usize) -> bool {
+    attempt.violated.len() < violations
+}
+
+fn without(row: &Row, signals: &[SignalId]) -> Row {
+    let mut row = row.clone();
+    signals.iter().for_each(|&signal| row.set(signal, None));
+    row
+}
+
+/// The readings in a row that are linked to a node, nearest first.
+fn nearest_readings(plan: &Plan, node: u32, row: &Row) -> Vec<SignalId> {
+    let network = plan.network();
+    let mut nodes: IndexSet<u32, FxBuildHasher> = [node].into_iter().collect();
+    let mut readings = Vec::new();
+    let mut done = 0;
+    while let Some(&index) = nodes.get_index(done).filter(|_| readings.len() < MAX_SUSPECTS) {
+        let node = &network.nodes[index as usize];
+        readings.extend(node.readings.iter().copied().filter(|&signal| row.get(signal).is_some()));
+        for &slot in node.inputs.iter().chain(&node.outputs) {
+            let producer = network.producer[slot as usize];
+            if producer != NONE || (slot as usize) < network.mover.len() {
+                nodes.extend(
+                    [producer]
+                        .iter()
+                        .chain(&network.readers[slot as usize])
+                        .filter(|&&other| other != NONE),
+                );
+            }
+        }
+        done += 1;
+    }
+    readings
+}
+
+fn stuck(plan: &Plan, step: u64, violated: &[u32]) -> Error {
+    let model = plan.model();
+    let mut diagnostics = Vec::new();
+    for &node in violated {
+        match plan.network().nodes[node as usize].task {
+            Task::Weigh(mechanism) => {
+                let hard = plan.mechanisms()[mechanism]
+                    .constraints
+                    .iter()
+                    .filter(|constraint| constraint.probability >= 1.0);
+                let message = format!(
+                    "the model is stuck at step {step}: whatever is read, these constraints cannot all hold"
+                );
+                diagnostics
+                    .extend(hard.map(|constraint| Diagnostic::error(constraint.span, &message)));
+            }
+            Task::Move(unit) => {
+                let part = &model.parts[plan.units()[unit as usize].part];
+                let message = format!(
+                    "the model is stuck at step {step}: `{}` enters a composite whose `start` marks nothing",
+                    part.name
+                );
+                diagnostics.push(Diagnostic::error(part.span, message));
+            }
+        }
+    }
+    diagnostics.dedup();
+    diagnostics.truncate(8);
+    Error::from_diagnostics(&diagnostics, &model.sources)
+}

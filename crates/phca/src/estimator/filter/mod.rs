@@ -1,0 +1,217 @@
+//! Follows a log forward, and looks back when a row is a surprise.
+
+mod lookback;
+mod window;
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use window::Pruned;
+
+use super::conflict::{Attempt, smallest_conflict};
+use super::cost::Merge;
+use super::population::{Difference, Differences, Focus, Frame, Population};
+use super::slice::States;
+use crate::model::SignalId;
+use crate::{Plan, Result, Row};
+use lookback::Strain;
+
+/// The furthest that a horizon grows by itself, in rows.
+const MAX_REACH: u64 = 1024;
+/// The fewest steps from one snapshot to the next.
+const MIN_INTERVAL: usize = 4;
+
+#[derive(Debug, Clone)]
+pub(super) struct Filter {
+    pub population: Population,
+    /// How many transitions a look back reconsiders at first.
+    pub horizon: usize,
+    /// Whether it may go further when the evidence calls for it.
+    may_grow: bool,
+    max_work: u64,
+    past: Past,
+    /// The size of the table of differences at which unused ones are next forgotten.
+    garbage_limit: usize,
+}
+
+/// What is kept of earlier steps. Its size is bounded.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Past {
+    /// The latest rows, without the readings that were set aside. Empty before the first.
+    rows: VecDeque<Row>,
+    /// Frames as they stood before their rows, oldest first, and sparser the older they are.
+    snapshots: Vec<Frame>,
+    strains: Vec<Strain>,
+    /// The nodes that made the last row unexplained.
+    unexplained: Vec<u32>,
+    /// The readings set aside in the last row.
+    conflict: Vec<SignalId>,
+    /// Whether the bound on work cut the last step short.
+    bounded: bool,
+}
+
+/// A filter, as a checkpoint holds it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Saved {
+    states: States,
+    differences: Vec<Difference>,
+    frame: Frame,
+    past: Past,
+    truncated: bool,
+}
+
+impl Filter {
+    pub fn new(plan: &Plan, merge: Merge, horizon: Option<usize>, max_work: Option<u64>) -> Self {
+        Self {
+            population: Population::start(plan, merge),
+            horizon: horizon.unwrap_or(plan.scales().horizon),
+            may_grow: horizon.is_none(),
+            max_work: max_work.unwrap_or(u64::MAX),
+            past: Past::default(),
+            garbage_limit: 0,
+        }
+    }
+
+    pub fn has_started(&self) -> bool {
+        !self.past.rows.is_empty()
+    }
+
+    pub fn step(&self) -> u64 {
+        self.population.frame.step
+    }
+
+    /// The readings set aside in the last row.
+    pub fn conflict(&self) -> &[SignalId] {
+        &self.past.conflict
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.past.bounded
+    }
+
+    /// Whether every hypothesis is still carried.
+    pub fn is_exact(&self) -> bool {
+        self.population.frame.complete && !self.population.slice.tables.truncated
+    }
+
+    pub fn take(&mut self, row: &Row) -> Result<()> {
+        if self.has_started() {
+            self.population.advance();
+            self.collect_garbage();
+        }
+        if self.step().is_multiple_of(self.interval()) {
+            self.past.snapshots.push(self.population.snapshot());
+            self.forget();
+        }
+        self.begin(row);
+        let upset = self.population.settle();
+        if !self.population.plan().network().is_exhaustive() {
+            self.review(upset);
+        }
+        self.finish()
+    }
+
+    fn begin(&mut self, row: &Row) {
+        self.past.rows.push_back(row.clone());
+        (self.population.work, self.population.bounded) = (self.max_work, false);
+        self.population.slice.set_row(row);
+    }
+
+    /// Sets aside the readings that nothing explains, if there are any.
+    fn finish(&mut self) -> Result<()> {
+        let Self { population, past, .. } = self;
+        past.conflict.clear();
+        past.unexplained.clone_from(&population.slice.violated);
+        population.slice.check_width()?;
+        if let Some(row) = past.rows.back_mut().filter(|_| !past.unexplained.is_empty()) {
+            let (plan, before) = (population.plan().clone(), population.snapshot());
+            let mut attempt = |row: &Row| {
+                population.restore_in_mode(&before);
+                population.slice.set_row(row);
+                population.settle();
+                Attempt {
+                    violated: population.slice.violated.clone(),
+                    tired: !population.spend(population.size()),
+                }
+            };
+            past.conflict =
+                smallest_conflict(&plan, before.step, row, &past.unexplained, &mut attempt)?;
+        }
+        past.bounded = population.bounded;
+        population.focus = Focus::default();
+        Ok(())
+    }
+
+    fn interval(&self) -> u64 {
+        self.horizon.clamp(MIN_INTERVAL, 64) as u64
+    }
+
+    /// Thins the snapshots as they age, and drops the rows before the oldest.
+    fn forget(&mut self) {
+        let (now, interval, horizon) = (self.step(), self.interval(), self.horizon as u64);
+        let reach = if self.may_grow { MAX_REACH.max(horizon) } else { horizon };
+        let snapshots = &mut self.past.snapshots;
+        let oldest = snapshots.iter().rposition(|frame| now - frame.step >= reach).unwrap_or(0);
+        let needed = snapshots.iter().rposition(|frame| now - frame.step >= horizon).unwrap_or(0);
+        let mut index = 0..;
+        snapshots.retain(|frame| {
+            let index = index.next().unwrap_or_default();
+            let rank = (frame.step / interval).trailing_zeros().min(32);
+            index >= needed
+                || index == oldest
+                || (index > oldest && now - frame.step <= (2 * interval) << rank)
+        });
+        let kept = (now - snapshots[0].step) as usize;
+        self.past.rows.drain(..self.past.rows.len() - kept);
+    }
+
+    fn collect_garbage(&mut self) {
+        if self.population.differences.memos.len() > self.garbage_limit.max(1 << 15) {
+            self.population.collect_garbage(&mut self.past.snapshots);
+            self.garbage_limit = 6 * self.population.differences.memos.len();
+        }
+    }
+
+    /// The row taken at a step that is still remembered.
+    fn row_at(rows: &VecDeque<Row>, now: u64, step: u64) -> &Row {
+        &rows[rows.len() - 1 - (now - step) as usize]
+    }
+
+    /// Goes back to a frame of the latest step whose row was settled.
+    fn return_to(&mut self, frame: &Frame) {
+        self.population.restore(frame);
+        self.past.rows.back().into_iter().for_each(|row| self.population.slice.set_row(row));
+        self.population.refresh();
+    }
+
+    pub fn save(&self) -> Saved {
+        let (mut frame, mut past) = (self.population.snapshot(), self.past.clone());
+        let differences =
+            self.population.differences.used_by(past.snapshots.iter_mut().chain([&mut frame]));
+        let tables = &self.population.slice.tables;
+        Saved {
+            states: tables.states.clone(),
+            differences: differences.all.into_iter().collect(),
+            frame,
+            past,
+            truncated: tables.truncated,
+        }
+    }
+
+    pub fn load(&mut self, saved: Saved) {
+        let mut differences = Differences::default();
+        saved.differences.into_iter().for_each(|difference| _ = differences.number(difference));
+        let plan = self.population.plan().clone();
+        self.population = Population::new(
+            &plan,
+            self.population.merge,
+            saved.states,
+            differences,
+            saved.frame.clone(),
+        );
+        self.population.slice.tables.truncated = saved.truncated;
+        self.past = saved.past;
+        self.return_to(&saved.frame);
+    }
+}

@@ -1,0 +1,128 @@
+//! Whole trajectories through the window: for `--distinct trajectories`, and for the papers' pruning.
+
+use super::Filter;
+use crate::estimator::population::{Focus, Population};
+use crate::{Distinct, Result, Row};
+
+/// The state of the papers' tracker, beyond the filter's own.
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct Pruned {
+    /// The joint states that the best trajectories have where the window will start next.
+    survivors: Vec<Vec<u32>>,
+}
+
+impl Filter {
+    /// The window's first step.
+    pub fn window_start(&self) -> u64 {
+        self.step().saturating_sub(self.horizon as u64)
+    }
+
+    /// Runs the window again with `depth` ways into each state, and shows the result to `view`.
+    pub fn with_trajectories<T>(
+        &mut self,
+        depth: usize,
+        view: impl FnOnce(&mut Population) -> T,
+    ) -> T {
+        let (now, from, before) = (self.step(), self.window_start(), self.population.snapshot());
+        let Self { population, past, .. } = self;
+        let first =
+            past.snapshots.iter().rfind(|frame| frame.step <= from).unwrap_or(&past.snapshots[0]);
+        population.restore(first);
+        population.work = u64::MAX;
+        let mut fits = true;
+        for step in first.step..=now {
+            if step == from {
+                population.record_paths(depth);
+            }
+            fits &= population.retake(Self::row_at(&past.rows, now, step), Some(&before.logs));
+            if step < now {
+                population.advance();
+            }
+        }
+        population.settle();
+        if !fits && population.focus.sites.is_empty() {
+            // The leader was found by a wider search, so this run needs one too.
+            let sites = vec![true; population.plan().network().sites.len()];
+            population.focus = Focus { sites, extra: 2.0 * population.beams.keep };
+            self.return_to(&before);
+            return self.with_trajectories(depth, view);
+        }
+        let seen = view(population);
+        population.focus = Focus::default();
+        self.return_to(&before);
+        seen
+    }
+
+    /// Takes a row as the thesis's tracker does (its Figure 4-1). Once the window is full, only the
+    /// markings of the `keep` best trajectories survive at its new first step. The population is
+    /// left holding `depth` ways into each state.
+    pub fn take_pruned(
+        &mut self,
+        row: &Row,
+        pruned: &mut Pruned,
+        keep: usize,
+        depth: usize,
+    ) -> Result<()> {
+        if !self.has_started() {
+            self.past.snapshots.push(self.population.snapshot());
+        }
+        self.collect_garbage();
+        let Self { population, past, horizon, .. } = self;
+        if past.rows.len() > *horizon {
+            population.restore(&past.snapshots[0]);
+            // A window of one row has no second step, so its only step is pruned instead.
+            if *horizon == 0 {
+                population.restrict(&pruned.survivors);
+            }
+            past.rows.pop_front().into_iter().for_each(|row| _ = population.retake(&row, None));
+            population.advance();
+            if *horizon > 0 {
+                population.restrict(&pruned.survivors);
+            }
+            past.snapshots[0] = population.snapshot();
+            self.run_window(depth.max(keep));
+        } else if past.rows.is_empty() {
+            self.run_window(depth.max(keep));
+        } else {
+            population.advance();
+        }
+        self.begin(row);
+        self.settle_widely();
+        self.finish()?;
+        let (from, now) = (self.window_start(), self.step());
+        let (best, _) = self.population.best(Distinct::Trajectories, from, keep, f64::INFINITY);
+        let states = |hypothesis| {
+            self.population
+                .logs_of(hypothesis)
+                .iter()
+                .map(|log| log.state_at(now.min(from + 1)))
+                .collect()
+        };
+        pruned.survivors = best.iter().map(states).collect();
+        pruned.survivors =
+            indexmap::IndexSet::<_>::from_iter(pruned.survivors.drain(..)).into_iter().collect();
+        Ok(())
+    }
+
+    /// Runs from the window's first frame over the rows taken, up to the step of the next.
+    fn run_window(&mut self, depth: usize) {
+        self.population.restore(&self.past.snapshots[0]);
+        self.population.record_paths(depth);
+        for index in 0..self.past.rows.len() {
+            self.population.slice.set_row(&self.past.rows[index]);
+            self.settle_widely();
+            self.population.focus = Focus::default();
+            self.population.advance();
+        }
+    }
+
+    /// Settles the row that is set, with a wider beam if nothing fits otherwise.
+    fn settle_widely(&mut self) {
+        self.population.settle();
+        let violated = self.population.slice.violated.clone();
+        if !violated.is_empty() {
+            self.focus_on(&violated, 2.0 * self.population.beams.keep);
+            self.population.settle();
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! What is remembered of a trajectory's past: when each fault began and ended.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::Population;
+use crate::estimator::slice::{States, VOID};
+use crate::model::LocationId;
+
+/// How many of a unit's changes of fault are remembered, beyond each fault's latest stretch.
+const REMEMBERED_CHANGES: usize = 8;
+
+/// The steps during which a fault was marked.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Stretch {
+    pub location: LocationId,
+    pub since: u64,
+    pub until: Option<u64>,
+}
+
+/// One unit's past in one trajectory.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Log {
+    /// The steps at which its faults changed, each with its new state. While paths are recorded,
+    /// every change of state is here.
+    pub changes: SmallVec<[(u64, u32); 1]>,
+    /// Each fault's latest stretch.
+    pub stretches: SmallVec<[Stretch; 1]>,
+}
+
+/// By unit, the leader's logs.
+pub type Logs = Arc<Vec<Arc<Log>>>;
+
+/// The logs in which a rival differs from the leader, each with its unit.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct History(Option<Arc<Vec<(u32, Arc<Log>)>>>);
+
+impl Log {
+    /// The state last recorded at or before a step.
+    pub fn state_at(&self, step: u64) -> u32 {
+        self.changes.iter().rfind(|change| change.0 <= step).map_or(VOID, |change| change.1)
+    }
+
+    /// The log with the unit's state at this step added, unless that says nothing new.
+    fn extended(
+        &self,
+        states: &States,
+        unit: u32,
+        state: u32,
+        step: u64,
+        paths: bool,
+    ) -> Option<Arc<Self>> {
+        let last = self.changes.last().map_or(VOID, |change| change.1);
+        if last == state
+            || (!paths && states.fault_class(unit, last) == states.fault_class(unit, state))
+        {
+            return None;
+        }
+        let mut log = self.clone();
+        if !paths && log.changes.len() >= REMEMBERED_CHANGES {
+            log.changes.remove(0);
+        }
+        log.changes.push((step, state));
+        let faults = states.faults(unit, state);
+        log.stretches
+            .retain(|stretch| stretch.until.is_none() || !faults.contains(&stretch.location));
+        for stretch in
+            log.stretches.iter_mut().filter(|stretch| !faults.contains(&stretch.location))
+        {
+            stretch.until = stretch.until.or(Some(step));
+        }
+        for &location in faults {
+            if log.stretches.iter().all(|stretch| stretch.location != location) {
+                log.stretches.push(Stretch { location, since: step, until: None });
+            }
+        }
+        Some(Arc::new(log))
+    }
+}
+
+impl History {
+    pub fn logs(&self) -> &[(u32, Arc<Log>)] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn get(&self, unit: u32) -> Option<&Arc<Log>> {
+        self.logs().iter().find(|(own, _)| *own == unit).map(|(_, log)| log)
+    }
+
+    fn set(&mut self, unit: u32, log: Arc<Log>) {
+        let logs = Arc::make_mut(self.0.get_or_insert_default());
+        match logs.iter_mut().find(|(own, _)| *own == unit) {
+            Some((_, slot)) => *slot = log,
+            None => logs.push((unit, log)),
+        }
+    }
+
+    /// Holds on to the leader's log of a unit, which is about to change.
+    pub fn retain(&mut self, unit: u32, leaders: &Arc<Log>) {
+        if self.get(unit).is_none() {
+            self.set(unit, leaders.clone());
+        }
+    }
+
+    /// The histories of rivals with disjoint territories, taken together.
+    pub fn union<'a>(members: impl IntoIterator<Item = &'a Self>) -> Self {
+        members.into_iter().fold(Self::default(), |mut union, member| {
+            if union.0.is_none() {
+                return member.clone();
+            }
+            member.logs().iter().for_each(|(unit, log)| union.set(*unit, log.clone()));
+            union
+        })
+    }
+}
+
+impl Population {
+    /// Brings a rival's history up to this step. It is put off until the rival is known to matter.
+    #[inline]
+    pub(super) fn record(&mut self, index: usize) {
+        let rival = &mut self.frame.rivals[index];
+        if std::mem::replace(&mut rival.recorded, true) {
+            return;
+        }
+        let difference = self.differences.get(rival.difference);
+        let unchanged = rival
+            .history
+            .logs()
+            .iter()
+            .map(|(unit, _)| *unit)
+            .filter(|&unit| difference.state_of(unit).is_none());
+        let unchanged: SmallVec<[_; 4]> =
+            unchanged.map(|unit| (unit, self.slice.states()[unit as usize])).collect();
+        for &(unit, state) in difference.changes.iter().chain(&unchanged) {
+            let log = rival.history.get(unit).unwrap_or(&self.frame.logs[unit as usize]);
+            if let Some(log) =
+                log.extended(&self.slice.tables.states, unit, state, self.frame.step, self.paths)
+            {
+                rival.history.set(unit, log);
+            }
+        }
+    }
+
+    /// Notes the leader's present states of these units.
+    pub(super) fn record_leader(&mut self, units: impl IntoIterator<Item = u32>) {
+        let mut replaced = rustc_hash::FxHashMap::default();
+        for unit in units {
+            let state = self.slice.states()[unit as usize];
+            let log = &self.frame.logs[unit as usize];
+            if let Some(log) =
+                log.extended(&self.slice.tables.states, unit, state, self.frame.step, self.paths)
+            {
+                replaced.insert(
+                    unit,
+                    std::mem::replace(&mut Arc::make_mut(&mut self.frame.logs)[unit as usize], log),
+                );
+            }
+        }
+        for rival in self.frame.rivals.iter_mut().filter(|_| !replaced.is_empty()) {
+            rival.recorded = false;
+            for (unit, _) in &self.differences.get(rival.difference).changes {
+                if let Some(log) = replaced.get(unit) {
+                    rival.history.retain(*unit, log);
+                }
+            }
+        }
+    }
+
+    /// From this step on, records every change of state, and keeps `depth` ways into each state.
+    pub fn record_paths(&mut self, depth: usize) {
+        (self.paths, self.depth) = (true, depth);
+        self.frame.rivals.iter_mut().for_each(|rival| rival.recorded = false);
+        self.record_leader(0..self.frame.logs.len() as u32);
+    }
+}

@@ -1,0 +1,147 @@
+//! Keeps the rivals few: those that have rejoined the leader, repeat another or trail far behind go.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::Population;
+use crate::estimator::cost::{Merge, TIE, weight_of};
+
+/// Steps between looks for rivals that repeat each other.
+const INTERVAL: u64 = 16;
+/// The most territories with which one change of state is carried.
+const MAX_VARIANTS: usize = 3;
+/// The most rivals outside exhaustive sites: this many, and some more for each unit.
+const MIN_CAPACITY: usize = 2_000;
+const CAPACITY_PER_UNIT: usize = 12;
+
+impl Population {
+    pub(super) fn tidy(&mut self) {
+        if self.depth > 1 {
+            self.keep_best_ways_in();
+        } else if self.merge == Merge::Sum {
+            self.absorb_rejoined();
+        } else {
+            let differences = &self.differences;
+            self.frame.rivals.retain(|rival| {
+                rival.cost < -TIE || !differences.get(rival.difference).changes.is_empty()
+            });
+        }
+        if self.plan.network().is_exhaustive() {
+            return;
+        }
+        let capacity =
+            (MIN_CAPACITY + CAPACITY_PER_UNIT * self.frame.logs.len()) * self.depth.min(4);
+        if self.depth == 1 && (self.frame.step.is_multiple_of(INTERVAL) || self.size() > capacity) {
+            self.merge_variants();
+        }
+        if self.size() > capacity {
+            self.drop_worst(capacity);
+        }
+    }
+
+    fn keep_best_ways_in(&mut self) {
+        let mut ways = FxHashMap::<u32, usize>::default();
+        self.frame.rivals.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        self.frame.rivals.retain(|rival| {
+            let count = ways.entry(rival.difference).or_default();
+            *count += 1;
+            *count <= self.depth
+        });
+    }
+
+    /// Adds to the leader the weight of rivals that are in its state again. That weight is no gain
+    /// to the rivals that overlap them, which fall behind by as much.
+    fn absorb_rejoined(&mut self) {
+        let differences = &self.differences;
+        let rejoined = self
+            .frame
+            .rivals
+            .extract_if(.., |rival| differences.get(rival.difference).changes.is_empty());
+        let rejoined: Vec<_> = rejoined.collect();
+        let mut gains = Vec::<f64>::new();
+        let mut gains_at = FxHashMap::<u32, SmallVec<[usize; 2]>>::default();
+        let setback =
+            |sites: &[u32], gains: &[f64], gains_at: &FxHashMap<u32, SmallVec<[usize; 2]>>| {
+                let mut met: SmallVec<[usize; 4]> =
+                    sites.iter().filter_map(|site| gains_at.get(site)).flatten().copied().collect();
+                met.sort_unstable();
+                met.dedup();
+                met.iter().map(|&index| gains[index]).sum::<f64>()
+            };
+        for rival in rejoined {
+            let sites = &differences.get(rival.difference).sites;
+            let gain = -Merge::Sum.costs(0.0, rival.cost + setback(sites, &gains, &gains_at));
+            if gain > 1e-13 {
+                sites.iter().for_each(|&site| gains_at.entry(site).or_default().push(gains.len()));
+                gains.push(gain);
+                self.frame.total.add(-gain);
+            }
+        }
+        for rival in self.frame.rivals.iter_mut().filter(|_| !gains.is_empty()) {
+            rival.cost += setback(&differences.get(rival.difference).sites, &gains, &gains_at);
+        }
+    }
+
+    /// Rivals in the same state differ only in which others they can be combined with.
+    fn merge_variants(&mut self) {
+        let (differences, rivals) = (&self.differences, &mut self.frame.rivals);
+        let mut by_state =
+            IndexMap::<&[(u32, u32)], SmallVec<[usize; 2]>, FxBuildHasher>::default();
+        by_state.reserve(rivals.len());
+        for (index, rival) in rivals.iter().enumerate() {
+            by_state.entry(&differences.get(rival.difference).changes).or_default().push(index);
+        }
+        for mut variants in by_state.into_values().filter(|variants| variants.len() > 1) {
+            let sites = |difference: u32| &differences.get(difference).sites;
+            variants.sort_by_key(|&index| {
+                ((rivals[index].cost / TIE).round() as i64, sites(rivals[index].difference).len())
+            });
+            // The narrowest always stays, as it combines with the most.
+            let narrowest =
+                variants.iter().copied().min_by_key(|&index| sites(rivals[index].difference).len());
+            let mut kept = SmallVec::<[usize; MAX_VARIANTS]>::new();
+            for index in variants {
+                let own = sites(rivals[index].difference);
+                let covers = |&better: &usize| {
+                    sites(rivals[better].difference)
+                        .iter()
+                        .all(|site| own.binary_search(site).is_ok())
+                };
+                let crowded = kept.len() + 1 >= MAX_VARIANTS && Some(index) != narrowest;
+                if crowded || (self.merge == Merge::Best && kept.iter().any(covers)) {
+                    let cost = std::mem::replace(&mut rivals[index].cost, f64::INFINITY);
+                    rivals[kept[0]].cost = if self.merge == Merge::Sum {
+                        self.merge.costs(rivals[kept[0]].cost, cost)
+                    } else {
+                        rivals[kept[0]].cost
+                    };
+                } else {
+                    kept.push(index);
+                }
+            }
+        }
+        rivals.retain(|rival| rival.cost != f64::INFINITY);
+    }
+
+    fn drop_worst(&mut self, capacity: usize) {
+        let mut rivals = std::mem::take(&mut self.frame.rivals);
+        let expendable = |rival: &super::Rival| {
+            !self.is_exhaustive(&self.differences.get(rival.difference).sites)
+        };
+        let mut costs: Vec<f64> =
+            rivals.iter().filter(|rival| expendable(rival)).map(|rival| rival.cost).collect();
+        if costs.len() > capacity {
+            let cutoff = *costs.select_nth_unstable_by(capacity, f64::total_cmp).1;
+            let mut ties_kept = costs[..capacity].iter().filter(|&&cost| cost == cutoff).count();
+            let dropped = rivals.extract_if(.., |rival| {
+                let spared = rival.cost == cutoff && ties_kept > 0;
+                ties_kept -= usize::from(spared);
+                expendable(rival) && rival.cost >= cutoff && !spared
+            });
+            let lost: f64 = dropped.map(|rival| weight_of(rival.cost)).sum();
+            self.frame.pruned += libm::log1p(lost);
+        }
+        self.frame.rivals = rivals;
+    }
+}

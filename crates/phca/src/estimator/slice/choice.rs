@@ -1,0 +1,127 @@
+//! Distributions over the next states of units, and their products.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::VOID;
+use crate::estimator::combinations::combinations;
+use crate::estimator::cost::Merge;
+
+/// The joint next states of one unit, or of several that read one uncertain variable.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Choice {
+    pub units: SmallVec<[u32; 2]>,
+    /// By outcome, rising. There is always at least one.
+    pub costs: SmallVec<[f64; 4]>,
+    /// For each outcome in turn, a state for each unit.
+    states: SmallVec<[u32; 4]>,
+    /// If the outcomes are too many to list, what they are drawn from.
+    pub unlisted: Option<Mixture>,
+}
+
+/// Possible worlds, each with its cost and the units' independent choices in it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mixture {
+    pub merge: Merge,
+    pub worlds: Vec<(f64, Vec<Arc<Choice>>)>,
+}
+
+impl Mixture {
+    pub fn cost_given(&self, state: &dyn Fn(u32) -> Option<u32>) -> f64 {
+        let through = |(cost, choices): &(f64, Vec<Arc<Choice>>)| {
+            cost + choices.iter().map(|choice| choice.cost_given(state)).sum::<f64>()
+        };
+        self.merge.all(self.worlds.iter().map(through))
+    }
+}
+
+impl Choice {
+    pub fn new<S: AsRef<[u32]>>(units: &[u32], mut outcomes: Vec<(S, f64)>) -> Self {
+        outcomes.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut costs: SmallVec<_> = outcomes.iter().map(|(_, cost)| *cost).collect();
+        let mut states: SmallVec<_> =
+            outcomes.iter().flat_map(|(states, _)| states.as_ref()).copied().collect();
+        if outcomes.is_empty() {
+            costs.push(0.0);
+            states.resize(units.len(), VOID);
+        }
+        Self { units: units.into(), costs, states, unlisted: None }
+    }
+
+    /// An outcome's state for each unit.
+    pub fn states(&self, outcome: usize) -> &[u32] {
+        &self.states[outcome * self.units.len()..][..self.units.len()]
+    }
+
+    /// An outcome, as pairs of a unit and its state.
+    pub fn outcome(&self, outcome: usize) -> impl Iterator<Item = (u32, u32)> + '_ {
+        self.units.iter().copied().zip(self.states(outcome).iter().copied())
+    }
+
+    /// The states that one of its units can go to, with repeats.
+    pub fn possible(&self, unit: u32) -> Vec<u32> {
+        if let Some(mixture) = &self.unlisted {
+            return mixture
+                .worlds
+                .iter()
+                .flat_map(|(_, choices)| choices)
+                .flat_map(|choice| choice.possible(unit))
+                .collect();
+        }
+        let at = self.units.iter().position(|&own| own == unit);
+        at.map_or(Vec::new(), |at| {
+            self.states.iter().copied().skip(at).step_by(self.units.len()).collect()
+        })
+    }
+
+    /// A lower bound on the cost of any outcome that agrees with the states that are given. It is
+    /// that outcome's cost when all are given.
+    pub fn cost_given(&self, state: &dyn Fn(u32) -> Option<u32>) -> f64 {
+        if let Some(mixture) = &self.unlisted {
+            return mixture.cost_given(state);
+        }
+        let agrees = |&index: &usize| {
+            self.outcome(index).all(|(unit, next)| state(unit).is_none_or(|given| given == next))
+        };
+        (0..self.costs.len()).find(agrees).map_or(f64::INFINITY, |index| self.costs[index])
+    }
+}
+
+/// Visits the joint outcomes of independent choices, best first: at most `most` of them, within
+/// `slack` of the best. `visit` gets the cost above the best and each choice's outcome. Returns
+/// whether `most` cut the list short.
+pub fn each_joint_outcome(
+    choices: &[&Choice],
+    slack: f64,
+    most: usize,
+    mut visit: impl FnMut(f64, &[usize]),
+) -> bool {
+    let mut deviations: SmallVec<[(f64, usize, usize); 8]> = SmallVec::new();
+    for (index, choice) in choices.iter().enumerate() {
+        let others = choice
+            .costs
+            .iter()
+            .enumerate()
+            .skip(1)
+            .map(|(outcome, cost)| (cost - choice.costs[0], index, outcome));
+        deviations.extend(others.take_while(|&(extra, ..)| extra <= slack));
+    }
+    let mut outcomes: SmallVec<[usize; 8]> = smallvec::smallvec![0; choices.len()];
+    if deviations.is_empty() {
+        visit(0.0, &outcomes);
+        return false;
+    }
+    deviations.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let costs: SmallVec<[f64; 8]> = deviations.iter().map(|deviation| deviation.0).collect();
+    let deviations = &deviations;
+    let mut joint =
+        combinations(&costs, slack, |a, b| deviations[a as usize].1 != deviations[b as usize].1);
+    for (extra, picks) in joint.by_ref().take(most) {
+        let picked = || picks.iter().map(|&pick| deviations[pick as usize]);
+        picked().for_each(|(_, index, outcome)| outcomes[index] = outcome);
+        visit(extra, &outcomes);
+        picked().for_each(|(_, index, _)| outcomes[index] = 0);
+    }
+    joint.next().is_some()
+}

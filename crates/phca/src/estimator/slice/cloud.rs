@@ -1,0 +1,178 @@
+//! Variables whose values are uncertain under one marking, kept as a table of possible worlds.
+//!
+//! Summing a column out once its last reader has run is variable elimination, done sparsely.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::choice::Mixture;
+use super::tables::Tables;
+use super::{Choice, each_joint_outcome};
+use crate::estimator::cost::Merge;
+
+/// The most worlds in a cloud. Past it, the least likely are dropped.
+const MAX_WORLDS: usize = 1 << 14;
+/// The most pairs of a world and a joint next state that are summed one by one.
+const MAX_PAIRS: usize = 1 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Column {
+    /// Holds a variable's value.
+    Slot(u32),
+    /// Holds the table entry that gives this unit's next states.
+    Move(u32),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Cloud {
+    pub columns: SmallVec<[Column; 4]>,
+    /// For each world in turn, a cell for each column.
+    cells: SmallVec<[u32; 8]>,
+    /// By world.
+    pub costs: SmallVec<[f64; 4]>,
+    /// The nodes that it has taken in.
+    pub nodes: SmallVec<[u32; 4]>,
+}
+
+impl Cloud {
+    /// One world, in which nothing is uncertain.
+    pub fn certain() -> Self {
+        Self { costs: smallvec::smallvec![0.0], ..Self::default() }
+    }
+
+    pub fn world(&self, index: usize) -> &[u32] {
+        &self.cells[index * self.columns.len()..][..self.columns.len()]
+    }
+
+    pub fn push(&mut self, first: &[u32], second: &[u32], cost: f64) {
+        self.cells.extend_from_slice(first);
+        self.cells.extend_from_slice(second);
+        self.costs.push(cost);
+    }
+
+    /// Writes a world's variables into their slots.
+    pub fn show(&self, index: usize, slots: &mut [u32]) {
+        for (column, &cell) in self.columns.iter().zip(self.world(index)) {
+            if let Column::Slot(slot) = column {
+                slots[*slot as usize] = cell;
+            }
+        }
+    }
+
+    pub fn times(mut self, mut other: Self, truncated: &mut bool) -> Self {
+        if self.costs.len() * other.costs.len() > 4 * MAX_WORLDS {
+            other.keep_best(MAX_WORLDS.isqrt(), truncated);
+            self.keep_best(4 * MAX_WORLDS / other.costs.len(), truncated);
+        }
+        let mut product = Self::default();
+        for (first, first_cost) in self.costs.iter().enumerate() {
+            for (second, second_cost) in other.costs.iter().enumerate() {
+                product.push(self.world(first), other.world(second), first_cost + second_cost);
+            }
+        }
+        product.columns = self.columns.into_iter().chain(other.columns).collect();
+        product.nodes = self.nodes.into_iter().chain(other.nodes).collect();
+        product
+    }
+
+    /// Takes out the columns that are no longer `needed` or that all worlds agree on, and merges
+    /// the worlds that then look alike. `closed` gets each such column with a value that it had.
+    pub fn simplify(
+        &mut self,
+        merge: Merge,
+        needed: impl Fn(u32) -> bool,
+        mut closed: impl FnMut(Column, u32),
+        truncated: &mut bool,
+    ) {
+        let mut kept = SmallVec::<[usize; 8]>::new();
+        for (at, &column) in self.columns.iter().enumerate() {
+            let varies = (1..self.costs.len()).any(|world| self.world(world)[at] != self.cells[at]);
+            match column {
+                Column::Slot(slot) if varies && needed(slot) => kept.push(at),
+                Column::Move(_) if varies => kept.push(at),
+                _ => closed(column, self.cells[at]),
+            }
+        }
+        if kept.is_empty() {
+            (self.costs[0], self.columns) =
+                (merge.all(self.costs.iter().copied()), SmallVec::new());
+            self.costs.truncate(1);
+            self.cells.clear();
+        } else if kept.len() < self.columns.len() {
+            let mut merged = IndexMap::<SmallVec<[u32; 8]>, f64, FxBuildHasher>::default();
+            for (world, &cost) in self.costs.iter().enumerate() {
+                let sum = merged
+                    .entry(kept.iter().map(|&at| self.world(world)[at]).collect())
+                    .or_insert(f64::INFINITY);
+                *sum = merge.costs(*sum, cost);
+            }
+            self.columns = kept.iter().map(|&at| self.columns[at]).collect();
+            self.costs = merged.values().copied().collect();
+            self.cells = merged.into_keys().flatten().collect();
+        }
+        self.keep_best(MAX_WORLDS, truncated);
+    }
+
+    fn keep_best(&mut self, most: usize, truncated: &mut bool) {
+        if self.costs.len() > most {
+            let mut order: Vec<usize> = (0..self.costs.len()).collect();
+            order.sort_by(|&a, &b| self.costs[a].total_cmp(&self.costs[b]));
+            self.cells =
+                order[..most].iter().flat_map(|&world| self.world(world)).copied().collect();
+            self.costs = order[..most].iter().map(|&world| self.costs[world]).collect();
+            *truncated = true;
+        }
+    }
+
+    /// The joint next states of the units that read this cloud, given that its cost is paid. Unless
+    /// `exhaustive`, only those that are among the likeliest of some world are listed.
+    pub fn mixture(&self, merge: Merge, tables: &mut Tables, exhaustive: bool) -> Option<Choice> {
+        let moves = self.columns.iter().enumerate().filter_map(|(at, column)| match column {
+            Column::Move(unit) => Some((at, *unit)),
+            Column::Slot(_) => None,
+        });
+        let (positions, units): (Vec<usize>, Vec<u32>) = moves.unzip();
+        if units.is_empty() {
+            return None;
+        }
+        let total = merge.all(self.costs.iter().copied());
+        let world = |world: usize| {
+            let entries =
+                positions.iter().map(|&at| &tables.entries[self.world(world)[at] as usize]);
+            (self.costs[world] - total, entries.filter_map(|entry| entry.choice.clone()).collect())
+        };
+        let mixture = Mixture { merge, worlds: (0..self.costs.len()).map(world).collect() };
+        let most =
+            if exhaustive { (MAX_PAIRS / self.costs.len()).max(64) } else { 16 + 4 * units.len() };
+        let mut joint = IndexMap::<SmallVec<[u32; 8]>, f64, FxBuildHasher>::default();
+        let mut cut = false;
+        for (world_cost, choices) in &mixture.worlds {
+            let choices: SmallVec<[&Choice; 8]> = choices.iter().map(|choice| &**choice).collect();
+            let best = world_cost + choices.iter().map(|choice| choice.costs[0]).sum::<f64>();
+            cut |= each_joint_outcome(&choices, f64::INFINITY, most, |extra, outcomes| {
+                let states = choices
+                    .iter()
+                    .zip(outcomes)
+                    .map(|(choice, &outcome)| choice.states(outcome)[0]);
+                let sum = joint.entry(states.collect()).or_insert(f64::INFINITY);
+                *sum = merge.costs(*sum, best + extra);
+            });
+        }
+        let mut outcomes: Vec<_> = joint.into_iter().collect();
+        if !cut {
+            return Some(Choice::new(&units, outcomes));
+        }
+        // A state that one world listed may also be reached from worlds that did not list it.
+        tables.truncated = true;
+        outcomes.sort_by(|a, b| a.1.total_cmp(&b.1));
+        outcomes.truncate(4 * most);
+        let position: FxHashMap<u32, usize> = units.iter().copied().zip(0..).collect();
+        for (states, cost) in &mut outcomes {
+            *cost = mixture.cost_given(&|unit| Some(states[position[&unit]]));
+        }
+        let mut choice = Choice::new(&units, outcomes);
+        choice.unlisted = Some(mixture);
+        Some(choice)
+    }
+}

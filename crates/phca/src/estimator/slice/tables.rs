@@ -1,0 +1,214 @@
+//! Each node's results by its inputs, worked out from the model when they are first needed.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Choice, States, VOID};
+use crate::Plan;
+use crate::compiler::{Node, Task};
+use crate::estimator::cost::cost_of;
+use crate::model::{Expr, Follow, Markings, Mechanism, Span, Stepper, Value};
+
+/// The most next states of one unit that are followed.
+const MAX_SUCCESSORS: usize = 1 << 14;
+/// Tables start afresh past this many entries, so that memory stays flat.
+const MAX_ENTRIES: usize = 1 << 20;
+/// How many of a node's entries a new one is compared with, to share equal choices.
+const SHARING_SPAN: usize = 64;
+
+/// What a node gives under one set of inputs.
+#[derive(Debug, Clone, Default)]
+pub struct Entry {
+    /// Nothing fits these inputs. The one outcome is then a stand-in.
+    pub violated: bool,
+    /// By outcome.
+    pub costs: SmallVec<[f64; 1]>,
+    /// For each outcome in turn, a value for each of the node's outputs.
+    pub values: SmallVec<[u32; 2]>,
+    /// For a node that moves a unit, where it goes.
+    pub choice: Option<Arc<Choice>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Tables {
+    pub states: States,
+    pub entries: Vec<Entry>,
+    /// By node and then by inputs, an index into `entries`, or 0 if there is none yet.
+    dense: Vec<Vec<u32>>,
+    hashed: FxHashMap<SmallVec<[u32; 6]>, u32>,
+    /// Set once any outcome has been left out for want of room.
+    pub truncated: bool,
+    /// A `holds` that ties together too many variables to weigh.
+    pub too_wide: Option<Span>,
+}
+
+impl Tables {
+    pub fn new(plan: &Plan, states: States) -> Self {
+        let dense = vec![Vec::new(); plan.network().nodes.len()];
+        Self {
+            states,
+            entries: vec![Entry::default()],
+            dense,
+            hashed: FxHashMap::default(),
+            truncated: false,
+            too_wide: None,
+        }
+    }
+
+    pub fn shrink_if_large(&mut self) {
+        if self.entries.len() > MAX_ENTRIES {
+            self.entries.truncate(1);
+            self.dense.iter_mut().for_each(Vec::clear);
+            self.hashed.clear();
+        }
+    }
+
+    /// The index of a node's entry under the slots' present values.
+    #[inline]
+    pub fn look_up(&mut self, plan: &Plan, index: u32, node: &Node, slots: &[u32]) -> u32 {
+        if node.strides.len() != node.inputs.len() {
+            return self.look_up_hashed(plan, index, node, slots);
+        }
+        let terms = node.inputs.iter().zip(&node.strides);
+        let key: usize =
+            terms.map(|(&slot, &stride)| slots[slot as usize] as usize * stride as usize).sum();
+        match self.dense[index as usize].get(key) {
+            Some(&entry) if entry != 0 => entry,
+            _ => self.fill(plan, index, key, slots),
+        }
+    }
+
+    fn look_up_hashed(&mut self, plan: &Plan, index: u32, node: &Node, slots: &[u32]) -> u32 {
+        let key: SmallVec<[u32; 6]> =
+            node.inputs.iter().map(|&slot| slots[slot as usize]).chain([index]).collect();
+        if let Some(&entry) = self.hashed.get(&key) {
+            return entry;
+        }
+        let entry = self.fill(plan, index, self.dense[index as usize].len(), slots);
+        self.hashed.insert(key, entry);
+        entry
+    }
+
+    #[cold]
+    fn fill(&mut self, plan: &Plan, index: u32, key: usize, slots: &[u32]) -> u32 {
+        let (model, network) = (plan.model(), plan.network());
+        let node = &network.nodes[index as usize];
+        let units = node.inputs.iter().filter(|&&slot| (slot as usize) < network.mover.len());
+        let marking = self.states.joint(units.map(|&unit| (unit, slots[unit as usize])));
+        let value = |variable| slots[network.slot(variable) as usize] as Value;
+        let marked = |location| model.is_marked(&marking, location);
+        let entry = match node.task {
+            Task::Weigh(mechanism) => {
+                let mechanism = &plan.mechanisms()[mechanism];
+                let assignments =
+                    mechanism.assignments(model, &value, &marked).unwrap_or_else(|| {
+                        self.too_wide =
+                            mechanism.constraints.first().map(|constraint| constraint.span);
+                        Vec::new()
+                    });
+                weighed(plan, node, mechanism, &assignments, slots)
+            }
+            Task::Move(unit) => {
+                let state = slots[unit as usize];
+                let mut stepper = Stepper::new(model, Follow::Likeliest(MAX_SUCCESSORS));
+                let next = stepper.step(self.states.marking(unit, state), &|guard: &Expr| {
+                    guard.eval(&value, &marked)
+                });
+                self.truncated |= stepper.truncated;
+                let choice = Some(Arc::new(self.choice(plan, unit, next)));
+                Entry {
+                    violated: state == VOID,
+                    costs: smallvec![0.0],
+                    values: SmallVec::new(),
+                    choice,
+                }
+            }
+        };
+        let table = &mut self.dense[index as usize];
+        table.resize(table.len().max(key + 1), 0);
+        // Values that lead to the same choice share an entry, so that their worlds can merge.
+        let same = |&&other: &&u32| {
+            let other = &self.entries[other as usize];
+            entry.choice.is_some()
+                && other.choice == entry.choice
+                && other.violated == entry.violated
+        };
+        let nearby = &table[key.saturating_sub(SHARING_SPAN)..table.len().min(key + SHARING_SPAN)];
+        table[key] = nearby.iter().find(same).copied().unwrap_or_else(|| {
+            self.entries.push(entry);
+            self.entries.len() as u32 - 1
+        });
+        table[key]
+    }
+
+    /// A unit's states at step 0.
+    pub fn start(&mut self, plan: &Plan, unit: u32) -> Choice {
+        let mut stepper = Stepper::new(plan.model(), Follow::Likeliest(MAX_SUCCESSORS));
+        let markings = stepper.start(&plan.units()[unit as usize].threads);
+        self.truncated |= stepper.truncated;
+        self.choice(plan, unit, markings)
+    }
+
+    fn choice(&mut self, plan: &Plan, unit: u32, markings: Markings) -> Choice {
+        let outcome = |(marking, weight)| {
+            ([self.states.number(plan.model(), unit, marking)], cost_of(weight))
+        };
+        Choice::new(
+            &[unit],
+            markings.into_iter().filter(|(_, weight)| *weight > 0.0).map(outcome).collect(),
+        )
+    }
+}
+
+/// Applies the readings to a mechanism's assignments, and sums out what no other node reads.
+fn weighed(
+    plan: &Plan,
+    node: &Node,
+    mechanism: &Mechanism,
+    assignments: &[crate::model::Assignment],
+    slots: &[u32],
+) -> Entry {
+    let (model, network) = (plan.model(), plan.network());
+    let position =
+        |slot: u32| mechanism.outputs.partition_point(|&output| network.slot(output) < slot);
+    let read = |&signal: &usize| {
+        let cell = network.cells[signal];
+        let value = slots[cell.slot as usize];
+        (value != cell.empty)
+            .then(|| (signal, network.slot(model.signals[signal].variable), value as Value))
+    };
+    let readings: SmallVec<[_; 2]> = node.readings.iter().filter_map(read).collect();
+    let mut outcomes = IndexMap::<SmallVec<[u32; 2]>, f64, FxBuildHasher>::default();
+    for (values, weight) in assignments {
+        let factors = readings.iter().map(|&(signal, slot, read)| {
+            model.reading_weight(signal, read, values[position(slot)])
+        });
+        let weight = weight * factors.product::<f64>();
+        if weight > 0.0 {
+            let sum = outcomes
+                .entry(node.outputs.iter().map(|&slot| values[position(slot)].into()).collect())
+                .or_default();
+            *sum = model.scoring.combine(*sum, weight);
+        }
+    }
+    if outcomes.is_empty() {
+        // What was read is the best guess at what the nodes downstream see.
+        let stand_in = |&slot: &u32| {
+            let read = readings.iter().find(|reading| reading.1 == slot).map(|reading| reading.2);
+            read.or(assignments.first().map(|(values, _)| values[position(slot)]))
+                .unwrap_or(0)
+                .into()
+        };
+        return Entry {
+            violated: true,
+            costs: smallvec![0.0],
+            values: node.outputs.iter().map(stand_in).collect(),
+            choice: None,
+        };
+    }
+    let costs = outcomes.values().map(|&weight| cost_of(weight)).collect();
+    Entry { violated: false, costs, values: outcomes.into_keys().flatten().collect(), choice: None }
+}

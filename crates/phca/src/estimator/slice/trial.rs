@@ -1,0 +1,151 @@
+//! Tries a marking that differs from the slice's own in a few units, and leaves the slice as it was.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::pass::{Pass, Visit};
+use super::{Choice, Slice};
+use crate::compiler::NONE;
+use crate::model::{Expr, Value};
+
+/// Sorted indices of sites.
+pub type Sites = SmallVec<[u32; 4]>;
+
+/// How a different marking fares under the row, relative to the slice's own.
+#[derive(Debug, Clone, Default)]
+pub struct Trial {
+    /// The slice's clock when it was made, or 0 if it has not been.
+    time: u64,
+    /// Its extra cost for the row. Infinite if it does not fit.
+    pub cost: f64,
+    /// How many of the slice's violations it does without.
+    pub cures: u32,
+    /// The sites that it was given, and all that it reached.
+    pub sites: Sites,
+    /// If it does not fit, the sites at which another change could make it fit.
+    pub blamed: Sites,
+    /// If it grew too costly to be worth finishing, whether it was given up.
+    given_up: Option<bool>,
+    /// The next states of the units whose moves it changed.
+    pub choices: SmallVec<[Arc<Choice>; 2]>,
+}
+
+impl Trial {
+    pub fn fits(&self) -> bool {
+        self.cost != f64::INFINITY
+    }
+
+    /// The sites through which it could interact with another change to any purpose.
+    pub fn reach(&self) -> &[u32] {
+        if self.fits() { &self.sites } else { &self.blamed }
+    }
+}
+
+impl Slice {
+    /// Whether running a trial again would give the same result.
+    #[inline]
+    pub fn is_current(&self, trial: &Trial) -> bool {
+        trial.time == self.clock
+            || (trial.time != 0
+                && trial.sites.iter().all(|&site| self.stamps[site as usize] <= trial.time)
+                && trial.given_up.is_none_or(|given_up| given_up == self.violated.is_empty()))
+    }
+
+    /// Tries `changes`, which pair units with states. Unless the slice's own marking is violated,
+    /// it is given up once its extra cost passes `patience`.
+    pub fn try_changes(
+        &mut self,
+        changes: &[(u32, u32)],
+        sites: &[u32],
+        patience: f64,
+        trial: &mut Trial,
+    ) {
+        let Self { plan, tables, slots, scratch, regions, costs, violated, .. } = self;
+        let mut pass =
+            Pass { plan, network: plan.network(), tables, slots, regions, scratch, watched: &[] };
+        sites.iter().for_each(|&site| _ = pass.touch(site));
+        changes.iter().for_each(|&(unit, state)| pass.write(unit, state));
+        let mut extra = 0.0;
+        trial.given_up = None;
+        let ended = pass.run(|visit| {
+            extra += visit.cost - costs[visit.node as usize];
+            if extra > patience {
+                trial.given_up = Some(violated.is_empty());
+            }
+            !visit.violated && trial.given_up != Some(true)
+        });
+        trial.time = self.clock;
+        trial.choices.clear();
+        trial.blamed.clear();
+        (trial.cost, trial.cures) = (f64::INFINITY, 0);
+        if ended {
+            let extra = |visit: &Visit| visit.cost - costs[visit.node as usize];
+            trial.cost = pass.scratch.visits.iter().map(extra).sum();
+            trial.cures = violated
+                .iter()
+                .filter(|&&node| pass.scratch.visit_of[node as usize] != NONE)
+                .count() as u32;
+            pass.each_choice(|choice| trial.choices.push(choice));
+        } else {
+            blame(&mut pass, &mut trial.blamed);
+        }
+        trial.sites.clear();
+        trial.sites.extend_from_slice(&scratch.touched);
+        trial.sites.sort_unstable();
+        scratch.roll_back(slots);
+        scratch.clear();
+    }
+
+    /// The probability of a condition under the row, with `changes` made to the marking.
+    pub fn chance_of(&mut self, condition: &Expr, changes: &[(u32, u32)]) -> f64 {
+        let Self { plan, tables, slots, scratch, regions, .. } = self;
+        let (model, network) = (plan.model(), plan.network());
+        let watched: Vec<u32> =
+            condition.variables().into_iter().map(|variable| network.slot(variable)).collect();
+        let mut pass = Pass { plan, network, tables, slots, regions, scratch, watched: &watched };
+        changes.iter().for_each(|&(unit, state)| pass.write(unit, state));
+        for producer in watched
+            .iter()
+            .filter_map(|&slot| network.nodes.get(network.producer[slot as usize] as usize))
+        {
+            pass.touch(producer.site);
+        }
+        pass.run(|_| true);
+        let (cloud, merge) = (pass.gather(&watched), pass.merge());
+        let units = network.units_deciding(model, plan.units(), &condition.locations());
+        let marking =
+            tables.states.joint(units.into_iter().map(|unit| (unit, slots[unit as usize])));
+        let mut costs = [f64::INFINITY; 2];
+        for (world, &cost) in cloud.costs.iter().enumerate() {
+            cloud.show(world, slots);
+            let value = |variable| slots[network.slot(variable) as usize] as Value;
+            let side =
+                &mut costs[usize::from(condition.eval(&value, &|l| model.is_marked(&marking, l)))];
+            *side = merge.costs(*side, cost);
+        }
+        scratch.roll_back(slots);
+        scratch.clear();
+        1.0 / (1.0 + libm::exp(costs[1] - costs[0]))
+    }
+}
+
+/// Walks back from the node that stopped a pass, through the nodes that the pass ran.
+fn blame(pass: &mut Pass<'_>, blamed: &mut Sites) {
+    let (network, scratch) = (pass.network, &mut *pass.scratch);
+    let mut open: SmallVec<[u32; 8]> =
+        scratch.visits.last().map(|visit| visit.node).into_iter().collect();
+    if let Some(cloud) = scratch.clouds.last().filter(|cloud| cloud.nodes.last() == open.last()) {
+        open.extend_from_slice(&cloud.nodes);
+    }
+    while let Some(index) = open.pop() {
+        if index == NONE || std::mem::replace(&mut scratch.visit_of[index as usize], NONE) == NONE {
+            continue;
+        }
+        let node = &network.nodes[index as usize];
+        blamed.push(node.site);
+        open.extend(node.inputs.iter().map(|&slot| network.producer[slot as usize]));
+    }
+    blamed.sort_unstable();
+    blamed.dedup();
+}
