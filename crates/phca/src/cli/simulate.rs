@@ -7,7 +7,7 @@ use super::model::ModelArgs;
 use super::progress::Progress;
 use super::{console, input};
 use crate::model::SignalKind;
-use crate::simulation::{DEFAULT_COMMAND_RATE, Injection, SimulationOptions, Simulator};
+use crate::simulation::{DEFAULT_COMMAND_RATE, Injection, SimulationOptions, Simulator, Truth};
 use crate::telemetry::Log;
 use crate::{Error, Model, Result, Row};
 
@@ -78,21 +78,32 @@ pub fn run(args: Args) -> Result<()> {
     // A signal may itself be called `time`.
     let timed = model.signal("time").is_none();
     log.write(timed.then_some("time").into_iter().chain(names))?;
+    let mut truth = None;
+    if let Some(path) = &args.truth {
+        let (table, _) = truth.insert((Table::create(Some(path))?, Truth::new(&plan)));
+        table.write(["step", "log_weight", "new_faults"])?;
+    }
     let progress = Progress::new(steps.filter(|_| args.output.is_some()));
     for step in 0..steps.unwrap_or(u64::MAX) {
         let scripted = script.as_mut().map(Script::advance).transpose()?;
         if scripted == Some(false) && steps.is_none() {
             break;
         }
-        let row = simulator.step(script.as_ref().map(|script| &script.row))?;
+        let row = simulator.step(script.as_ref().map(|script| &script.row))?.clone();
         let cells = model.signals.iter().zip(row.cells()).map(|(signal, &value)| {
             model.values(signal.variable).get(usize::from(value)).map_or("", String::as_str)
         });
         log.write(timed.then_some(time(model, step).as_str()).into_iter().chain(cells))?;
+        if let Some((table, truth)) = &mut truth {
+            let weight = format!("{:.6}", truth.step(simulator.marking(), &row));
+            let faults = simulator.new_faults().iter().map(|&id| model.locations[id].name.as_str());
+            table.write([&*step.to_string(), &weight, &faults.collect::<Vec<_>>().join(" ")])?;
+        }
         progress.advance(1);
     }
     drop(progress);
     log.finish()?;
+    truth.map_or(Ok(()), |(table, _)| table.finish())?;
     simulator.injections().iter().for_each(|injection| warn_if_late(model, injection));
     Ok(())
 }

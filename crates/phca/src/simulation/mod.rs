@@ -2,6 +2,7 @@
 
 mod memo;
 mod moves;
+mod truth;
 mod values;
 mod world;
 
@@ -10,6 +11,7 @@ use rand::{RngExt, SeedableRng};
 use crate::model::{LocationId, Marking, SignalKind, Span, Value};
 use crate::{Diagnostic, Error, Model, Plan, Result, Row, Scoring};
 use moves::{Mover, Steering};
+pub use truth::Truth;
 use values::Values;
 use world::{Dice, World};
 

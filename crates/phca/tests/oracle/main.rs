@@ -8,6 +8,7 @@ mod cases;
 mod common;
 mod generate;
 mod meaning;
+mod simulate;
 mod track;
 mod trellis;
 mod trial;

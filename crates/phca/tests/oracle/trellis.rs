@@ -62,7 +62,12 @@ impl<'a> Trellis<'a> {
     /// The marking with these names, if it has been met.
     pub fn named(&self, names: &[String]) -> Option<State> {
         let marking: Option<Vec<_>> = names.iter().map(|name| self.model.location(name)).collect();
-        self.states.get(&meaning::set_of(marking?)).copied()
+        self.of(&marking?)
+    }
+
+    /// The marking with these primitives, if it has been met.
+    pub fn of(&self, marking: &[LocationId]) -> Option<State> {
+        self.states.get(&meaning::set_of(marking.iter().copied())).copied()
     }
 
     /// The names of a marking's primitives, sorted.
