@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -250,3 +251,30 @@ class Checker:
             ),
             default=None,
         )
+
+    def simulate(self, steps: int, faults: int, seed: int) -> Iterator[tuple[str, int]]:
+        """For each step of a random run, its part of a script and the true rank so far."""
+        model, chance = self.model, random.Random(seed)
+        state, rank, onsets = dict(model.initial), 0, chance.sample(range(steps), faults)
+        for step in range(steps):
+            command = chance.choice(model.commands)
+            sent = dict.fromkeys(model.commands, "noCommand")
+            sent[command] = chance.choice(model.domains[command])
+            while step in onsets:
+                failure = chance.choice(list(model.failures))
+                part, _, mode = failure.rpartition(".")
+                failed = state | {f"{part}.mode": mode}
+                if self.fits_any_modes(frozenset((failed | sent).items())):
+                    state, rank = failed, rank + model.failures[failure]
+                    break
+            self.solver.set_phases([chance.choice((-a, a)) for a in range(1, self.pool.top + 1)])
+            if not self.fits_any_modes(frozenset((state | sent).items())):
+                return
+            true = set(self.solver.get_model())
+            cells = [(name, value) for name in model.observed for value in model.domains[name]]
+            readings = " ".join("=".join(cell) for cell in cells if self.pool.id(cell) in true)
+            yield f"assign {readings}\nfc\nprogress {command}={sent[command]}\n", rank
+            modes = list(state.items())
+            for index, source, to, fires in self.changes:
+                if modes[index][1] == source and fires in true:
+                    state[modes[index][0]] = to

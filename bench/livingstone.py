@@ -4,20 +4,26 @@ The checker shares no code with phca: it reads the models itself and asks a SAT 
 """
 
 import argparse
+import contextlib
 import csv
 import json
+import math
+import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import SHARED, binary, cost
+from common import SHARED, binary, cost, duration, print_table, reports
 from l2_checker import Checker, Row, read_model
 
-REGRESSION = [
+PITEX, REGRESSION = SHARED / "livingstone/pitex", SHARED / "livingstone/regression"
+REGRESSION_RUNS = [
     ("cb/cb.xmpl", "cb/cb.scr", "cb-cbfs.5-1000-0"),
     ("misc/AngleSensor.l2", "misc/AngleSensor.scr", "misc.AngleSensor"),
     ("x37/x37V1p6.l2", "x37/Nominal.scr", "x37.nominal-full-3"),
@@ -41,17 +47,17 @@ class Candidate:
 
 def l2_candidates(output: Path) -> list[list[Candidate]]:
     """L2's candidates at each `fc`."""
-    reports = []
+    shown = []
     for report in re.split(r"^Step \d+;", output.read_text(), flags=re.MULTILINE)[1:]:
         blocks = re.split(r"Candidate \d+\)", report)[1:]
         found = [re.findall(r"#(\S+)\.modeTransition=(\S+) :(\d+)", block) for block in blocks]
-        reports.append(
+        shown.append(
             [
                 Candidate([f"{part}.{mode}" for part, mode, _ in f], sum(int(r) for *_, r in f))
                 for f in found
             ]
         )
-    return reports
+    return shown
 
 
 def our_candidate(estimate: dict[str, Any]) -> Candidate:
@@ -97,7 +103,7 @@ def check(model: Path, script: Path, output: Path) -> tuple[list[str], list[list
     run = subprocess.run(
         [binary(), *command(model, script)], capture_output=True, text=True, check=True
     )
-    reports = [json.loads(line) for line in run.stdout.splitlines()]
+    shown = [json.loads(line) for line in run.stdout.splitlines()]
     set_aside = dict(re.findall(r"nothing explains step (\d+); set aside: (.*)", run.stderr))
     checker, theirs = Checker(read_model(model)), l2_candidates(output)
     kinds: list[str] = []
@@ -108,9 +114,9 @@ def check(model: Path, script: Path, output: Path) -> tuple[list[str], list[list
             checker.rows.append(rest)
         # L2's output for one regression script stops early.
         elif len(kinds) < len(theirs):
-            kinds.append(explain(checker, row, reports[len(kinds)], theirs[len(kinds)]))
-    last = [our_candidate({**e, "cleared": []}) for e in reports[-1]["estimates"]]
-    return kinds, [last, theirs[-1]], sum(report["exact"] for report in reports[: len(kinds)])
+            kinds.append(explain(checker, row, shown[len(kinds)], theirs[len(kinds)]))
+    last = [our_candidate({**e, "cleared": []}) for e in shown[-1]["estimates"]]
+    return kinds, [last, theirs[-1]], sum(report["exact"] for report in shown[: len(kinds)])
 
 
 def leads(named: str, candidates: list[Candidate]) -> bool:
@@ -123,47 +129,98 @@ def leads(named: str, candidates: list[Candidate]) -> bool:
     return any(c.rank == top and all(has(c, fault) for fault in named.split()) for c in candidates)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["time", "check"])
-    arguments = parser.parse_args()
-    pitex, regression = SHARED / "livingstone/pitex", SHARED / "livingstone/regression"
-    with (pitex / "answers.csv").open() as file:
-        answers = {answer["scenario"]: answer for answer in csv.DictReader(file)}
-    scripts = {name: pitex / "scenarios" / f"{name}.scr" for name in answers}
+def time_scenarios(answers: list[dict[str, str]]) -> bool:
+    times = {}
+    for answer in answers:
+        arguments = command(PITEX / "pitex.xmpl", PITEX / "scenarios" / f"{answer['scenario']}.scr")
+        with warnings_hidden():
+            times[answer["scenario"]] = (cost(*arguments).seconds, int(answer["l2_cpu_ms"]) / 1e3)
+    by_time = sorted(times.items(), key=lambda item: item[1])
+    total = (sum(ours for ours, _ in times.values()), sum(l2 for _, l2 in times.values()))
+    rows = [by_time[len(by_time) // 2], by_time[-1], (f"all {len(times)}", total)]
+    print_table(
+        ["scenario (median, slowest)", "phca", "L2", "ratio"],
+        ([name, duration(ours), duration(l2), f"{l2 / ours:.0f}"] for name, (ours, l2) in rows),
+    )
+    return True
 
-    if arguments.task == "time":
-        times = {n: cost(*command(pitex / "pitex.xmpl", s)).seconds for n, s in scripts.items()}
-        for name in sorted(times, key=lambda name: times[name], reverse=True)[:5]:
-            print(f"{name:40} {times[name] * 1e3:7.1f} ms, L2 {answers[name]['l2_cpu_ms']} ms")
-        cpu = sum(times.values())
-        l2 = sum(int(answer["l2_cpu_ms"]) for answer in answers.values()) / 1e3
-        print(f"all {len(times)}: {cpu:.2f} s of CPU, L2 {l2:.1f} s: {l2 / cpu:.0f}x")
-        return 0
 
+@contextlib.contextmanager
+def warnings_hidden() -> Iterator[None]:
+    """Many scripts have lines that are passed over, which is no news here."""
+    shown = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(shown, 2)
+            os.close(shown)
+
+
+def check_scenarios(answers: list[dict[str, str]]) -> bool:
     kinds: Counter[str] = Counter()
     named: Counter[str] = Counter()
     exact = 0
-    for name, script in scripts.items():
-        output = pitex / "l2-output" / f"{name}.out"
-        found, last, proven = check(pitex / "pitex.xmpl", script, output)
+    for answer in answers:
+        name = answer["scenario"]
+        script, output = PITEX / "scenarios" / f"{name}.scr", PITEX / "l2-output" / f"{name}.out"
+        found, last, proven = check(PITEX / "pitex.xmpl", script, output)
         kinds.update(found)
         exact += proven
         if differences := Counter(kind for kind in found if kind != SAME):
             print(f"{name}: {dict(differences)}")
-        if fault := answers[name]["named_fault"]:
+        if fault := answer["named_fault"]:
             ours, theirs = (leads(fault, candidates) for candidates in last)
             named.update(scenarios=1, phca=ours, L2=theirs)
             if not (ours and theirs):
                 print(f"{name}: {fault} has the top rank: phca {ours}, L2 {theirs}")
-    print(f"\nPITEX: {kinds.total()} reports, {exact} exact; the named fault leads: {dict(named)}")
-    for kind, count in kinds.most_common():
-        print(f"{count:5} {kind}")
-    for model, script_name, result in REGRESSION:
-        output = regression / "l2-output" / f"{result}.out"
-        found, *_ = check(regression / model, regression / script_name, output)
+    for model, script_name, result in REGRESSION_RUNS:
+        output = REGRESSION / "l2-output" / f"{result}.out"
+        found, *_ = check(REGRESSION / model, REGRESSION / script_name, output)
         print(f"{script_name}: {dict(Counter(found))}")
-    return int(named["phca"] < named["L2"])
+    print(f"\nPITEX: {kinds.total()} reports, {exact} exact; the named fault leads: {dict(named)}")
+    print_table(["at an fc", "reports"], kinds.most_common())
+    return named["phca"] >= named["L2"]
+
+
+def simulate_runs(seed: int) -> bool:
+    """Random commands and failures. A leader that ranks worse than the truth has lost it."""
+    lost = []
+
+    def row(model: Path, steps: int, faults: int) -> list[object]:
+        run = list(Checker(read_model(model)).simulate(steps, faults, seed))
+        with tempfile.NamedTemporaryFile("w", suffix=".scr") as script:
+            script.writelines(lines for lines, _ in run)
+            script.flush()
+            found = list(reports(*command(model, Path(script.name))[:-2]))
+            used = cost(*command(model, Path(script.name)), runs=1)
+        ranks = [
+            r["estimates"][0]["rank"] if r["status"] == "explained" else math.inf for r in found
+        ]
+        lost.append(sum(rank > truth for rank, (_, truth) in zip(ranks, run, strict=True)))
+        exact = sum(report["exact"] for report in found)
+        each, memory = duration(used.seconds / len(run)), f"{used.megabytes:.0f} MB"
+        return [model.stem, len(run), faults, exact, lost[-1], each, memory]
+
+    models = [PITEX / "pitex.xmpl", REGRESSION / "x37/x37V1p6.l2", REGRESSION / "cb/cb.xmpl"]
+    print_table(
+        ["model", "steps", "failures", "exact", "truth lost", "a step and its fc", "memory"],
+        (row(model, *size) for model in models for size in [(200, 4), (200, 12), (5000, 6)]),
+    )
+    return not any(lost)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", choices=["time", "check", "simulate"])
+    parser.add_argument("--seed", type=int, default=1, help="for simulate")
+    arguments = parser.parse_args()
+    if arguments.task == "simulate":
+        return int(not simulate_runs(arguments.seed))
+    with (PITEX / "answers.csv").open() as file:
+        answers = list(csv.DictReader(file))
+    return int(not (time_scenarios if arguments.task == "time" else check_scenarios)(answers))
 
 
 if __name__ == "__main__":

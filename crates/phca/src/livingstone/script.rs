@@ -109,9 +109,7 @@ impl Script {
     }
 
     fn candidates(&mut self) -> Result<Report> {
-        let mut ahead = self.present.tracker.clone();
-        ahead.step(&self.present.held)?;
-        Ok(ahead.report())
+        self.present.tracker.preview(&self.present.held)
     }
 
     fn progress(&mut self, commands: &str) -> Result<Reply> {
