@@ -55,16 +55,17 @@ pub fn run(args: Args) -> Result<()> {
     };
     let mut input = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(input));
     let mut printer = Printer::new(args.format).colour(console::colour());
-    let mut line = Vec::new();
-    for number in 1_u64.. {
+    let (mut line, mut number) = (Vec::new(), 0_u64);
+    loop {
         if prompt {
             // A prompt that cannot be shown is no reason to stop.
             let _ = io::stderr().write_all(b"phca> ");
         }
         line.clear();
         match (&mut input).take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(unreadable)? {
-            0 => break,
+            0 => return Ok(()),
             length if length as u64 == LONGEST_LINE => {
+                let number = number + 1;
                 return Err(Error::new(format!("{name}:{number}: the line is longer than 1 MB")));
             }
             _ => {}
@@ -72,6 +73,7 @@ pub fn run(args: Args) -> Result<()> {
         let text = String::from_utf8_lossy(&line);
         // Old Macs end lines with a carriage return alone.
         for command in text.trim_end().split('\r') {
+            number += 1;
             let stuck =
                 |_: &Error| console::warn(&format!("{name}:{number}: the script stops here"));
             match script.run(command).inspect_err(stuck)? {
@@ -87,5 +89,4 @@ pub fn run(args: Args) -> Result<()> {
             }
         }
     }
-    Ok(())
 }

@@ -283,7 +283,7 @@ impl Lowering<'_> {
         healthy.chain(failures).collect()
     }
 
-    /// Gives each part a port for each variable that it reads, named as L2 does inside it.
+    /// Gives each part a port for each variable that it reads, named by its path from the part.
     fn name_ports(&mut self) {
         for part in 0..self.model.parts.len() {
             let Part { name: part_name, body, .. } = &self.model.parts[part];
@@ -301,8 +301,10 @@ impl Lowering<'_> {
             read.dedup();
             let port = |variable: VariableId| {
                 let name = &self.model.variables[variable].name;
-                let inside = name.strip_prefix(part_name).and_then(|rest| rest.strip_prefix('.'));
-                (inside.unwrap_or(name).into(), variable)
+                let shared = name.split_inclusive('.').zip(part_name.split('.'));
+                let shared =
+                    shared.take_while(|(ours, theirs)| ours.strip_suffix('.') == Some(theirs));
+                (name[shared.map(|(segment, _)| segment.len()).sum()..].into(), variable)
             };
             self.model.parts[part].ports = read.into_iter().map(port).collect();
         }

@@ -16,7 +16,7 @@ impl Params {
     /// Reads lines of `name = value`.
     pub fn read(source: &Source) -> Result<Self> {
         let mut params = Self::default();
-        for (index, line) in source.text.lines().enumerate() {
+        for (index, line) in source.text.lines().flat_map(|line| line.split('\r')).enumerate() {
             let place = || format!("{}:{}", source.name, index + 1);
             let line = super::script::without_comment(line);
             match line.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {

@@ -86,7 +86,9 @@ impl Script {
             }
             "candidates" | "classes" => Reply::Note(listed(&self.candidates()?)),
             "values" | "variables" | "assignables" | "times" => Reply::Note(self.values(rest)?),
-            "oldest-time" => Reply::Note("the oldest step is 0\n".into()),
+            "oldest-time" => Reply::Note(
+                "there is no fixed horizon: old steps are reconsidered as needed\n".into(),
+            ),
             "stats" | "tracker-stats" => Reply::Note(format!("step {}\n", self.present.step)),
             "checkpoint" | "ckpt" => done(self.checkpoint(rest)),
             "restore" => {

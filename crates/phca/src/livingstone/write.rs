@@ -19,7 +19,7 @@ pub fn write(model: &Model) -> String {
 fn file(model: &Model, out: &mut String) -> Result {
     writeln!(out, "// Imported from a Livingstone 2 model. A failure of rank r weighs 1e-r.")?;
     writeln!(out, "scoring rank;\n")?;
-    let mut taken = FxHashSet::from_iter(["bool".to_string()]);
+    let mut taken = Taken::from_iter([("bool".to_string(), 1)]);
     let types: Vec<_> = model.types.iter().map(|t| fresh(&capital(&t.name), &mut taken)).collect();
     let used: FxHashSet<_> = model.variables.iter().map(|variable| variable.type_id).collect();
     for (id, domain) in model.types.iter().enumerate().filter(|(id, _)| used.contains(id)) {
@@ -74,7 +74,8 @@ fn component(
     let mut scope = Scope { model, ports: FxHashMap::default() };
     // A port must not be mistaken for a value or a mode.
     let values = part.ports.iter().flat_map(|&(_, variable)| model.values(variable)).cloned();
-    let mut taken = values.chain(model.children(part.body).map(|mode| scope.mode(mode))).collect();
+    let names = values.chain(model.children(part.body).map(|mode| scope.mode(mode)));
+    let mut taken = names.map(|name| (name, 1)).collect();
     let mut ports = Vec::new();
     for (name, variable) in &part.ports {
         let name = fresh(name, &mut taken);
@@ -183,13 +184,20 @@ fn capital(name: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
+/// The names in use, each with the last number that was tried after it.
+type Taken = FxHashMap<String, usize>;
+
 /// A name that results never show, made plain and unlike any that is taken.
-fn fresh(wanted: &str, taken: &mut FxHashSet<String>) -> String {
+fn fresh(wanted: &str, taken: &mut Taken) -> String {
     let mut stem = wanted.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     if !is_plain_name(&stem) {
         stem.insert_str(0, "the_");
     }
-    let numbered = (2_usize..).map(|number| format!("{stem}{number}"));
-    let mut names = std::iter::once(stem.clone()).chain(numbered);
-    names.find(|name| taken.insert(name.clone())).expect("the numbers never run out")
+    let mut name = stem.clone();
+    while taken.contains_key(&name) {
+        let number = taken.entry(stem.clone()).and_modify(|number| *number += 1).or_insert(1);
+        name = format!("{stem}{number}");
+    }
+    taken.insert(name.clone(), 1);
+    name
 }

@@ -8,6 +8,7 @@
 mod checker;
 mod clauses;
 mod compile;
+mod describe;
 mod facts;
 mod moves;
 mod obstacle;
@@ -24,11 +25,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::model::SignalKind;
-use crate::{
-    Distinct, Error, Estimate, Fault, Plan, Report, Result, Row, Status, TrackOptions, Update,
-};
+use crate::{Distinct, Error, Plan, Report, Result, Row, Status, TrackOptions, Update};
 use facts::Facts;
-use plant::{Cost, DECADE, NEVER, Plant};
+use plant::{Cost, NEVER, Plant};
 use search::{Answers, Goal, Search};
 use timeline::{Node, Timeline};
 
@@ -40,6 +39,18 @@ const MOST_NODES: usize = 400_000;
 const CARRIED: usize = 64;
 /// The work that a search may do before it settles for answers that are not proven.
 const WORK: u64 = 200_000;
+
+/// What each answer adds to that, so that a long list can be asked for.
+const WORK_PER_ANSWER: u64 = 100;
+/// The most answers that are found in order to describe a tie for the lead.
+const MOST_TIES: usize = 256;
+
+/// How much is asked about a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Want {
+    Leader,
+    Report,
+}
 
 /// Follows a log.
 #[derive(Clone)]
@@ -81,10 +92,14 @@ impl RankTracker {
 
     /// Takes the next row.
     pub fn step(&mut self, row: &Row) -> Result<Update> {
-        let (taken, _) = self.consider(row, 1)?;
+        let (taken, _) = self.consider(row, Want::Leader)?;
         let (line, (modes, leader)) = (&mut self.state.line, &taken.leader);
         let (step, slot) = (line.next(), line.checker.slot(&self.plant, &taken.row));
         line.push(&self.plant, slot, modes.clone(), *leader);
+        if taken.hurried && taken.status() == Status::Unexplained {
+            // Readings may have been set aside wrongly, so nothing later is proven either.
+            line.floor = 0;
+        }
         let outline = |taken: &Taken| (taken.status(), taken.leader.0.among(&self.plant.faults));
         let changed = self.state.last.as_ref().map(outline) != Some(outline(&taken));
         let update = Update { step, status: taken.status(), changed };
@@ -96,14 +111,14 @@ impl RankTracker {
     pub fn report(&mut self) -> Report {
         let Some(taken) = self.state.last.clone() else { return Report::default() };
         let step = self.state.line.next() - 1;
-        let answers = self.rank(step, &taken.row, Some(&taken.leader), self.options.limit());
-        self.describe(step, &taken, answers)
+        let answers = self.rank(step, &taken.row, Some(&taken.leader), Want::Report);
+        self.describe(step, &taken, &answers)
     }
 
     /// The report that there would be if `row` were taken next.
     pub fn preview(&mut self, row: &Row) -> Result<Report> {
-        let (taken, answers) = self.consider(row, self.options.limit())?;
-        Ok(self.describe(self.state.line.next(), &taken, answers))
+        let (taken, answers) = self.consider(row, Want::Report)?;
+        Ok(self.describe(self.state.line.next(), &taken, &answers))
     }
 
     /// All that has been learned from the rows.
@@ -119,13 +134,13 @@ impl RankTracker {
     }
 
     /// Finds the best answers if `row` is next, setting readings aside if it must.
-    fn consider(&mut self, row: &Row, best: usize) -> Result<(Taken, Answers)> {
+    fn consider(&mut self, row: &Row, want: Want) -> Result<(Taken, Answers)> {
         let whole = self.completed(row)?;
         self.make_room();
-        let answers = self.answer(&whole, best);
-        let (row, answers) = match answers.found.is_empty() {
-            false => (whole.clone(), answers),
-            true => self.relax(&whole, best).ok_or_else(|| self.stuck())?,
+        let whole_answers = self.answer(&whole, want);
+        let (row, answers) = match whole_answers.found.is_empty() {
+            false => (whole.clone(), whole_answers),
+            true => self.relax(&whole, want, whole_answers.hurried)?,
         };
         let signals = self.plan.model().signals.iter().enumerate();
         let set_aside = signals.filter(|&(id, _)| row.get(id) != whole.get(id));
@@ -159,13 +174,8 @@ impl RankTracker {
         last.unwrap_or_else(|| self.plant.start.clone())
     }
 
-    fn stuck(&self) -> Error {
-        let step = self.state.line.next();
-        Error::new(format!("the model is stuck at step {step}: its constraints cannot all hold"))
-    }
-
     /// The best states that fit `row` as the next.
-    fn answer(&mut self, row: &Row, best: usize) -> Answers {
+    fn answer(&mut self, row: &Row, want: Want) -> Answers {
         let step = self.state.line.next();
         let slot = self.state.line.checker.slot(&self.plant, row);
         // A search would take long to learn that nothing fits, so first ask the solver.
@@ -173,7 +183,10 @@ impl RankTracker {
         let is_plain = last.is_within(&self.state.line.layer(step).reachable)
             && self.state.line.checker.check(&self.plant, slot, &last).is_none();
         if is_plain || self.might_fit(row) {
-            self.rank(step, row, None, best)
+            let answers = self.rank(step, row, None, want);
+            // A history that has been given up might have fitted.
+            let is_unsure = answers.found.is_empty() && self.state.line.floor < NEVER;
+            Answers { hurried: answers.hurried || is_unsure, ..answers }
         } else {
             Answers::default()
         }
@@ -184,15 +197,17 @@ impl RankTracker {
         step: u64,
         row: &Row,
         leader: Option<&(Facts, Node)>,
-        best: usize,
+        want: Want,
     ) -> Answers {
         let (plant, line) = (&*self.plant, &mut self.state.line);
         let goal = Goal {
-            best,
+            best: if want == Want::Report { self.options.limit() } else { 1 },
+            ties: if want == Want::Report { MOST_TIES } else { 0 },
+            work_per_answer: if self.options.max_work.is_none() { WORK_PER_ANSWER } else { 0 },
             slack: self
                 .options
                 .within
-                .map_or(NEVER, |ratio| plant::cost(1.0 / ratio).min(NEVER) + 64),
+                .map_or(NEVER, |ratio| plant::cost(1.0 / ratio).min(NEVER) + plant::TIE),
             distinct: if self.options.distinct == Distinct::States {
                 &plant.all_modes
             } else {
@@ -216,49 +231,6 @@ impl RankTracker {
         }
         if line.checker.size() as u64 > 4 * self.window {
             line.tidy();
-        }
-    }
-
-    fn describe(&mut self, step: u64, taken: &Taken, answers: Answers) -> Report {
-        let is_full = answers.found.len() == self.options.limit();
-        let last = answers.found.last().filter(|_| is_full).map_or(NEVER, |(_, node)| node.cost);
-        let bounded = taken.hurried || answers.hurried;
-        Report {
-            step,
-            status: taken.status(),
-            exact: !bounded && last <= self.state.line.floor,
-            bounded,
-            conflict: taken.conflict.clone(),
-            estimates: answers
-                .found
-                .iter()
-                .map(|(modes, node)| self.estimate(step, modes, *node))
-                .collect(),
-            ..Report::default()
-        }
-    }
-
-    fn estimate(&mut self, step: u64, modes: &Facts, node: Node) -> Estimate {
-        let past = self.state.line.past(&self.plant, step, node.origin, modes);
-        let name =
-            |mode: usize| self.plan.model().locations[self.plant.modes[mode].location].name.clone();
-        let mut marking: Vec<_> = modes.iter().map(name).collect();
-        marking.sort_unstable();
-        let stretches = past.0.iter();
-        let mut stretches: Vec<_> = stretches
-            .map(|s| Fault { location: name(s.fault), since: Some(s.since), until: s.until })
-            .collect();
-        stretches.sort_unstable();
-        let (faults, cleared) = stretches.into_iter().partition(|fault| fault.until.is_none());
-        let rank = node.cost as f64 / DECADE;
-        let log_weight = Some(0.0 - rank * std::f64::consts::LN_10);
-        Estimate {
-            log_weight,
-            rank: Some(rank.round() as u32),
-            marking,
-            faults,
-            cleared,
-            ..Estimate::default()
         }
     }
 }

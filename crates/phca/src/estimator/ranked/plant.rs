@@ -11,6 +11,8 @@ use crate::solver::{Lit, Problem, Variable};
 pub type Cost = u64;
 /// The cost of a factor of ten.
 pub const DECADE: f64 = 1e9;
+/// Costs that differ by no more than this tie, whatever rounding went into them.
+pub const TIE: Cost = 256;
 /// The cost of what cannot happen. A few can be added without overflow.
 pub const NEVER: Cost = 1 << 60;
 
@@ -35,6 +37,8 @@ pub struct Plant {
     pub other_starts: Jumps,
     /// What can happen on the way to any later step, in any mode and under any row.
     pub failures: Jumps,
+    /// The modes in the order of their names.
+    pub by_name: Vec<Fact>,
     pub all_modes: Facts,
     pub faults: Facts,
     /// The exits that cost something.

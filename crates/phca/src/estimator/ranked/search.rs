@@ -12,13 +12,15 @@ use rustc_hash::FxHashSet;
 use super::checker::Slot;
 use super::facts::Facts;
 use super::obstacle::{Obstacle, Obstacles};
-use super::plant::{Cost, NEVER, Plant};
+use super::plant::{Cost, NEVER, Plant, TIE};
 use super::timeline::{Kind, Node, Nodes, Task, Timeline};
 
 /// The most nodes that are ever tried at one step, besides the leader's.
 const WIDTH: usize = 4096;
 /// The work allowed for finding any answers at all, once the cheapest have been given up.
 const HURRIED_WORK: u64 = 200_000;
+/// The longest list of answers for which more work is allowed.
+const LONGEST: usize = 100_000;
 /// What a call of the solver counts as, in tasks.
 const CALL: u64 = 10;
 /// In a hurry, what each step that a node is behind adds to its priority.
@@ -30,11 +32,14 @@ const OWN: u64 = u64::MAX;
 #[derive(Clone, Copy)]
 pub struct Goal<'a> {
     pub best: usize,
+    /// Answers that tie with the first are wanted too, until there are this many.
+    pub ties: usize,
     /// How much more than the first an answer may cost.
     pub slack: Cost,
     /// The modes in which answers must differ.
     pub distinct: &'a Facts,
     pub work: u64,
+    pub work_per_answer: u64,
 }
 
 /// What a search found.
@@ -44,6 +49,9 @@ pub struct Answers {
     pub found: Vec<(Facts, Node)>,
     /// Whether the work ran out, so that cheaper answers may have been missed.
     pub hurried: bool,
+    /// No answer that costs more than this was wanted.
+    pub ceiling: Cost,
+    pub has_all_ties: bool,
 }
 
 impl Answers {
@@ -100,29 +108,35 @@ impl<'a> Search<'a> {
         (0..self.line.layer(self.target).arrivals.len()).for_each(|origin| self.admit(origin));
         let (mut found, mut seen) = (Vec::<(Facts, Node)>::new(), FxHashSet::default());
         let (mut allowed, mut ceiling) = (goal.work, NEVER);
-        while found.len() < goal.best
-            && let Some(task) = self.pop(ceiling)
-        {
+        let has_all_ties = loop {
+            let is_full = found.len() >= goal.best;
+            let tied = found.first().map_or(NEVER, |(_, node)| node.cost + TIE);
+            let is_spent = self.spent > allowed;
+            if is_full && (found.len() >= goal.ties || is_spent || self.hurried) {
+                break !self.hurried && found.last().is_some_and(|(_, node)| node.cost > tied);
+            } else if is_spent && self.hurried {
+                break false;
+            } else if is_spent {
+                allowed = self.spent + HURRIED_WORK / if found.is_empty() { 1 } else { 50 };
+                self.hurry();
+            }
+            let Some(task) = self.pop(if is_full { tied } else { ceiling }) else {
+                break !self.hurried;
+            };
             if let Some((modes, node)) = self.perform(task, Some(slot))
                 && seen.insert(modes.among(goal.distinct))
             {
                 ceiling = ceiling.min(node.cost + goal.slack);
+                allowed =
+                    allowed.saturating_add(goal.work_per_answer * u64::from(found.len() < LONGEST));
                 found.push((modes, node));
             }
-            if self.spent > allowed && found.len() < goal.best {
-                if self.hurried {
-                    break;
-                }
-                allowed =
-                    self.spent + if found.is_empty() { HURRIED_WORK } else { HURRIED_WORK / 50 };
-                self.hurry();
-            }
-        }
+        };
         found.sort_by_key(|(_, node)| node.cost);
         found.retain(|(_, node)| node.cost <= ceiling);
         let hurried = self.hurried;
         self.finish();
-        Answers { found, hurried }
+        Answers { found, hurried, ceiling, has_all_ties }
     }
 
     /// Brings the cheapest of the old nodes up to the target, until it has enough arrivals.

@@ -211,6 +211,17 @@ fn trial(seed: u64, window: u64, max_work: Option<u64>) -> usize {
             marking.retain(|&mode| distinct == Distinct::States || model.locations[mode].fault);
             classes.entry(marking).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
         }
+        let least = classes.values().min();
+        let tied = classes.values().filter(|&rank| Some(rank) == least).count();
+        if report.exact
+            && distinct == Distinct::Faults
+            && tracker.state.line.floor == super::NEVER
+            && max_work.is_none()
+        {
+            let count =
+                report.ambiguity.as_ref().map_or("1".into(), |group| group.count.to_string());
+            assert_eq!(count, tied.to_string(), "{context}");
+        }
         let mut expected: Vec<_> = classes.into_values().collect();
         expected.sort_unstable();
         expected.truncate(best);
@@ -280,4 +291,41 @@ fn old_causes_outlive_the_window_in_bounded_memory() {
     assert_eq!(run(500, 1, 0), "v.Stuck 0");
     // One rarer failure from the start now beats a second one.
     assert_eq!(run(1, 0, 1), "v.Broken 0");
+}
+
+#[test]
+fn within_lists_just_the_near_rivals() {
+    let plan = Plan::compile(language::parse("valve", VALVE).unwrap()).unwrap();
+    for (ratio, ranks) in [(99.0, &[0][..]), (100.0, &[0, 2]), (1e9, &[0, 2, 5])] {
+        let options = TrackOptions { within: Some(ratio), ..TrackOptions::default() };
+        let report =
+            RankTracker::new(&plan, &options).unwrap().preview(&Row::new(plan.model())).unwrap();
+        assert_eq!(report.estimates.iter().flat_map(|e| e.rank).collect::<Vec<_>>(), ranks);
+        assert!(report.exact);
+    }
+}
+
+#[test]
+fn models_of_other_kinds_are_left_to_other_estimators() {
+    for (plain, other) in [
+        ("flow: bool; part", "flow: bool noise 0.1; part"),
+        ("holds flow;", "holds flow @ 0.9;"),
+        ("holds flow;", "holds flow; goto Stuck @ 0.1;"),
+        ("holds flow;", "start Wide; mode Wide;"),
+        ("goto Open;", "goto Stuck @ 0.5 | Broken @ 0.5;"),
+    ] {
+        let model = language::parse("valve", &VALVE.replace(plain, other)).unwrap();
+        assert!(super::Plant::of(&model).is_none(), "{other}");
+    }
+}
+
+#[test]
+fn a_stuck_model_names_the_step_and_the_mode() {
+    let text = "scoring rank; observe x: bool; holds x; part p = P(x);
+        component P(x: bool) { start A; mode A { goto B; } mode B { holds not x; } }";
+    let plan = Plan::compile(language::parse("stuck", text).unwrap()).unwrap();
+    let mut tracker = RankTracker::new(&plan, &TrackOptions::default()).unwrap();
+    tracker.step(&Row::new(plan.model())).unwrap();
+    let error = tracker.step(&Row::new(plan.model())).unwrap_err().to_string();
+    assert!(error.contains("step 1") && error.contains("p.B (stuck:2)"), "{error}");
 }

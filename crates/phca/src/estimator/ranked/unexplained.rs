@@ -1,12 +1,12 @@
 //! The fewest readings to set aside when nothing fits a row.
 
-use super::RankTracker;
 use super::checker::statements;
 use super::plant::NEVER;
 use super::search::Answers;
-use crate::Row;
+use super::{RankTracker, Want};
 use crate::model::{SignalId, SignalKind};
 use crate::solver::{Lit, Optimizer, Work};
+use crate::{Result, Row};
 
 /// How many sets of readings are tried in order of size, before settling for a minimal one.
 const ATTEMPTS: usize = 64;
@@ -26,7 +26,13 @@ impl RankTracker {
     }
 
     /// The row without a smallest set of its readings such that something fits it, and what does.
-    pub(super) fn relax(&mut self, row: &Row, best: usize) -> Option<(Row, Answers)> {
+    /// `unsure` says that it is not proven that nothing fits the whole row.
+    pub(super) fn relax(
+        &mut self,
+        row: &Row,
+        want: Want,
+        mut unsure: bool,
+    ) -> Result<(Row, Answers)> {
         let (mut problem, mut readings, mut flags) =
             (self.plant.problem.clone(), Vec::new(), Vec::new());
         self.unreachable().into_iter().for_each(|lit| problem.require([lit]));
@@ -62,28 +68,31 @@ impl RankTracker {
                 continue;
             }
             let rest = without(&chosen);
-            let answers = self.answer(&rest, best);
-            let (cost, hurried) = (answers.least(), answers.hurried);
+            let answers = self.answer(&rest, want);
+            let cost = answers.least();
+            unsure |= answers.hurried;
             if cost < cheapest.as_ref().map_or(NEVER, |(_, known)| known.least()) {
                 (ceiling, cheapest) = (chosen.len() as f64 + 0.75, Some((rest, answers)));
             }
-            if cost <= least || hurried {
+            if cost <= least || (unsure && cheapest.is_some()) {
                 break;
             }
         }
-        if cheapest.is_some() {
-            return cheapest;
+        if let Some((rest, answers)) = cheapest {
+            return Ok((rest, Answers { hurried: unsure, ..answers }));
         }
         let mut rest = without(&readings);
-        let mut answers = self.answer(&rest, best);
-        answers.found.first()?;
+        let mut answers = self.answer(&rest, want);
+        if answers.found.is_empty() {
+            return Err(self.stuck(&rest));
+        }
         for &signal in &readings {
             rest.set(signal, row.get(signal));
-            match self.answer(&rest, best) {
+            match self.answer(&rest, want) {
                 more if more.found.is_empty() => rest.set(signal, None),
                 more => answers = more,
             }
         }
-        Some((rest, Answers { hurried: true, ..answers }))
+        Ok((rest, Answers { hurried: true, ..answers }))
     }
 }
