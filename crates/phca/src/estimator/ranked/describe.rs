@@ -1,10 +1,9 @@
 //! The search's answers in the model's names.
 
-use super::RankTracker;
-use super::Taken;
+use super::{RankTracker, Taken, WORK};
 use super::facts::{Fact, Facts};
 use super::plant::{DECADE, TIE};
-use super::search::Answers;
+use super::search::{Answers, Search};
 use super::timeline::Node;
 use crate::estimator::Ambiguity;
 use crate::{Error, Estimate, Fault, Report, Row};
@@ -65,6 +64,7 @@ impl RankTracker {
     pub(super) fn stuck(&mut self, commands: &Row) -> Error {
         let (model, line) = (self.plan.model(), &mut self.state.line);
         let (step, slot) = (line.next(), line.checker.slot(&self.plant, commands));
+        Search::new(&self.plant, line, step).carry(1, WORK);
         let arrival = line.layer(step).arrivals.iter().min_by_key(|arrival| arrival.cost);
         let modes = arrival.map_or(&self.plant.start.0, |arrival| &arrival.modes).clone();
         let conflict =
