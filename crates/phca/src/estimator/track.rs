@@ -79,11 +79,11 @@ impl Tracker {
         }
     }
 
-    /// The leader's whole markings over the window, oldest first, if the filter is in use.
+    /// The leader's whole markings over the window, oldest first.
     pub(crate) fn leader_window(&mut self) -> Vec<Vec<LocationId>> {
         match &mut self.method {
             Method::Filter(follower) => follower.leader_window(),
-            _ => Vec::new(),
+            Method::Ranked(ranked) => ranked.leader_window(),
         }
     }
 

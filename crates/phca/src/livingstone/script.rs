@@ -14,6 +14,7 @@ progress [NAME=VALUE]   take a step, with a command or with none
 fc                      find the candidates
 candidates              show them again
 values [TEXT]           the leader's modes and the held readings whose names contain TEXT
+times PART.mode         the leader's mode at each of the last few steps
 checkpoint [NAME]       remember the present, for `restore NAME`
 quit
 ";
@@ -85,7 +86,8 @@ impl Script {
                 Reply::Report(Box::new(self.candidates()?))
             }
             "candidates" | "classes" => Reply::Note(listed(&self.candidates()?)),
-            "values" | "variables" | "assignables" | "times" => Reply::Note(self.values(rest)?),
+            "values" | "variables" | "assignables" => Reply::Note(self.values(rest)?),
+            "times" => self.times(rest)?,
             "oldest-time" => Reply::Note(
                 "there is no fixed horizon: old steps are reconsidered as needed\n".into(),
             ),
@@ -199,6 +201,26 @@ impl Script {
         });
         let shown = modes.chain(readings).filter(|(name, _)| name.contains(wanted));
         Ok(shown.map(|(name, value)| format!("{name}={value}\n")).collect())
+    }
+
+    /// A part's mode in the leader, at each step of the horizon.
+    fn times(&self, name: &str) -> Result<Reply> {
+        let model = self.plan.model();
+        let Some(part) =
+            model.parts.iter().find(|part| name.strip_suffix(".mode") == Some(&part.name))
+        else {
+            return Ok(Reply::Warning(format!("`{name}` is not a mode; the line is passed over")));
+        };
+        let mut ahead = self.present.tracker.clone();
+        ahead.step(&self.present.held)?;
+        let window = ahead.leader_window();
+        let mut text = String::new();
+        for (step, marking) in (self.present.step + 1 - window.len() as u64..).zip(window) {
+            for mode in marking.into_iter().filter(|mode| model.subtree(part.body).contains(mode)) {
+                text += &format!("step {step}: {}\n", model.locations[mode].name);
+            }
+        }
+        Ok(Reply::Note(text))
     }
 
     fn checkpoint(&mut self, name: &str) -> Rejected<()> {

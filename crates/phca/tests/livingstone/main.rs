@@ -89,6 +89,20 @@ fn a_checkpoint_brings_back_the_step_and_the_readings() {
 }
 
 #[test]
+fn questions_are_answered_beside_the_reports() {
+    let script = "progress rig.feed.breaker.in=on\nassign rig.lamp.lit=true\ntimes rig.feed.breaker.mode\nvalues lamp";
+    let run = run(&file("lamp.xmpl"), script);
+    let expected = [
+        "step 0: rig.feed.breaker.off",
+        "step 1: rig.feed.breaker.on",
+        "rig.lamp.mode=nominal",
+        "rig.lamp.lit=true",
+    ];
+    assert_eq!(run.stderr.lines().collect::<Vec<_>>(), expected);
+    assert_eq!(run.success(), "");
+}
+
+#[test]
 fn l2_files_are_read_with_or_without_their_names() {
     let named =
         run(&file("valve.l2"), "progress rig.valve.order=open\nassign rig.valve.flow=none\nfc");

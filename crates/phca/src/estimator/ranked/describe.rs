@@ -1,11 +1,12 @@
 //! The search's answers in the model's names.
 
-use super::{RankTracker, Taken, WORK};
 use super::facts::{Fact, Facts};
 use super::plant::{DECADE, TIE};
 use super::search::{Answers, Search};
 use super::timeline::Node;
+use super::{RankTracker, Taken, WORK};
 use crate::estimator::Ambiguity;
+use crate::model::LocationId;
 use crate::{Error, Estimate, Fault, Report, Row};
 
 impl RankTracker {
@@ -54,6 +55,26 @@ impl RankTracker {
             cleared,
             ..Estimate::default()
         }
+    }
+
+    /// The leader's markings over the horizon, oldest first.
+    pub fn leader_window(&mut self) -> Vec<Vec<LocationId>> {
+        let Some(Taken { leader: (modes, node), .. }) = &self.state.last else { return Vec::new() };
+        let (plant, last) = (&*self.plant, self.state.line.next() - 1);
+        let horizon = self.options.horizon.unwrap_or_else(|| self.plan.default_horizon());
+        let steps = self
+            .state
+            .line
+            .retrace(plant, last, node.origin, modes)
+            .take(horizon.saturating_add(1));
+        let marking = |modes: Facts| {
+            let mut marking: Vec<_> = modes.iter().map(|mode| plant.modes[mode].location).collect();
+            marking.sort_unstable();
+            marking
+        };
+        let mut window: Vec<_> = steps.map(marking).collect();
+        window.reverse();
+        window
     }
 
     fn name(&self, mode: Fact) -> &str {

@@ -135,7 +135,7 @@ impl RankTracker {
 
     /// Finds the best answers if `row` is next, setting readings aside if it must.
     fn consider(&mut self, row: &Row, want: Want) -> Result<(Taken, Answers)> {
-        let whole = self.completed(row)?;
+        let whole = self.completed(row);
         self.make_room();
         let whole_answers = self.answer(&whole, want);
         let (row, answers) = match whole_answers.found.is_empty() {
@@ -151,21 +151,15 @@ impl RankTracker {
     }
 
     /// The row with each command that is not sent at its default.
-    fn completed(&self, row: &Row) -> Result<Row> {
+    fn completed(&self, row: &Row) -> Row {
         let model = self.plan.model();
-        let fits = |(id, signal): (usize, &crate::model::Signal)| {
-            row.get(id).is_none_or(|value| usize::from(value) < model.values(signal.variable).len())
-        };
-        if row.cells().len() != model.signals.len() || !model.signals.iter().enumerate().all(fits) {
-            return Err(Error::new("the row is not one of this model's"));
-        }
         let mut row = row.clone();
         for &signal in &self.plant.steering {
             if let SignalKind::Command { default } = model.signals[signal].kind {
                 row.set(signal, row.get(signal).or(Some(default)));
             }
         }
-        Ok(row)
+        row
     }
 
     /// The modes and the cost of the last leader.

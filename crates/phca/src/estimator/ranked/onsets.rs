@@ -66,6 +66,28 @@ impl Timeline {
         past
     }
 
+    /// The modes at each step of that history, latest first, as far back as the steps are kept.
+    pub fn retrace<'a>(
+        &'a mut self,
+        plant: &'a Plant,
+        last: u64,
+        origin: u32,
+        modes: &Facts,
+    ) -> impl Iterator<Item = Facts> + 'a {
+        let earlier = move |(step, origin, modes): &(u64, u32, Facts)| match self
+            .layer(*step)
+            .arrivals[*origin as usize]
+            .before
+            .clone()
+        {
+            Before::Summary(_) => None,
+            Before::Step(facts, origin) => {
+                Some((step - 1, origin, self.backdate(plant, step - 1, origin, facts, modes)))
+            }
+        };
+        std::iter::successors(Some((last, origin, modes.clone())), earlier).map(|(.., modes)| modes)
+    }
+
     /// Replaces the links from the arrivals at `cut` by what happened before it.
     pub fn summarise(&mut self, plant: &Plant, cut: u64) {
         let mut hidden = Vec::new();
