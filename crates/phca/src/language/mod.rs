@@ -12,6 +12,8 @@ use std::io;
 
 pub(crate) use limits::TEXT_BYTES;
 
+#[allow(unused_imports)]
+pub(crate) use lower::logic;
 pub(crate) use syntax::is_plain_name;
 
 use crate::model::Source;

@@ -11,7 +11,7 @@ mod containment;
 mod formula;
 mod glue;
 mod locations;
-mod logic;
+pub mod logic;
 mod members;
 mod names;
 mod number;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::locations::ROUNDING;
 use super::{Lowering, logic};
 use crate::Diagnostic;
-use crate::language::limits;
+use crate::language::{limits, syntax::Item};
 use crate::model::{Expr, LocationId, Model, PartId, Rule, Value};
 
 /// A guard is only judged if it has at most this many cases, counting those of earlier guards.
@@ -23,6 +23,14 @@ impl Lowering<'_> {
         let timed = self.timed_rules.iter().map(|timed| (timed.location, timed.rule)).collect();
         let mut warnings = Vec::new();
         for &part in parts {
+            for item in &self.components[self.model.parts[part].component.as_str()].items {
+                if let Item::Procedure(name, body) = item
+                    && !self.programs.calls(body)
+                {
+                    let message = format!("procedure `{}` is never called", name.text);
+                    warnings.push(Diagnostic::warning(name.span, message));
+                }
+            }
             let body = self.model.parts[part].body;
             let dead = self.dead_rules(body, &timed, &mut warnings);
             warn_of_unreachable(

@@ -132,6 +132,7 @@ fn warns_of_dead_rules_and_unreachable_locations() {
         let model = read(&text);
         model.warnings.iter().map(|warning| warning.span.text(&model.sources).into()).collect()
     };
+    assert_eq!(warnings("mode A; procedure spare {}"), ["spare"]);
     assert_eq!(warnings("mode A; mode B { start D; mode D; }"), ["B"]);
     assert_eq!(warnings("mode A { goto A; when x goto B; } mode B;"), ["when x goto B", "B"]);
     assert_eq!(warnings("mode A { when x and not x goto A; }"), ["when x and not x goto A"]);

@@ -154,6 +154,7 @@ impl<'a> Lowering<'a> {
         let label = self.add_label(site, name, unique)?;
         self.children.entry((site.label, name.text)).or_insert(label);
         self.programs.calling.push(body.span);
+        self.programs.called.insert(body.span);
         let node = self.declare_labelled(site, label, statement, body);
         self.programs.calling.pop();
         node

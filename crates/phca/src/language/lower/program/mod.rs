@@ -24,9 +24,15 @@ pub struct Programs {
     line_ends: FxHashMap<u32, Vec<usize>>,
     /// The calls being expanded, by their procedure's place.
     calling: Vec<Span>,
+    called: FxHashSet<Span>,
 }
 
 impl Programs {
+    /// Whether the procedure with this body is called, and so has been checked.
+    pub fn calls(&self, body: &Statement) -> bool {
+        self.called.contains(&body.span)
+    }
+
     /// Whether a location comes from a program.
     pub fn made(&self, location: LocationId) -> bool {
         self.locations.contains(&location)
