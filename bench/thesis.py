@@ -7,7 +7,7 @@ from figures import figure
 
 HORIZONS = range(1, 11)
 SHOWN = (1, 4, 10)
-ROWS = 5000
+ROWS = 2000
 # Each system, with the fault that begins halfway through its log.
 SYSTEMS = {
     "camera": "sensor.Broken",

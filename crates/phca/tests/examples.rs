@@ -1,22 +1,159 @@
-//! The language, through its public interface.
+//! The example systems, the tutorial, and the snippets in the language's pages.
 
-use std::{fs, path::Path};
+mod common;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use common::{command, phca, project, shared};
+use phca::{Report, Status};
+
+/// Each log, with the faults that its last leader has and the step at which each began.
+const DIAGNOSES: &[(&str, &[(&str, u64)])] = &[
+    ("camera/nominal", &[]),
+    ("camera/broken-sensor", &[("sensor.Broken", 0)]),
+    ("camera/low-battery", &[("battery.Low", 10)]),
+    ("spheres-5/nominal", &[]),
+    ("spheres-5/noisy-receiver", &[("receiver.Noisy", 3)]),
+    ("spheres-5/stuck-thruster", &[("thruster.StuckOpen", 11)]),
+    ("spheres-18/nominal", &[]),
+    ("spheres-18/dead-beacon", &[("beacon[3].Dead", 14)]),
+    ("spheres-18/stuck-thruster", &[("thruster[3].StuckOpen", 19)]),
+    ("eo1/nominal", &[]),
+    ("eo1/stuck-cover", &[("ali_cover.StuckShut", 5)]),
+    ("eo1/stuck-cover-sensor", &[("ali_cover_sensor.StuckLow", 0)]),
+    ("imu/nominal", &[]),
+    ("imu/stuck-until-reset", &[]),
+    ("imu/tripped-switch", &[("switch.Tripped", 3)]),
+    ("polar-lander/nominal", &[]),
+    ("polar-lander/cleared-in-time", &[]),
+    ("polar-lander/spurious-touchdown", &[("descent.Falling", 23)]),
+];
+
+fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
+}
+
+/// A report for each row of a log such as `camera/nominal`.
+fn track(log: &str) -> Vec<Report> {
+    let system = log.split_once('/').unwrap().0;
+    let paths = [format!("examples/{system}/{system}.phca"), format!("examples/{log}.csv")];
+    let [model, log] = paths.map(|path| project(&path).display().to_string());
+    phca(&["track", &model, &log, "--report", "every", "--format", "json"]).reports()
+}
+
+fn faults(report: &Report) -> Vec<(&str, u64)> {
+    let faults = report.estimates[0].faults.iter();
+    faults.map(|fault| (fault.location.as_str(), fault.since.unwrap())).collect()
+}
+
+#[test]
+fn every_log_is_explained_by_what_was_injected() {
+    for &(log, expected) in DIAGNOSES {
+        let reports = track(log);
+        assert!(reports.iter().all(|report| report.status == Status::Explained), "{log}");
+        assert_eq!(faults(reports.last().unwrap()), expected, "{log}");
+        if let Some(system) = log.strip_suffix("/nominal") {
+            assert!(reports.iter().all(|report| faults(report).is_empty()), "{log}");
+            let listed = DIAGNOSES.iter().filter(|(log, _)| log.starts_with(&format!("{system}/")));
+            assert_eq!(listed.count(), files(&project(&format!("examples/{system}")), "csv").len());
+        }
+    }
+}
+
+#[test]
+fn late_symptoms_overturn_the_first_guess() {
+    for (log, step, first_guess) in [
+        ("spheres-5/stuck-thruster", 14, "receiver.Noisy"),
+        ("spheres-18/stuck-thruster", 22, ".Noisy"),
+        ("eo1/stuck-cover-sensor", 11, "ali_cover.StuckShut"),
+        ("imu/tripped-switch", 7, "imu.On.Stuck"),
+    ] {
+        assert!(faults(&track(log)[step])[0].0.ends_with(first_guess), "{log}");
+    }
+}
+
+#[test]
+fn the_false_touchdown_is_flagged_before_the_engine_is_cut() {
+    let flagged = |log| -> Vec<u64> {
+        let has_hazard = |report: &Report| report.estimates[0].hazards == ["false_touchdown"];
+        track(log).into_iter().filter(has_hazard).map(|report| report.step).collect()
+    };
+    // The thrust stops at step 22.
+    assert_eq!(flagged("polar-lander/spurious-touchdown"), (8..25).collect::<Vec<_>>());
+    assert_eq!(flagged("polar-lander/cleared-in-time"), (8..13).collect::<Vec<_>>());
+    assert_eq!(flagged("polar-lander/nominal"), [0; 0]);
+}
+
+#[test]
+fn the_examples_have_the_published_numbers_of_components() {
+    for (system, count) in [("spheres-5", 5), ("spheres-18", 18), ("eo1", 12), ("imu", 2)] {
+        let text =
+            fs::read_to_string(project(&format!("examples/{system}/{system}.phca"))).unwrap();
+        let model = phca::language::parse(system, &text).unwrap();
+        let written = model.parts.iter().filter(|part| !part.generated && part.parent.is_none());
+        assert_eq!((written.count(), model.warnings.len()), (count, 0), "{system}");
+    }
+}
+
+/// Each fenced block of a page: what follows its opening fence, and its text.
+fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+}
+
+#[test]
+fn the_reference_pages_have_sound_snippets() {
+    for name in ["language", "plants", "programs"] {
+        let page = fs::read_to_string(project(&format!("docs/{name}.md"))).unwrap();
+        for (_, text) in blocks(&page) {
+            let model = phca::language::parse(name, text).unwrap_or_else(|error| panic!("{error}"));
+            assert_eq!(model.warnings, [], "{text}");
+            phca::Plan::compile(model).unwrap();
+        }
+    }
+}
+
+/// A block with a file's name is added to that file. A `console` block is run, and shows what it
+/// prints. With `PHCA_BLESS` set, the page is rewritten to match.
+#[test]
+fn the_tutorial_shows_what_happens() {
+    let (path, folder) = (project("docs/tutorial.md"), tempfile::tempdir().unwrap());
+    let page = fs::read_to_string(&path).unwrap();
+    let (mut actual, mut last) = (String::new(), String::new());
+    let mut rest = page.as_str();
+    for (info, text) in blocks(&page) {
+        if let Some((_, name)) = info.split_once(' ') {
+            let file = folder.path().join(name);
+            fs::write(&file, fs::read_to_string(&file).unwrap_or_default() + text).unwrap();
+            continue;
+        }
+        let line = text.lines().next().unwrap();
+        let arguments: Vec<_> = line.split_whitespace().skip(2).collect();
+        let output = command(&arguments).current_dir(&folder).output().unwrap();
+        assert!(output.status.success(), "{line}: {output:?}");
+        last = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+        let (before, after) = rest.split_once(text).unwrap();
+        actual += &format!("{before}{line}\n{last}");
+        rest = after;
+    }
+    actual += rest;
+    assert!(last.contains("meter.StuckLow"), "{last}");
+    if std::env::var_os("PHCA_BLESS").is_some() {
+        return fs::write(path, actual).unwrap();
+    }
+    assert!(actual == page, "docs/tutorial.md is out of date: run with PHCA_BLESS=1\n{actual}");
+}
 
 #[test]
 #[ignore = "needs ../shared"]
 fn reads_every_shared_model() {
-    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
-    let mut read = 0;
-    for folder in ["cases", "workloads", "circuits"] {
-        for entry in fs::read_dir(shared.join(folder)).unwrap() {
-            let path = entry.unwrap().path();
-            if path.extension().is_some_and(|extension| extension == "phca") {
-                let text = fs::read_to_string(&path).unwrap();
-                let model = phca::language::parse(&path.to_string_lossy(), &text);
-                assert!(!model.unwrap_or_else(|error| panic!("{error}")).parts.is_empty());
-                read += 1;
-            }
-        }
+    let models =
+        ["cases", "workloads", "circuits"].map(|folder| files(&shared(folder), "phca")).concat();
+    assert!(models.len() > 40);
+    for path in models {
+        let model =
+            phca::language::parse(&path.to_string_lossy(), &fs::read_to_string(&path).unwrap());
+        assert!(!model.unwrap_or_else(|error| panic!("{error}")).parts.is_empty());
     }
-    assert!(read > 40);
 }
