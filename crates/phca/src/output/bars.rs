@@ -12,7 +12,7 @@ const BAR: usize = 20;
 /// Suspects at least this likely are always listed.
 const NOTABLE: f64 = 0.01;
 
-/// Writes the alerts, the suspects and the hazards.
+/// Writes the alerts, the likeliest state's faults, the suspects and the hazards.
 pub fn write(page: &mut Page, report: &Report) {
     for alert in &report.alerts {
         let (style, verb) =
@@ -20,6 +20,9 @@ pub fn write(page: &mut Page, report: &Report) {
         page.label(style, "alert").put(page::STRONG, &alert.location);
         let (threshold, now) = (percent(alert.threshold), percent(alert.probability));
         page.plain(&format!(" {verb} {threshold}: now {now}")).end_line();
+    }
+    if let Some(leader) = report.estimates.first().filter(|leader| !leader.faults.is_empty()) {
+        page.label(page::BAD, "leader").list(leader.faults.iter().map(|f| &f.location)).end_line();
     }
     if let Some(marginals) = &report.marginals {
         ranked(page, "suspect", marginals, report.estimates.len());
@@ -69,7 +72,7 @@ pub fn percent(probability: f64) -> String {
         0.0 => "0%".into(),
         100.0.. => "100%".into(),
         99.95.. => ">99.9%".into(),
-        share @ 1.0.. => format!("{share:.1}%"),
+        share @ 0.9995.. => format!("{share:.1}%"),
         share @ 0.001.. => format!("{share:.3}%"),
         _ => "<0.001%".into(),
     }

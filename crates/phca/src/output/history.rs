@@ -31,7 +31,7 @@ pub fn write(page: &mut Page, moment: Moment, report: &Report, blamed: Option<&[
     for (rival, odds) in rivals.iter().zip(&odds) {
         let close = deficit(leader, rival) < 10f64.ln();
         let style = if close { page::DOUBT } else { page::FAINT };
-        page.label(style, "rival").cell(style, odds, width + 2);
+        page.label(style, "rival").cell(style, odds, width + 2).hang();
         write_rival(page, moment, report.step, leader, rival);
         page.end_line();
     }
@@ -92,8 +92,10 @@ fn write_rival(page: &mut Page, moment: Moment, step: u64, leader: &Estimate, ri
         let pasts = pasts.zip(rival.trajectory.iter().flatten().rev()).zip((0..=step).rev());
         let differing: Vec<_> = pasts.filter(|((ours, theirs), _)| ours != theirs).collect();
         for (index, ((ours, theirs), step)) in differing.into_iter().rev().enumerate() {
-            page.plain(if index == 0 { "at " } else { "; at " });
-            page.plain(&moment(step)).plain(", ");
+            if index > 0 {
+                page.plain(";").wrap();
+            }
+            page.plain(&format!("at {}, ", moment(step)));
             write_marking(page, ours, theirs);
         }
     }
@@ -110,7 +112,10 @@ fn write_change(page: &mut Page, added: &[String], removed: &[String]) {
     match (added, removed) {
         (_, []) => page.plain("also ").list(added),
         ([], _) => page.plain("without ").list(removed),
-        _ => page.list(added).plain(" instead of ").list(removed),
+        (_, [first, others @ ..]) => {
+            page.list(added).then(&format!("instead of {first}"));
+            others.iter().fold(page, |page, name| page.plain(",").then(name))
+        }
     };
 }
 

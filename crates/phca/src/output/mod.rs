@@ -5,6 +5,8 @@ mod history;
 mod monitor;
 mod page;
 mod printer;
+#[cfg(test)]
+mod tests;
 mod ties;
 mod times;
 

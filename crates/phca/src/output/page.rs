@@ -22,11 +22,12 @@ pub struct Page {
     text: String,
     colour: bool,
     column: usize,
+    margin: usize,
 }
 
 impl Page {
     pub fn new(colour: bool) -> Self {
-        Self { text: String::new(), colour, column: 0 }
+        Self { text: String::new(), colour, column: 0, margin: 0 }
     }
 
     pub fn put(&mut self, style: Style, text: &str) -> &mut Self {
@@ -43,7 +44,7 @@ impl Page {
 
     /// Begins a line with what kind of line it is.
     pub fn label(&mut self, style: Style, label: &str) -> &mut Self {
-        self.plain("  ").put(style, label).plain(" ").pad_to(INDENT)
+        self.plain("  ").put(style, label).plain(" ").pad_to(INDENT).hang()
     }
 
     /// Writes `text` and then spaces, to fill `width` columns.
@@ -54,16 +55,34 @@ impl Page {
 
     /// Writes items between commas, over as many lines as they need.
     pub fn list(&mut self, items: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
-        let start = self.column.min(WIDTH / 2);
         for (index, item) in items.into_iter().enumerate() {
-            let item = item.as_ref();
-            if index > 0 && self.column + item.len() + 2 > WIDTH {
-                self.plain(",").end_line().pad_to(start);
-            } else if index > 0 {
-                self.plain(", ");
+            if index > 0 {
+                self.plain(",").then(item.as_ref());
+            } else {
+                self.plain(item.as_ref());
             }
-            self.plain(item);
         }
+        self
+    }
+
+    /// Writes `text` after a space, or on the next line if it does not fit.
+    pub fn then(&mut self, text: &str) -> &mut Self {
+        if self.column + text.chars().count() + 2 > WIDTH {
+            self.wrap().plain(text)
+        } else {
+            self.plain(" ").plain(text)
+        }
+    }
+
+    /// Goes on with this line on the next.
+    pub fn wrap(&mut self) -> &mut Self {
+        let margin = self.margin;
+        self.end_line().pad_to(margin)
+    }
+
+    /// Makes this the column at which the line goes on if it wraps.
+    pub fn hang(&mut self) -> &mut Self {
+        self.margin = self.column;
         self
     }
 
