@@ -14,6 +14,7 @@ mod population;
 mod ranked;
 mod report;
 mod saved;
+mod search;
 mod slice;
 mod track;
 mod weigher;

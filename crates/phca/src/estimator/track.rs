@@ -2,6 +2,7 @@
 
 use super::follower::Follower;
 use super::ranked::RankTracker;
+use super::search::Search;
 use super::{Estimator, Report, TrackOptions, Update, saved};
 use crate::model::LocationId;
 use crate::{Error, Plan, Result, Row};
@@ -41,6 +42,7 @@ pub struct Tracker {
 enum Method {
     Filter(Box<Follower>),
     Ranked(Box<RankTracker>),
+    Search(Box<Search>),
 }
 
 impl Tracker {
@@ -49,9 +51,19 @@ impl Tracker {
         options.check()?;
         let method = match RankTracker::new(plan, &options) {
             Some(ranked) => Method::Ranked(ranked.into()),
+            None if !plan.network().is_exhaustive() && Search::suits(plan) => {
+                Method::Search(Search::new(plan, options.clone()).into())
+            }
             None => Method::Filter(Follower::new(plan, options.clone()).into()),
         };
         Ok(Self { plan: plan.clone(), options, method, failure: None })
+    }
+
+    /// One that uses the solver whatever the model's shape, so that small models can test it.
+    #[doc(hidden)]
+    pub fn by_search(plan: &Plan, options: TrackOptions) -> Result<Self> {
+        let method = Method::Search(Search::new(plan, options.clone()).into());
+        Ok(Self { method, ..Self::new(plan, options)? })
     }
 
     /// Goes on from what [`Estimator::save`] gave for the same plan, `horizon`, `distinct` and `keep`.
@@ -60,6 +72,7 @@ impl Tracker {
         let settings = tracker.settings();
         match &mut tracker.method {
             Method::Filter(follower) => follower.load(saved::decode(plan, &settings, saved)?),
+            Method::Search(search) => search.load(saved::decode(plan, &settings, saved)?),
             Method::Ranked(ranked) => {
                 ranked.restore(&saved::decode::<Vec<u8>>(plan, &settings, saved)?)?
             }
@@ -76,6 +89,10 @@ impl Tracker {
                 copy.step(row).map(|_| copy.report())
             }
             Method::Ranked(ranked) => ranked.preview(row),
+            Method::Search(search) => {
+                let mut copy = search.clone();
+                copy.step(row).map(|_| copy.report())
+            }
         }
     }
 
@@ -84,6 +101,7 @@ impl Tracker {
         match &mut self.method {
             Method::Filter(follower) => follower.leader_window(),
             Method::Ranked(ranked) => ranked.leader_window(),
+            Method::Search(search) => search.leader_window(),
         }
     }
 
@@ -95,6 +113,7 @@ impl Tracker {
         let method = match self.method {
             Method::Filter(_) => "filter",
             Method::Ranked(_) => "ranked",
+            Method::Search(_) => "search",
         };
         (method, self.options.horizon, self.options.distinct, self.options.keep)
     }
@@ -106,6 +125,7 @@ impl Estimator for Tracker {
         let update = match &mut self.method {
             Method::Filter(follower) => follower.step(row),
             Method::Ranked(ranked) => ranked.step(row),
+            Method::Search(search) => search.step(row),
         };
         update.inspect_err(|error| self.failure = Some(error.clone()))
     }
@@ -115,6 +135,7 @@ impl Estimator for Tracker {
             _ if self.failure.is_some() => Report::default(),
             Method::Filter(follower) => follower.report(),
             Method::Ranked(ranked) => ranked.report(),
+            Method::Search(search) => search.report(),
         }
     }
 
@@ -124,6 +145,7 @@ impl Estimator for Tracker {
                 saved::encode(&self.plan, &self.settings(), &follower.save())
             }
             Method::Ranked(ranked) => saved::encode(&self.plan, &self.settings(), &ranked.save()),
+            Method::Search(search) => saved::encode(&self.plan, &self.settings(), search.save()),
         }
     }
 }

@@ -3,8 +3,6 @@
 //! Build a [`Problem`], then take its solutions from a [`Ranking`], which picks a method. To add
 //! clauses between solutions use an [`Optimizer`], and for consistency alone a [`Sat`].
 
-#![allow(dead_code, unused_imports)]
-
 mod cfn;
 mod decomposition;
 mod literal;
@@ -51,6 +49,15 @@ impl Work {
     pub fn spend(&mut self, amount: u64) -> bool {
         self.0 = self.0.saturating_sub(amount);
         self.0 > 0
+    }
+
+    /// Lets a task use no more than `amount` of it.
+    pub fn lend<T>(&mut self, amount: u64, task: impl FnOnce(&mut Self) -> T) -> T {
+        let mut loan = Self(amount.min(self.0));
+        self.0 -= loan.0;
+        let result = task(&mut loan);
+        self.0 += loan.0;
+        result
     }
 
     /// Whether none is left.

@@ -3,14 +3,20 @@
 //! Each set of wishes that cannot all be granted raises the lower bound, and is replaced by the
 //! wish that only one of them fails. Clauses may be added at any time: all that was learned stays.
 
+use serde::{Deserialize, Serialize};
+
 use super::totalizer::Totalizers;
 use super::{Answer, HARD, Lit, Problem, Sat, Solution, TIE, Variable, Work};
 
 /// Wishes within this ratio of the heaviest one left are first tried together.
 const STRATUM: f64 = 2.0;
+/// The conflicts after which a call counts as hard.
+const PATIENCE: u64 = 1000;
+/// How many of the last solution's refusals a hard call is tried with.
+const MOST_TRIES: usize = 8;
 
 /// A literal that costs `weight` when it is false.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Wish {
     lit: Lit,
     weight: f64,
@@ -19,7 +25,7 @@ struct Wish {
 }
 
 /// An incremental optimiser.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Optimizer {
     sat: Sat,
     wishes: Vec<Wish>,
@@ -27,6 +33,8 @@ pub(crate) struct Optimizer {
     places: Vec<u32>,
     /// Cores whose weight is in the bound, but whose replacement waits until the rest are found.
     waiting: Vec<(Vec<Lit>, f64)>,
+    /// The negations of the problem's wishes that the last solution refused.
+    refusals: Vec<Lit>,
     totalizers: Totalizers,
     bound: f64,
     proven: bool,
@@ -40,6 +48,7 @@ impl Optimizer {
             wishes: Vec::new(),
             places: Vec::new(),
             waiting: Vec::new(),
+            refusals: Vec::new(),
             totalizers: Totalizers::default(),
             bound: problem.constant,
             proven: true,
@@ -70,7 +79,7 @@ impl Optimizer {
         self.bound
     }
 
-    /// Whether every solution given so far was the cheapest at the time.
+    /// Whether the last solution given is proven to be the cheapest.
     pub fn is_proven(&self) -> bool {
         self.proven
     }
@@ -78,6 +87,7 @@ impl Optimizer {
     /// The cheapest solution, unless none costs `ceiling` or less. If the work runs out, it gives
     /// the best that it can at once, and [`Optimizer::is_proven`] says so.
     pub fn best(&mut self, ceiling: f64, work: &mut Work) -> Option<Solution> {
+        self.proven = true;
         // Heavy wishes go first: a core that mixed them with light ones would only chip at them.
         let mut threshold =
             self.wishes.iter().map(|wish| wish.weight).fold(0.0, f64::max) / STRATUM;
@@ -85,7 +95,7 @@ impl Optimizer {
             if work.is_spent() {
                 return self.settle();
             }
-            match self.sat.solve(&self.assumptions(threshold), work) {
+            match self.solve(self.assumptions(threshold), work) {
                 Answer::Unknown => {}
                 Answer::No if self.sat.core().is_empty() => return None,
                 Answer::No => self.take_core(),
@@ -95,6 +105,11 @@ impl Optimizer {
                     let refused = self.wishes.iter().filter(|wish| !solution.holds(wish.lit));
                     let heaviest = refused.map(|wish| wish.weight).fold(0.0, f64::max);
                     if heaviest == 0.0 {
+                        let given = self.wishes.iter().filter(|wish| wish.limit.is_none());
+                        self.refusals = given
+                            .map(|wish| !wish.lit)
+                            .filter(|&lit| solution.holds(lit))
+                            .collect();
                         return Some(solution.clone());
                     }
                     threshold = heaviest / STRATUM;
@@ -162,6 +177,28 @@ impl Optimizer {
         live.map(|wish| wish.lit).collect()
     }
 
+    /// A hard call is first tried with each wish refused that the last solution refused, since one
+    /// more clause seldom moves the optimum far. What those tries learn is kept.
+    fn solve(&mut self, mut assumptions: Vec<Lit>, work: &mut Work) -> Answer {
+        let answer = work.lend(PATIENCE, |loan| self.sat.solve(&assumptions, loan));
+        if answer != Answer::Unknown {
+            return answer;
+        }
+        for &refusal in self.refusals.iter().take(MOST_TRIES) {
+            assumptions.push(refusal);
+            match work.lend(4 * PATIENCE, |loan| self.sat.solve(&assumptions, loan)) {
+                Answer::No if self.sat.core().contains(&refusal) => {
+                    let lesson: Vec<Lit> = self.sat.core().iter().map(|&lit| !lit).collect();
+                    self.sat.require(lesson);
+                }
+                Answer::Unknown => {}
+                answer => return answer,
+            }
+            assumptions.pop();
+        }
+        self.sat.solve(&assumptions, work)
+    }
+
     fn take_core(&mut self) {
         let core = self.sat.core().to_vec();
         let place = |lit: &Lit| self.places[lit.index()] as usize - 1;
@@ -185,6 +222,7 @@ impl Optimizer {
                     self.limit(counter, bound + 1, weight);
                 }
             }
+
             let counter = self.totalizers.count(&refusals);
             self.limit(counter, 1, weight);
         }
@@ -203,9 +241,10 @@ impl Optimizer {
         self.replace_cores();
         let mut assumptions = self.assumptions(0.0);
         loop {
-            match self.sat.solve(&assumptions, &mut Work::new(100)) {
+            let mut work = if assumptions.is_empty() { Work::unlimited() } else { Work::new(100) };
+            match self.sat.solve(&assumptions, &mut work) {
                 Answer::Yes => return Some(self.sat.solution().clone()),
-                Answer::Unknown if assumptions.is_empty() => {}
+
                 Answer::Unknown => assumptions.truncate(assumptions.len() / 2),
                 Answer::No => {
                     let wish = |lit: &Lit| self.wishes[self.places[lit.index()] as usize - 1];

@@ -7,7 +7,9 @@ use super::tree::Tree;
 use super::{Decomposition, Lit, Optimizer, Problem, Solution, TIE, Work};
 
 /// The most table entries for each clause at which the decomposition is the quicker way.
-const ENTRIES_A_CLAUSE: usize = 24;
+const ENTRIES_A_CLAUSE: usize = 400;
+/// The most table entries in all.
+const MOST_ENTRIES: usize = 1 << 20;
 
 enum Method {
     Tree {
@@ -28,13 +30,14 @@ pub(crate) struct Ranking {
 impl Ranking {
     /// Picks the method that suits the problem.
     pub fn new(problem: &Problem, shown: Vec<Lit>) -> Self {
-        let entries = |clauses: usize| (ENTRIES_A_CLAUSE * clauses + 1000) as f64;
-        Self::by_tree(problem, &shown, entries).unwrap_or_else(|| Self::by_conflicts(problem))
+        let entries = |clauses: usize| (ENTRIES_A_CLAUSE * clauses).min(MOST_ENTRIES) as f64;
+        Self::by_tree(problem, &shown, entries)
+            .unwrap_or_else(|| Self::by_conflicts(Optimizer::new(problem)))
     }
 
     /// Uses learned conflicts.
-    pub fn by_conflicts(problem: &Problem) -> Self {
-        Self { method: Method::Conflicts(Box::new(Optimizer::new(problem))) }
+    pub fn by_conflicts(optimizer: Optimizer) -> Self {
+        Self { method: Method::Conflicts(Box::new(optimizer)) }
     }
 
     /// Uses the decomposition, if its tables fit in what `entries` allows for so many clauses.
@@ -92,6 +95,14 @@ impl Ranking {
         }
     }
 
+    /// Gives up the optimiser, with all that it has learned, if that is the method.
+    pub fn into_optimizer(self) -> Option<Optimizer> {
+        match self.method {
+            Method::Conflicts(optimizer) => Some(*optimizer),
+            Method::Tree { .. } => None,
+        }
+    }
+
     /// The optimiser, which can take more clauses, if that is the method.
     pub fn optimizer(&mut self) -> Option<&mut Optimizer> {
         match &mut self.method {
@@ -100,7 +111,7 @@ impl Ranking {
         }
     }
 
-    /// Whether every solution given so far was the cheapest at the time.
+    /// Whether the last solution given is proven to be the cheapest.
     pub fn is_proven(&self) -> bool {
         match &self.method {
             Method::Conflicts(optimizer) => optimizer.is_proven(),

@@ -54,7 +54,8 @@ fn both_methods_rank_as_brute_force_does() {
         let (problem, shown) = random_problem(seed);
         let expected = brute_force(&problem, &shown);
         let tree = Ranking::by_tree(&problem, &shown, |_| HARD);
-        for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(&problem)]) {
+        for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(Optimizer::new(&problem))])
+        {
             let mut left = expected.clone();
             for _ in 0..25 {
                 let Some(solution) = ranking.best(HARD, &mut Work::unlimited()) else {

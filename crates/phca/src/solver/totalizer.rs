@@ -1,10 +1,11 @@
 //! Counting true literals in unary, only as far as is asked (Martins and others, 2014).
 
+use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lit, Sat};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Node {
     halves: [usize; 2],
     size: usize,
@@ -13,7 +14,7 @@ struct Node {
 }
 
 /// A forest of counters.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Totalizers(Vec<Node>);
 
 impl Totalizers {

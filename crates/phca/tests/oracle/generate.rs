@@ -11,6 +11,8 @@ pub enum Shape {
     Tangle,
     /// Several simple parts wired together, with rare faults that hide and mask each other.
     Plant,
+    /// Parts that never change state, wired at random, with many faults at once.
+    Still,
 }
 
 /// The model of this shape for this seed.
@@ -19,6 +21,7 @@ pub fn model(shape: Shape, seed: u64) -> String {
     match shape {
         Shape::Tangle => writer.tangle(),
         Shape::Plant => writer.plant(),
+        Shape::Still => crate::search::still(&mut writer.0),
     }
 }
 

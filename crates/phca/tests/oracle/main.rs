@@ -9,6 +9,7 @@ mod common;
 mod generate;
 mod meaning;
 mod simulate;
+mod search;
 mod track;
 mod trellis;
 mod trial;

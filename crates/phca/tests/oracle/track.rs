@@ -9,27 +9,27 @@ use crate::generate::Shape::{self, Plant, Tangle};
 use crate::trellis::{Layer, Trellis};
 use crate::trial::{Trial, Trials, Verdict, feed, same_figures, state_of};
 
-const KINDS: [Distinct; 3] = [Distinct::Faults, Distinct::States, Distinct::Trajectories];
+pub const KINDS: [Distinct; 3] = [Distinct::Faults, Distinct::States, Distinct::Trajectories];
 const TOLERANCE: f64 = 1e-6;
 
 /// The log so far, with the best weight of each marking before each row, and after the last.
-struct Past {
-    rows: Vec<Row>,
-    layers: Vec<Layer>,
+pub struct Past {
+    pub rows: Vec<Row>,
+    pub layers: Vec<Layer>,
 }
 
 impl Past {
-    fn new(trellis: &mut Trellis) -> Self {
+    pub fn new(trellis: &mut Trellis) -> Self {
         Self { rows: Vec::new(), layers: vec![trellis.start()] }
     }
 
-    fn push(&mut self, trellis: &mut Trellis, row: Row) {
+    pub fn push(&mut self, trellis: &mut Trellis, row: Row) {
         self.layers.push(trellis.advance(&self.layers[self.rows.len()], &row, f64::max));
         self.rows.push(row);
     }
 
     /// The log weights of the best estimates, when the window begins at step `first`.
-    fn weights(&self, trellis: &mut Trellis, options: &TrackOptions, first: usize) -> Vec<f64> {
+    pub fn weights(&self, trellis: &mut Trellis, options: &TrackOptions, first: usize) -> Vec<f64> {
         let (layer, rows) = (&self.layers[first], &self.rows[first..]);
         let ranking = trellis.ranking(layer, rows, options.distinct, options.limit());
         let floor = ranking[0].1 - options.within.map_or(f64::INFINITY, f64::ln) - 1e-9;
@@ -37,7 +37,7 @@ impl Past {
     }
 
     /// Checks that the estimates are the best, are distinct, and weigh what they claim to.
-    fn check(&self, trellis: &mut Trellis, options: &TrackOptions, report: &Report) -> Verdict {
+    pub fn check(&self, trellis: &mut Trellis, options: &TrackOptions, report: &Report) -> Verdict {
         ensure!(report.step + 1 == self.rows.len() as u64, "the step is {}", report.step);
         let leader = report.estimates.first().ok_or("there is no estimate")?;
         let window = leader.trajectory.as_ref().map_or(1, Vec::len);
@@ -94,7 +94,7 @@ impl Past {
 
     /// Prunes the step that the window is about to begin at, as `--keep` does.
     /// Gives false if a tie leaves the survivors open to choice.
-    fn slide(&mut self, trellis: &mut Trellis, horizon: usize, keep: usize) -> bool {
+    pub fn slide(&mut self, trellis: &mut Trellis, horizon: usize, keep: usize) -> bool {
         let Some(old) = self.rows.len().checked_sub(horizon + 1) else { return true };
         let best = trellis.best_paths(&self.layers[old], &self.rows[old..], keep + 1);
         if best.get(keep).is_some_and(|next| best[keep - 1].1 - next.1 < 1e-9) {

@@ -2,6 +2,7 @@
 
 use super::Encoding;
 use super::formula::Writer;
+use super::moves::outlook;
 use crate::model::{LocationId, SignalKind, Span};
 use crate::solver::{Lit, Problem, Solution, Variable};
 use crate::{Plan, Row};
@@ -20,13 +21,19 @@ pub(crate) struct Window<'a> {
     pub values: Vec<Variable>,
     /// On reaching each stage, how many clauses there were, and the constant.
     arrivals: Vec<(usize, f64)>,
+    /// For each number of steps to come, each variable and each value, the least that they can cost.
+    outlooks: Vec<Vec<Vec<f64>>>,
     plan: &'a Plan,
     encoding: &'a Encoding,
 }
 
 impl<'a> Window<'a> {
     /// Begins in one of the origins, or at step 0 if there are none.
-    pub fn new(plan: &'a Plan, origins: &[Origin]) -> Self {
+    ///
+    /// The least that each state can cost over the first `steps` steps is charged in advance, and a
+    /// move only for what it adds. Totals are unchanged, but a healthy plant then breaks no clause,
+    /// where it would have paid a little for each part at each step.
+    pub fn new(plan: &'a Plan, origins: &[Origin], steps: usize) -> Self {
         let encoding = plan.encoding();
         let mut problem = Problem::default();
         let origin = problem.variable(origins.len().max(1));
@@ -45,8 +52,31 @@ impl<'a> Window<'a> {
             state = encoding.states.add_to(&mut problem);
             encoding.start.copy_into(&mut problem, [&state, &[], &[]], 1.0);
         }
+        let mut outlooks: Vec<Vec<Vec<f64>>> = Vec::new();
+        if steps > 0 {
+            outlooks.push(
+                encoding.states.variables.iter().map(|own| vec![0.0; own.markings.len()]).collect(),
+            );
+            for ahead in 0..steps {
+                let known = encoding.moves.iter().zip(&outlooks[ahead]);
+                outlooks.push(known.map(|(moves, beyond)| outlook(moves, beyond)).collect());
+            }
+            state
+                .iter()
+                .zip(&outlooks[steps])
+                .for_each(|(&v, costs)| problem.charge(v, |value| costs[value]));
+        }
         let arrivals = vec![(problem.size(), problem.constant)];
-        Self { problem, origin, states: vec![state], values: Vec::new(), arrivals, plan, encoding }
+        Self {
+            problem,
+            origin,
+            states: vec![state],
+            values: Vec::new(),
+            arrivals,
+            outlooks,
+            plan,
+            encoding,
+        }
     }
 
     /// The last stage's index.
@@ -102,7 +132,17 @@ impl<'a> Window<'a> {
                 },
             )
             .collect();
-        self.encoding.step.copy_into(&mut self.problem, [now, &self.values, &next], 1.0);
+        let images =
+            self.encoding.step.copy_into(&mut self.problem, [now, &self.values, &next], 1.0);
+        let stage = self.last();
+        for (at, moves) in self.encoding.moves.iter().enumerate() {
+            for own in moves {
+                let added = own.cost + self.prepaid(stage + 1, at, own.to)
+                    - self.prepaid(stage, at, own.from);
+                self.problem
+                    .prefer(own.unmade.iter().map(|lit| lit.under(&images)), added.max(0.0));
+            }
+        }
         self.states.push(next);
         self.arrivals.push((self.problem.size(), self.problem.constant));
     }
@@ -120,6 +160,13 @@ impl<'a> Window<'a> {
     /// What a solution costs from step 0 until it reaches a stage, before that stage's row.
     pub fn cost_until(&self, stage: usize, solution: &Solution) -> f64 {
         let (clauses, constant) = self.arrivals[stage];
-        constant + self.problem.cost_in(0..clauses, solution)
+        let state = self.states[stage].iter().enumerate();
+        let prepaid: f64 = state.map(|(at, &v)| self.prepaid(stage, at, solution.value(v))).sum();
+        constant + self.problem.cost_in(0..clauses, solution) - prepaid
+    }
+
+    /// What has been charged in advance to a state variable's value at a stage.
+    fn prepaid(&self, stage: usize, variable: usize, value: usize) -> f64 {
+        self.outlooks.iter().rev().nth(stage).map_or(0.0, |outlook| outlook[variable][value])
     }
 }

@@ -19,8 +19,11 @@ impl Plan {
     ) -> io::Result<()> {
         let (model, states) = (self.model(), &self.encoding().states);
         let origin = origin.map(|(marking, cost)| (states.encode(marking), cost));
-        let mut window =
-            Window::new(self, origin.as_ref().map(|(state, cost)| (&state[..], *cost)).as_slice());
+        let mut window = Window::new(
+            self,
+            origin.as_ref().map(|(state, cost)| (&state[..], *cost)).as_slice(),
+            0,
+        );
         let mut named: Vec<(Variable, String)> = Vec::new();
         for (row, step) in rows.iter().zip(first..) {
             if step > first {

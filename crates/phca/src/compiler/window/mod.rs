@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 pub(crate) use chain::Window;
 use dominance::Dominance;
 use formula::Writer;
+use moves::Move;
 use serde::Serialize;
 use states::States;
 use threads::Threads;
@@ -44,6 +45,8 @@ pub(crate) struct Encoding {
     pub row: Template,
     start: Template,
     step: Template,
+    /// Each state variable's moves, in terms of `step`, which leaves their costs out.
+    moves: Vec<Vec<Move>>,
     sizes: Vec<usize>,
     dominance: OnceLock<Dominance>,
 }
@@ -66,7 +69,7 @@ pub struct WindowSize {
 impl Plan {
     /// Encodes, simplifies and decomposes a window of `horizon` transitions.
     pub fn window_size(&self, horizon: usize) -> WindowSize {
-        let mut window = Window::new(self, &[]);
+        let mut window = Window::new(self, &[], 0);
         for stage in 0..=horizon {
             if stage > 0 {
                 window.add_step();
@@ -91,8 +94,8 @@ impl Encoding {
         let states = States::of(plan);
         let sizes: Vec<usize> = (0..model.variables.len()).map(|v| model.values(v).len()).collect();
         let start = start(model, &states);
-        let (row, step) = (row(plan, &states, &sizes), step(model, &states, &sizes));
-        Self { states, row, start, step, sizes, dominance: OnceLock::new() }
+        let (row, (step, moves)) = (row(plan, &states, &sizes), step(model, &states, &sizes));
+        Self { states, row, start, step, moves, sizes, dominance: OnceLock::new() }
     }
 
     /// Whether no part ever changes its marking.
@@ -163,12 +166,17 @@ impl Template {
         free.count() == self.problem.variables().len()
     }
 
-    fn copy_into(&self, problem: &mut Problem, [now, values, next]: [&[Variable]; 3], times: f64) {
+    fn copy_into(
+        &self,
+        problem: &mut Problem,
+        [now, values, next]: [&[Variable]; 3],
+        times: f64,
+    ) -> Vec<Lit> {
         let pairs = [(&self.now, now), (&self.values, values), (&self.next, next)];
         let bound = pairs
             .into_iter()
             .flat_map(|(own, given)| own.iter().copied().zip(given.iter().copied()));
-        problem.embed(&self.problem, bound, times);
+        problem.embed(&self.problem, bound, times)
     }
 }
 
@@ -210,12 +218,13 @@ fn row(plan: &Plan, states: &States, sizes: &[usize]) -> Template {
     Template::of(writer, Vec::new())
 }
 
-fn step(model: &Model, states: &States, sizes: &[usize]) -> Template {
+fn step(model: &Model, states: &States, sizes: &[usize]) -> (Template, Vec<Vec<Move>>) {
+    let mut moves = Vec::new();
     let mut writer = Writer::new(states, sizes);
     let next = states.add_to(&mut writer.problem);
     for (index, state) in states.variables.iter().enumerate() {
         let now = writer.now[index];
-        moves::write(&mut writer, &state.cases, now, next[index]);
+        moves.push(moves::write(&mut writer, &state.cases, now, next[index]));
     }
     for &part in &states.spread {
         let inside = model.subtree(model.parts[part].body);
@@ -223,5 +232,5 @@ fn step(model: &Model, states: &States, sizes: &[usize]) -> Template {
             inside.map(|id| states.marked(&mut writer.problem, &next, id)).collect();
         Threads::new(&mut writer, model, part).step(&marked);
     }
-    Template::of(writer, next)
+    (Template::of(writer, next), moves)
 }

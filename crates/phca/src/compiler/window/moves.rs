@@ -11,7 +11,7 @@ use super::states::StateVariable;
 use crate::Model;
 use crate::compiler::Unit;
 use crate::model::{Expr, Follow, Marking, Stepper};
-use crate::solver::{HARD, Variable};
+use crate::solver::{HARD, Lit, Variable};
 
 /// The most moves in a table, beyond a few for each location. A unit with more is spread.
 const MOST_MOVES: usize = 2000;
@@ -68,8 +68,30 @@ pub(super) fn tabulate(model: &Model, unit: &Unit) -> Option<StateVariable> {
     fits.then_some(StateVariable { markings, start, cases, constant })
 }
 
-/// Writes the clauses that lead a variable from its value `now` to its value `next`.
-pub(super) fn write<'a>(writer: &mut Writer<'a>, cases: &'a [Case], now: Variable, next: Variable) {
+/// A move of one state variable, and a clause that is false just when it is made.
+#[derive(Debug)]
+pub(super) struct Move {
+    pub from: usize,
+    pub to: usize,
+    pub cost: f64,
+    pub unmade: Vec<Lit>,
+}
+
+/// For each value, the least that one more step and those `beyond` it can cost, whatever the guards.
+pub(super) fn outlook(moves: &[Move], beyond: &[f64]) -> Vec<f64> {
+    let mut least = vec![HARD; beyond.len()];
+    moves.iter().for_each(|own| least[own.from] = least[own.from].min(own.cost + beyond[own.to]));
+    least.into_iter().map(|cost| if cost < HARD { cost } else { 0.0 }).collect()
+}
+
+/// Writes the hard clauses that lead a variable from its value `now` to its value `next`, and gives its moves.
+pub(super) fn write<'a>(
+    writer: &mut Writer<'a>,
+    cases: &'a [Case],
+    now: Variable,
+    next: Variable,
+) -> Vec<Move> {
+    let mut moves = Vec::new();
     for cases in cases.chunk_by(|a, b| a.from == b.from) {
         // A move that costs the same under all guards is charged once, without them.
         let mut shared: FxHashMap<usize, Option<f64>> = FxHashMap::default();
@@ -84,17 +106,18 @@ pub(super) fn write<'a>(writer: &mut Writer<'a>, cases: &'a [Case], now: Variabl
             let ways = case.to.iter().map(|&(to, _)| next.is(to));
             writer.problem.require(ways.chain(excuses.iter().copied()));
             for &(to, cost) in &case.to {
-                match shared.get(&to) {
-                    Some(None) => {
-                        writer.problem.prefer([&excuses[..], &[!next.is(to)]].concat(), cost)
-                    }
+                let mut unmade = match shared.get(&to) {
+                    Some(None) => excuses.clone(),
                     Some(Some(_)) => {
-                        writer.problem.prefer([elsewhere, !next.is(to)], cost);
                         shared.remove(&to);
+                        vec![elsewhere]
                     }
-                    None => {}
-                }
+                    None => continue,
+                };
+                unmade.push(!next.is(to));
+                moves.push(Move { from: case.from, to, cost, unmade });
             }
         }
     }
+    moves
 }

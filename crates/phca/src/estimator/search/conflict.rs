@@ -18,7 +18,7 @@ impl Search {
                 row.set(id, None);
             }
         }
-        let window = session::window(&self.plan, &self.memory, self.has_stages(), true);
+        let window = session::window(&self.plan, &self.memory, self.has_stages(), usize::MAX);
         let agrees = |&(id, read): &(SignalId, u16)| -> Lit {
             window.values[model.signals[id].variable].is(read.into())
         };
@@ -34,13 +34,12 @@ impl Search {
 
     /// The error for a last row that nothing fits, even with its readings set aside.
     pub(super) fn stuck(&self) -> Error {
-        let mut memory = self.memory.clone();
-        let last = memory.entries.pop();
-        let mut window = session::window(&self.plan, &memory, self.has_stages(), true);
-        if self.has_stages() && !memory.entries.is_empty() {
+        let last = self.memory.entries.len() - 1;
+        let mut window = session::window(&self.plan, &self.memory, self.has_stages(), last);
+        if self.has_stages() && last > 0 {
             window.add_step();
         }
-        let switches = last.map(|entry| window.add_switched_row(&entry.row)).unwrap_or_default();
+        let switches = window.add_switched_row(&self.memory.entries[last].row);
         let mut sat = Sat::of(&window.problem);
         let assumed: Vec<Lit> = switches.iter().map(|&(switch, _)| switch).collect();
         sat.allows(&assumed);

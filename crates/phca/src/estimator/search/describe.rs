@@ -1,8 +1,10 @@
 //! A search's report.
 
-use super::Search;
 use super::memory::{Found, Stretch};
+use super::{DEFAULT_WORK, Search};
 use crate::estimator::Ambiguity;
+use crate::estimator::describe::heading;
+use crate::model::LocationId;
 use crate::solver::{TIE, Work};
 use crate::{Distinct, Estimate, Fault, Report, Scoring};
 
@@ -10,11 +12,14 @@ use crate::{Distinct, Estimate, Fault, Report, Scoring};
 const MOST_NAMES: usize = 10_000_000;
 /// How many estimates are listed instead, when the leader's ties alone would pass that.
 const SAMPLE: usize = 100;
+/// The work that each estimate asked for adds to a report's allowance.
+const WORK_AN_ESTIMATE: u64 = 20;
 /// The work spent on counting the leader's ties: unasked, and when `within` asks for them.
-const GROUP_WORK: [u64; 2] = [20_000, 400_000];
+const GROUP_WORK: [u64; 2] = [10_000, 200_000];
 
 impl Search {
-    pub(super) fn describe(&mut self) -> Report {
+    /// The estimates after the last row.
+    pub fn report(&mut self) -> Report {
         let Some(leader) = self.memory.found.first().map(|leader| leader.cost) else {
             return Report::default();
         };
@@ -33,9 +38,11 @@ impl Search {
             room
         }));
         let (mut found, mut proven) = (self.memory.found.clone(), self.memory.proven);
-        let mut work = self.work();
+        let allowance =
+            DEFAULT_WORK[1].saturating_add((limit as u64).saturating_mul(WORK_AN_ESTIMATE));
+        let mut work = Work::new(self.options.max_work.unwrap_or(allowance));
         if found.len() < limit && !self.is_summed() || self.is_summed() && !self.has_stages() {
-            let ranked = self.rank(found, limit, None, &mut work);
+            let ranked = self.rank(found, limit, self.memory.learned.clone(), None, &mut work);
             (found, proven) = (ranked.found, ranked.proven && (proven || self.is_summed()));
         }
         let (leader, ceiling) = (found[0].cost.min(leader), self.ceiling(found[0].cost));
@@ -55,20 +62,14 @@ impl Search {
         let listed = || Ambiguity::of_sets(&names.collect::<Vec<_>>(), proven && tied < limit);
         let mut ambiguity = whole.or_else(listed).filter(|group| group.count != "1");
         ambiguity.iter_mut().for_each(|group| group.complete &= unbeaten(leader + 3.0 * TIE));
-        Report {
-            step: self.memory.steps - 1,
-            status: self.memory.headline.0,
-            exact,
-            bounded: self.memory.bounded || work.is_spent() || capped,
-            conflict: self.memory.conflict.clone(),
-            estimates,
-            ambiguity,
-            ..Report::default()
-        }
+        let bounded = self.memory.bounded || work.is_spent() || capped;
+        let heading =
+            heading(self.plan.model(), self.memory.steps - 1, &self.memory.conflict, bounded);
+        Report { exact, estimates, ambiguity, ..heading }
     }
 
     /// The hazards present at a trajectory's last step, sorted.
-    pub(super) fn hazards(&self, found: &Found, marking: &[usize]) -> Vec<String> {
+    pub(super) fn hazards(&self, found: &Found, marking: &[LocationId]) -> Vec<String> {
         let model = self.plan.model();
         let present = model.hazards.iter().filter(|hazard| {
             hazard.condition.eval(&|v| found.values[v], &|l| model.is_marked(marking, l))
@@ -76,6 +77,13 @@ impl Search {
         let mut names: Vec<String> = present.map(|hazard| hazard.name.clone()).collect();
         names.sort_unstable();
         names
+    }
+
+    /// A trajectory's markings over the horizon, oldest first.
+    pub(super) fn markings(&self, found: &Found) -> Vec<Vec<LocationId>> {
+        let ages = (0..self.horizon().saturating_add(1).min(self.memory.steps as usize)).rev();
+        let state = |age| &found.states[(found.states.len() - 1).saturating_sub(age)];
+        ages.map(|age| self.plan.encoding().states.decode(state(age))).collect()
     }
 
     fn estimate(&self, found: &Found) -> Estimate {
@@ -91,9 +99,7 @@ impl Search {
         faults.sort_unstable();
         let (faults, cleared) = faults.into_iter().partition(|fault| fault.until.is_none());
         let trajectory = (self.options.distinct == Distinct::Trajectories).then(|| {
-            let ages = (0..self.horizon().saturating_add(1).min(self.memory.steps as usize)).rev();
-            let states = ages.map(|age| states.decode(&found.states[last.saturating_sub(age)]));
-            states.map(|marking| model.marking_names(&marking)).collect()
+            self.markings(found).iter().map(|marking| model.marking_names(marking)).collect()
         });
         let rank = libm::round(found.cost / std::f64::consts::LN_10) as u32;
         Estimate {

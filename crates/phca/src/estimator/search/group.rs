@@ -18,7 +18,7 @@ impl Search {
         if self.is_summed() || entries.len() * plan.encoding().row.problem.size() > LARGEST {
             return None;
         }
-        let mut window = session::window(plan, &self.memory, self.has_stages(), true);
+        let mut window = session::window(plan, &self.memory, self.has_stages(), usize::MAX);
         let faults: Vec<_> = session::faults(plan).collect();
         let marked: Vec<Lit> = faults.iter().map(|&id| window.marked(window.last(), id)).collect();
         let determined = !self.has_stages()

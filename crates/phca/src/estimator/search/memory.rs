@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{LocationId, Value};
+use crate::model::{LocationId, SignalId, Value};
+use crate::solver::Optimizer;
 use crate::{Row, Status};
 
 /// The latest stretch for which a fault was marked.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stretch {
+pub(crate) struct Stretch {
     pub fault: LocationId,
     pub since: u64,
     /// The first step at which it was no longer marked.
@@ -16,7 +17,7 @@ pub(super) struct Stretch {
 
 /// A state that the window can begin in, with the best way there.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     pub state: Vec<u16>,
     pub cost: f64,
     pub stretches: Vec<Stretch>,
@@ -24,7 +25,7 @@ pub(super) struct Origin {
 
 /// A trajectory through the window.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Found {
+pub(crate) struct Found {
     /// Minus its log weight, from step 0.
     pub cost: f64,
     /// Its index among the origins, if there are any.
@@ -39,7 +40,7 @@ pub(super) struct Found {
 
 /// A row of the window.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub row: Row,
     /// How often it came. Only a model that never changes state merges equal rows.
     pub times: u64,
@@ -49,7 +50,7 @@ pub(super) struct Entry {
 
 /// The rows that are still open to doubt, and what is kept of the ones before.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     /// How many rows have been taken.
     pub steps: u64,
     /// The step at which the window begins.
@@ -60,6 +61,8 @@ pub(super) struct Memory {
     pub entries: Vec<Entry>,
     /// No trajectory that has been dropped costs less than this.
     pub dropped: Option<f64>,
+    /// What has been learned from the written rows, if they are hard and the state never changes.
+    pub learned: Option<Optimizer>,
     /// The best trajectories known, leader first.
     pub found: Vec<Found>,
     /// Whether they are proven to be the best in the window.
@@ -67,7 +70,7 @@ pub(super) struct Memory {
     /// Whether the last step ran out of work.
     pub bounded: bool,
     /// The readings of the last row that were set aside.
-    pub conflict: Vec<String>,
+    pub conflict: Vec<SignalId>,
     /// The status, the leader's faults and its hazards at the last row.
     pub headline: (Status, Vec<LocationId>, Vec<String>),
 }

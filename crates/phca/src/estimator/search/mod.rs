@@ -13,36 +13,34 @@ mod slide;
 use checker::{Checker, least_cost};
 use memory::{Entry, Memory};
 
-use super::{Estimator, Report, Status, TrackOptions, Update};
-use crate::model::SignalKind;
+use super::{TrackOptions, Update, Weigher, describe::status};
+use crate::model::{LocationId, SignalKind};
 use crate::solver::{Decomposition, TIE, Work};
-use crate::{Error, Plan, Result, Row, Scoring};
+use crate::{Plan, Result, Row, Scoring};
 
-/// The solver's calls and conflicts in one step, unless the caller sets a bound: about a minute.
-const DEFAULT_WORK: u64 = 1_000_000;
+/// The solver's calls and conflicts in one step, unless the caller sets a bound: where all rows
+/// weigh one state and the leader is proven so far, and otherwise.
+const DEFAULT_WORK: [u64; 2] = [300_000, 30_000];
 /// A model whose one step decomposes no wider than this is narrow.
 const NARROW: usize = 8;
 
 /// Finds the likeliest trajectories with the solver.
 #[derive(Clone)]
-pub struct Search {
+pub(super) struct Search {
     plan: Plan,
     options: TrackOptions,
     memory: Memory,
     checker: Option<Checker>,
+    weigher: Option<Weigher>,
 }
 
 impl Search {
     /// Whether it should serve a model that is too large to filter exhaustively.
-    pub fn suits(plan: &Plan, _options: &TrackOptions) -> bool {
+    pub fn suits(plan: &Plan) -> bool {
         let model = plan.model();
         if model.locations.iter().all(|location| location.rules.is_empty()) {
-            let noisy = |kind| matches!(kind, SignalKind::Reading { noise } if noise > 0.0);
-            let mut constraints = plan.mechanisms().iter().flat_map(|m| &m.constraints);
-            let hard = constraints.all(|constraint| constraint.probability >= 1.0)
-                && !model.signals.iter().any(|signal| noisy(signal.kind));
             let step = &plan.encoding().row.problem;
-            if hard || Decomposition::of(step, NARROW, f64::INFINITY).is_none() {
+            if is_hard(plan) || Decomposition::of(step, NARROW, f64::INFINITY).is_none() {
                 return true;
             }
         }
@@ -53,23 +51,28 @@ impl Search {
 
     /// Starts before the first row.
     pub fn new(plan: &Plan, options: TrackOptions) -> Self {
-        Self { plan: plan.clone(), options, memory: Memory::default(), checker: None }
+        Self {
+            plan: plan.clone(),
+            options,
+            memory: Memory::default(),
+            checker: None,
+            weigher: None,
+        }
     }
 
-    /// Goes on from what [`Estimator::save`] gave for the same plan and options.
-    pub fn resume(plan: &Plan, options: TrackOptions, saved: &[u8]) -> Result<Self> {
-        let damaged = |cause| Error::new(format!("the saved state cannot be read: {cause}"));
-        Ok(Self {
-            memory: postcard::from_bytes(saved).map_err(damaged)?,
-            ..Self::new(plan, options)
-        })
+    /// All that it carries.
+    pub fn save(&self) -> &Memory {
+        &self.memory
     }
 
-    /// The report as if `row` were next, without taking it.
-    pub fn preview(&self, row: &Row) -> Result<Report> {
-        let mut ahead = self.clone();
-        ahead.step(row)?;
-        Ok(ahead.report())
+    /// Goes on from what [`Search::save`] gave.
+    pub fn load(&mut self, memory: Memory) {
+        self.memory = memory;
+    }
+
+    /// The leader's whole markings over the horizon, oldest first.
+    pub fn leader_window(&self) -> Vec<Vec<LocationId>> {
+        self.memory.found.first().map(|leader| self.markings(leader)).unwrap_or_default()
     }
 
     /// Whether each row has a stage of its own. Otherwise all rows weigh one state.
@@ -78,12 +81,14 @@ impl Search {
     }
 
     fn work(&self) -> Work {
-        Work::new(self.options.max_work.unwrap_or(DEFAULT_WORK))
+        let sparing = self.has_stages() || (self.memory.steps > 0 && !self.memory.proven);
+        Work::new(self.options.max_work.unwrap_or(DEFAULT_WORK[usize::from(sparing)]))
     }
 
-    fn advance(&mut self, row: &Row) -> Result<Update> {
+    /// Takes the next row. After a failure, it must not be used again.
+    pub fn step(&mut self, row: &Row) -> Result<Update> {
         let mut work = self.work();
-        self.slide(&mut work);
+        work.lend(self.options.max_work.unwrap_or(DEFAULT_WORK[1]) / 2, |loan| self.slide(loan));
         let written = self.has_stages() || self.memory.entries.is_empty();
         self.memory.entries.push(Entry { row: row.clone(), times: 1, written });
         let mut aside = Vec::new();
@@ -97,13 +102,12 @@ impl Search {
 
         let (model, leader) = (self.plan.model(), &self.memory.found[0]);
         let marking = self.plan.encoding().states.decode(&leader.states[leader.states.len() - 1]);
-        let status = if aside.is_empty() { Status::Explained } else { Status::Unexplained };
+        let status = status(&aside);
         let headline = (status, model.faults_in(&marking).to_vec(), self.hazards(leader, &marking));
         let memory = &mut self.memory;
         let changed = memory.steps == 0 || headline != memory.headline;
         memory.headline = headline;
-        memory.conflict = aside.into_iter().map(|id| model.signals[id].name.clone()).collect();
-        memory.conflict.sort_unstable();
+        memory.conflict = aside;
         memory.bounded = work.is_spent();
         memory.steps += 1;
         Ok(Update { step: memory.steps - 1, status, changed })
@@ -128,7 +132,7 @@ impl Search {
             found[0].cost += least_cost(plan, row);
             return true;
         }
-        let mut weigher = super::Weigher::new(plan);
+        let weigher = self.weigher.get_or_insert_with(|| Weigher::new(plan));
         for known in found.iter_mut() {
             known.cost -=
                 weigher.weigh(&plan.encoding().states.decode(&known.states[0]), row, None);
@@ -145,12 +149,15 @@ impl Search {
     fn find_leader(&mut self, work: &mut Work) -> bool {
         let favoured = (self.memory.steps > 0).then(|| self.memory.headline.1.clone());
         let limit = if self.is_summed() { self.options.limit().min(1000) } else { 1 };
-        let ranked = self.rank(Vec::new(), limit, favoured.as_deref(), work);
+        let learned = self.memory.learned.take();
+        let ranked = self.rank(Vec::new(), limit, learned, favoured.as_deref(), work);
         if ranked.found.is_empty() {
             return false;
         }
         self.memory.entries.iter_mut().zip(ranked.written).for_each(|(e, w)| e.written = w);
         (self.memory.found, self.memory.proven) = (ranked.found, ranked.proven);
+        let lasts = !self.has_stages() && !self.is_summed() && is_hard(&self.plan);
+        self.memory.learned = ranked.learned.filter(|_| lasts);
         true
     }
 
@@ -168,26 +175,10 @@ impl Search {
     }
 }
 
-impl Estimator for Search {
-    fn step(&mut self, row: &Row) -> Result<Update> {
-        let model = self.plan.model();
-        let fits = |(signal, &cell): (&crate::model::Signal, _)| {
-            cell == Row::EMPTY || usize::from(cell) < model.values(signal.variable).len()
-        };
-        if row.cells().len() != model.signals.len()
-            || !model.signals.iter().zip(row.cells()).all(fits)
-        {
-            return Err(Error::new("the row is not one of this model's"));
-        }
-        // A row that is refused leaves no trace.
-        self.advance(row).inspect_err(|_| _ = self.memory.entries.pop())
-    }
-
-    fn report(&mut self) -> Report {
-        self.describe()
-    }
-
-    fn save(&self) -> Vec<u8> {
-        postcard::to_stdvec(&self.memory).expect("plain data can be written to memory")
-    }
+/// Whether a row either fits a state or does not, with nothing between.
+fn is_hard(plan: &Plan) -> bool {
+    let noisy = |kind| matches!(kind, SignalKind::Reading { noise } if noise > 0.0);
+    let mut constraints = plan.mechanisms().iter().flat_map(|mechanism| &mechanism.constraints);
+    constraints.all(|constraint| constraint.probability >= 1.0)
+        && !plan.model().signals.iter().any(|signal| noisy(signal.kind))
 }

@@ -3,15 +3,17 @@
 //! Mostly the problem's costs are the true ones. Where a weight is a sum, they only guide the
 //! search: a pool of the cheapest is weighed in full, and the rest is ruled out by a bound or not at all.
 
-use super::Search;
 use super::memory::Found;
-use super::session::{Key, Session};
+use super::session::{Key, Session, window};
+use super::{Search, is_hard};
+use crate::estimator::Weigher;
 use crate::model::{LocationId, SignalKind};
-use crate::solver::{HARD, TIE, Work};
+use crate::solver::{HARD, Optimizer, Ranking, TIE, Work};
 use crate::{Distinct, Scoring};
 
-/// How many more trajectories than were asked for are weighed, where costs only guide.
-const POOL: usize = 48;
+/// Where costs only guide, trajectories beyond those asked for are weighed until about this
+/// many parts have been, counting each once a row.
+const POOL_WORK: usize = 400_000;
 
 /// The result of [`Search::rank`].
 pub(super) struct Ranked {
@@ -20,6 +22,8 @@ pub(super) struct Ranked {
     pub proven: bool,
     /// Which of the window's rows it took to get them.
     pub written: Vec<bool>,
+    /// What was learned, which holds for later rows too if no trajectory was excluded.
+    pub learned: Option<Optimizer>,
 }
 
 impl Search {
@@ -42,6 +46,7 @@ impl Search {
         &mut self,
         mut found: Vec<Found>,
         limit: usize,
+        learned: Option<Optimizer>,
         favoured: Option<&[LocationId]>,
         work: &mut Work,
     ) -> Ranked {
@@ -50,18 +55,20 @@ impl Search {
             Distinct::States => Key::Markings(1),
             Distinct::Trajectories => Key::Markings(self.horizon().saturating_add(1)),
         };
-        let mut checker = self.checker.take();
+        let (mut checker, mut weigher) = (self.checker.take(), self.weigher.take());
+        let size = self.plan.units().len() * self.memory.entries.len();
+        let pool = limit.saturating_add((POOL_WORK / size.max(1)).clamp(8, 48));
         let mut session =
-            Session::new(&self.plan, &self.memory, &mut checker, (key, self.has_stages()));
+            Session::new(&self.plan, &self.memory, &mut checker, (key, self.has_stages()), learned);
         let summed = self.is_summed();
         let slack = if summed { self.slack(key) } else { 0.0 };
-        if limit == 1 {
+        if self.options.limit() == 1 {
             session.skip_dominated();
         }
         found.iter().for_each(|known| session.exclude(&known.key));
         let mut proven = true;
         while summed || found.len() < limit {
-            if (work.is_spent() && !found.is_empty()) || found.len() >= limit.saturating_add(POOL) {
+            if (work.is_spent() && !found.is_empty()) || found.len() >= pool {
                 proven = false;
                 break;
             }
@@ -70,25 +77,35 @@ impl Search {
                 found.get(limit - 1).map_or(listed, |last| listed.min(last.cost - 2.0 * TIE));
             let favoured = favoured.filter(|_| found.is_empty());
             let Some((mut next, _)) = session.best(ceiling + slack, favoured, work) else { break };
-            session.exclude(&next.key);
-            if summed || !session.is_proven() {
-                next.cost = self.weigh(&next, None);
+            if summed || limit > 1 {
+                session.exclude(&next.key);
+            }
+            if summed || !(session.is_proven() || is_hard(&self.plan) && !self.has_stages()) {
+                next.cost = self.weigh(&mut weigher, &next, None);
             }
             if next.cost < HARD {
                 found.insert(found.partition_point(|known| known.cost <= next.cost + TIE), next);
             }
         }
         proven &= session.is_proven() && slack < HARD;
-        let written = session.written;
-        self.checker = checker;
-        Ranked { found, proven, written }
+        let (written, learned) = (session.written.clone(), session.into_learned());
+        (self.checker, self.weigher) = (checker, weigher);
+        Ranked { found, proven, written, learned }
     }
 
     /// A trajectory's true cost from step 0: in all, or until it reaches a stage.
-    pub(super) fn weigh(&self, found: &Found, until: Option<usize>) -> f64 {
+    pub(super) fn weigh(
+        &self,
+        weigher: &mut Option<Weigher>,
+        found: &Found,
+        until: Option<usize>,
+    ) -> f64 {
+        if !self.is_summed() {
+            return self.cheapest_valuation(found, until);
+        }
         let states = &self.plan.encoding().states;
         let markings: Vec<_> = found.states.iter().map(|state| states.decode(state)).collect();
-        let mut weigher = crate::estimator::Weigher::new(&self.plan);
+        let weigher = weigher.get_or_insert_with(|| Weigher::new(&self.plan));
         let origin = self.memory.origins.get(found.origin);
         let mut cost = origin.map_or_else(|| -weigher.start(&markings[0]), |origin| origin.cost);
         for (index, entry) in
@@ -99,6 +116,22 @@ impl Search {
             cost -= weigher.weigh(now, &entry.row, next) * entry.times as f64;
         }
         cost
+    }
+
+    /// [`Search::weigh`] where the best hidden values count, which the solver finds however they are linked.
+    fn cheapest_valuation(&self, found: &Found, until: Option<usize>) -> f64 {
+        let mut window = window(&self.plan, &self.memory, self.has_stages(), usize::MAX);
+        for (variables, values) in window.states.iter().zip(&found.states) {
+            variables
+                .iter()
+                .zip(values)
+                .for_each(|(v, &value)| window.problem.require([v.is(value.into())]));
+        }
+        let solution = Ranking::new(&window.problem, Vec::new()).best(HARD, &mut Work::unlimited());
+        solution.map_or(HARD, |solution| match until.filter(|_| self.has_stages()) {
+            Some(stage) => window.cost_until(stage, &solution),
+            None => window.problem.cost(&solution),
+        })
     }
 
     /// Whether no two values of a state variable look alike under a key.

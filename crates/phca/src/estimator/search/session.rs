@@ -5,7 +5,7 @@ use super::checker::{Checker, least_cost};
 use super::memory::{Found, Memory};
 use crate::compiler::Window;
 use crate::model::{LocationId, Value};
-use crate::solver::{Lit, Problem, Ranking, Solution, Work};
+use crate::solver::{Lit, Optimizer, Problem, Ranking, Solution, Work};
 use crate::{Plan, Row};
 
 /// What the trajectories must differ in.
@@ -19,17 +19,16 @@ pub(super) enum Key {
     State(usize),
 }
 
-/// The window's problem with the rows that are written, or with all of them.
-pub(super) fn window<'a>(plan: &'a Plan, memory: &Memory, stages: bool, all: bool) -> Window<'a> {
+/// The window's problem with its first `rows` rows, each at a stage of its own if there are `stages`.
+pub(super) fn window<'a>(plan: &'a Plan, memory: &Memory, stages: bool, rows: usize) -> Window<'a> {
     let origins: Vec<_> = memory.origins.iter().map(|o| (&o.state[..], o.cost)).collect();
-    let mut window = Window::new(plan, &origins);
-    for (index, entry) in memory.entries.iter().enumerate() {
+    let steps = if stages { memory.entries.len() - 1 } else { 0 };
+    let mut window = Window::new(plan, &origins, steps);
+    for (index, entry) in memory.entries.iter().take(rows).enumerate() {
         if stages && index > 0 {
             window.add_step();
         }
-        if entry.written || all {
-            window.add_row(&entry.row, entry.times as f64);
-        }
+        window.add_row(&entry.row, entry.times as f64);
     }
     window
 }
@@ -53,20 +52,23 @@ pub(super) struct Session<'a> {
     histories: Vec<Vec<Lit>>,
     /// The rows written since the problem was built.
     additions: Vec<Problem>,
-    /// The variables of the last row, if it is written.
-    values: Vec<crate::solver::Variable>,
+    /// Whether the rows that were written before this session are in the problem yet.
+    loaded: bool,
+    proven: bool,
 }
 
 impl<'a> Session<'a> {
-    /// With `stages`, each row has a stage of its own.
+    /// With `stages`, each row has a stage of its own. Without, it can go on from what an earlier
+    /// session under the same key `learned`.
     pub fn new(
         plan: &'a Plan,
         memory: &'a Memory,
         checker: &'a mut Option<Checker>,
         (key, stages): (Key, bool),
+        learned: Option<Optimizer>,
     ) -> Self {
         let model = plan.model();
-        let mut window = window(plan, memory, stages, false);
+        let mut window = window(plan, memory, stages, if stages { usize::MAX } else { 0 });
         let last = window.last();
         let shown: Vec<Lit> = match key {
             Key::Faults => faults(plan).map(|fault| window.marked(last, fault)).collect(),
@@ -89,13 +91,14 @@ impl<'a> Session<'a> {
         let until = if let Key::State(stage) = key { stage } else { last };
         let history = |fault| (0..=until).map(|stage| window.marked(stage, fault)).collect();
         let histories = faults(plan).filter(|_| stages).map(history).collect();
-        let ranking = match stages {
-            true => Ranking::new(&window.problem, shown.clone()),
-            false => Ranking::by_conflicts(&window.problem),
+        let resumed = learned.is_some();
+        let ranking = match learned {
+            Some(optimizer) => Ranking::by_conflicts(optimizer),
+            None if stages => Ranking::new(&window.problem, shown.clone()),
+            None => Ranking::by_conflicts(Optimizer::new(&window.problem)),
         };
-        let written: Vec<bool> = memory.entries.iter().map(|entry| entry.written).collect();
-        let values = window.values.iter().copied().filter(|_| written[written.len() - 1]).collect();
-        let additions = Vec::new();
+        let written = memory.entries.iter().map(|entry| entry.written).collect();
+        let (additions, proven) = (Vec::new(), true);
         Self {
             window,
             written,
@@ -106,8 +109,14 @@ impl<'a> Session<'a> {
             shown,
             histories,
             additions,
-            values,
+            proven,
+            loaded: stages || resumed,
         }
+    }
+
+    /// What it has learned.
+    pub fn into_learned(self) -> Option<Optimizer> {
+        self.ranking.into_optimizer()
     }
 
     /// Leaves out faults that others dominate. Only the first trajectory is then the best.
@@ -122,7 +131,7 @@ impl<'a> Session<'a> {
 
     /// Whether each trajectory given so far was the cheapest at the time.
     pub fn is_proven(&self) -> bool {
-        self.ranking.is_proven()
+        self.proven
     }
 
     /// Rules out the trajectories that have this key.
@@ -139,6 +148,10 @@ impl<'a> Session<'a> {
         favoured: Option<&[LocationId]>,
         work: &mut Work,
     ) -> Option<(Found, Solution)> {
+        if !std::mem::replace(&mut self.loaded, true) {
+            let entries = self.memory.entries.iter().enumerate();
+            entries.filter(|(_, entry)| entry.written).for_each(|(index, _)| self.write(index));
+        }
         let (mut solution, unwritten) = loop {
             let unwritten = self.unwritten_cost();
             let mut solution = self.ranking.best(ceiling - unwritten, work)?;
@@ -150,6 +163,7 @@ impl<'a> Session<'a> {
                 None => break (solution, unwritten),
             }
         };
+        self.proven &= self.ranking.is_proven();
         let key: Vec<bool> = self.shown.iter().map(|&lit| solution.holds(lit)).collect();
         self.bring_onsets_forward(&mut solution, work);
         let problems = self.additions.iter().chain([&self.window.problem]);
@@ -196,8 +210,7 @@ impl<'a> Session<'a> {
         entries.map(|(entry, _)| least_cost(self.plan, &entry.row) * entry.times as f64).sum()
     }
 
-    /// An unwritten row that costs more than the least under this solution. The last row is
-    /// checked last, so that the checker is left with its variables.
+    /// An unwritten row that costs more than the least under this solution.
     fn refuting_row(&mut self, solution: &Solution) -> Option<usize> {
         let state = self.window.state(0, solution);
         let mut unwritten = (0..self.written.len()).filter(|&index| !self.written[index]);
@@ -216,17 +229,27 @@ impl<'a> Session<'a> {
         let values = plan.encoding().write_row(plan.model(), &mut addition, state, row);
         optimizer.extend(&addition);
         if index + 1 == self.written.len() {
-            self.values = values;
+            self.window.values = values;
         }
         self.additions.push(addition);
         self.written[index] = true;
     }
 
-    fn last_values(&self, solution: &Solution) -> Vec<Value> {
-        match &*self.checker {
-            _ if self.plan.model().hazards.is_empty() => Vec::new(),
-            Some(checker) if !self.written[self.written.len() - 1] => checker.values(self.plan),
-            _ => self.values.iter().map(|&variable| solution.value(variable) as Value).collect(),
+    fn last_values(&mut self, solution: &Solution) -> Vec<Value> {
+        if self.plan.model().hazards.is_empty() {
+            return Vec::new();
         }
+        if !self.window.values.is_empty() {
+            return self
+                .window
+                .values
+                .iter()
+                .map(|&variable| solution.value(variable) as Value)
+                .collect();
+        }
+        let checker = self.checker.get_or_insert_with(|| Checker::new(self.plan));
+        let last = &self.memory.entries[self.written.len() - 1].row;
+        checker.fits(self.plan, &self.window.state(0, solution), last);
+        checker.values(self.plan)
     }
 }

@@ -40,8 +40,8 @@ impl Search {
     fn carry(&mut self, key: Key, rows: usize, count: usize, work: &mut Work) {
         let (stages, summed) = (self.has_stages(), self.is_summed());
         let stage = if stages { rows } else { 0 };
-        let mut checker = self.checker.take();
-        let mut session = Session::new(&self.plan, &self.memory, &mut checker, (key, stages));
+        let (mut checker, mut weigher) = (self.checker.take(), None);
+        let mut session = Session::new(&self.plan, &self.memory, &mut checker, (key, stages), None);
         let mut origins: Vec<Origin> = Vec::new();
         let mut dropped = HARD;
         for rank in 0..=count {
@@ -55,7 +55,7 @@ impl Search {
             let cost = match (trusted, stages) {
                 (true, true) => session.window.cost_until(stage, &solution),
                 (true, false) => found.cost,
-                (false, _) => self.weigh(&found, Some(rows)),
+                (false, _) => self.weigh(&mut weigher, &found, Some(rows)),
             };
             let state = found.states[stage].clone();
             if cost < HARD && origins.iter().all(|known| known.state != state) {
@@ -72,6 +72,7 @@ impl Search {
             memory.origins = origins;
             memory.dropped = Some(memory.dropped.map_or(dropped, |old| old.min(dropped)));
             memory.found.clear();
+            memory.learned = None;
         }
     }
 

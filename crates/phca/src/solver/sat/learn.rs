@@ -49,8 +49,7 @@ impl Sat {
 
         met.iter().for_each(|&atom| self.seen[atom] = false);
         met.retain(|&atom| self.causes[atom].0 > 1);
-        met.sort_unstable_by_key(|&atom| self.queue.stamp(atom));
-        met.iter().for_each(|&atom| self.queue.bump(atom));
+        self.queue.bump(&met);
 
         // The latest literals go first: they are the ones to watch, and the first to be freed.
         let level_of = |lit: &Lit| self.causes[lit.atom()].0;

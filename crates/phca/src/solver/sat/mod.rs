@@ -179,8 +179,8 @@ impl Sat {
     }
 
     fn grow(&mut self, atoms: usize) {
-        (self.atoms()..atoms).for_each(|_| self.queue.add());
         let atoms = atoms.max(self.atoms());
+        self.queue.grow(atoms);
         self.values.resize(2 * atoms, 0);
         self.watches.lists.resize(2 * atoms, Default::default());
         self.causes.resize(atoms, (0, Reason::Decided));
