@@ -15,7 +15,7 @@ pub(crate) use partition::Partition;
 pub(crate) use scales::Scales;
 pub(crate) use units::Unit;
 pub use window::WindowSize;
-pub(crate) use window::{Encoding, Window, cost_of};
+pub(crate) use window::{Encoding, Window, Writer, any, cost_of};
 
 use crate::model::Mechanism;
 use crate::{Error, Model, Result, Row};

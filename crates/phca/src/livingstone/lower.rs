@@ -1,6 +1,7 @@
 //! Turns L2's network into a model: a part for each mode variable, scored by rank.
 
 use super::network::{Clause, Network, Operand, Read, Role, Term, Transition};
+use crate::language::logic::{all, any};
 use crate::model::{
     Draw, Expr, Holds, Location, LocationId, Outcome, Part, Rule, Signal, SignalKind, Span, Type,
     Value, Variable, VariableId,
@@ -209,7 +210,7 @@ impl Lowering<'_> {
         for transition in nominal.into_iter().filter(|step| step.from != Some(step.to)) {
             let mut guard = self.guard(transition);
             if !transition.needs_command(&resting) {
-                guard = all([Expr::Is(self.progress(transition.span), 0), guard].into_iter());
+                guard = all([Expr::Is(self.progress(transition.span), 0), guard]);
             }
             let modes = 0..network.values(transition.mode).len() as Value;
             for from in modes.filter(|&from| transition.from.is_none_or(|only| only == from)) {
@@ -308,26 +309,5 @@ impl Lowering<'_> {
             };
             self.model.parts[part].ports = read.into_iter().map(port).collect();
         }
-    }
-}
-
-fn any(operands: impl Iterator<Item = Expr>) -> Expr {
-    joined(operands, false, Expr::Or)
-}
-
-fn all(operands: impl Iterator<Item = Expr>) -> Expr {
-    joined(operands, true, Expr::And)
-}
-
-fn joined(
-    operands: impl Iterator<Item = Expr>,
-    neutral: bool,
-    join: fn(Vec<Expr>) -> Expr,
-) -> Expr {
-    let mut operands = operands.filter(|operand| *operand != Expr::Constant(neutral));
-    match (operands.next(), operands.next()) {
-        (None, _) => Expr::Constant(neutral),
-        (Some(only), None) => only,
-        (Some(first), Some(second)) => join([first, second].into_iter().chain(operands).collect()),
     }
 }

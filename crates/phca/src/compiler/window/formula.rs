@@ -15,13 +15,13 @@ const DEEPEST_IFF: usize = 2;
 type Clause = SmallVec<[Lit; 6]>;
 
 /// Writes conditions on one step into a problem.
-pub(super) struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     pub problem: Problem,
     /// The state variables at this step.
     pub now: Vec<Variable>,
     /// The model's variables at this step.
     pub values: Vec<Variable>,
-    states: &'a States,
+    states: Option<&'a States>,
     named: FxHashMap<&'a Expr, Lit>,
     marked: FxHashMap<LocationId, Lit>,
 }
@@ -32,13 +32,23 @@ impl<'a> Writer<'a> {
         let mut problem = Problem::default();
         let now = states.add_to(&mut problem);
         let values = sizes.iter().map(|&size| problem.variable(size)).collect();
-        Self { problem, now, values, states, named: Default::default(), marked: Default::default() }
+        Self { now, states: Some(states), ..Self::with_marks(problem, values, Default::default()) }
+    }
+
+    /// Goes on with a problem that has the variables, and a literal for each location that can be
+    /// marked.
+    pub fn with_marks(
+        problem: Problem,
+        values: Vec<Variable>,
+        marked: FxHashMap<LocationId, Lit>,
+    ) -> Self {
+        Self { problem, now: Vec::new(), values, states: None, named: Default::default(), marked }
     }
 
     /// A literal that is true just while a location is marked.
     pub fn marked(&mut self, location: LocationId) -> Lit {
-        let define = || self.states.marked(&mut self.problem, &self.now, location);
-        *self.marked.entry(location).or_insert_with(define)
+        let define = |states: &States| states.marked(&mut self.problem, &self.now, location);
+        *self.marked.entry(location).or_insert_with(|| self.states.map_or(Lit::FALSE, define))
     }
 
     /// Requires a condition to have this truth, unless `excuse` is true.
@@ -137,7 +147,7 @@ pub(super) fn among(variable: Variable, allowed: &[bool]) -> Clause {
 }
 
 /// A literal that is true just when one of these is.
-pub(super) fn any(problem: &mut Problem, literals: &[Lit]) -> Lit {
+pub(crate) fn any(problem: &mut Problem, literals: &[Lit]) -> Lit {
     let mut open = literals.iter().filter(|&&lit| lit != Lit::FALSE);
     match (open.next(), open.next()) {
         _ if literals.contains(&Lit::TRUE) => Lit::TRUE,

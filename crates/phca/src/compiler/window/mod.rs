@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 
 pub(crate) use chain::Window;
 use dominance::Dominance;
-use formula::Writer;
+pub(crate) use formula::{Writer, any};
 use moves::Move;
 use serde::Serialize;
 use states::States;

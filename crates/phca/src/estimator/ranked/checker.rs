@@ -169,7 +169,10 @@ fn witness(plant: &Plant, facts: &Facts, solution: &Solution) -> Facts {
         None => holds(&plant.literals[fact]),
         Some(_) if facts.has(fact) => true,
         Some(mode) if plant.machines[mode.machine].is_read => false,
-        Some(mode) => mode.clauses.iter().all(|clause| clause.iter().any(holds)),
+        Some(mode) => mode.clauses.clone().all(|index| {
+            let excuse = !plant.literals[fact];
+            plant.problem.clause(index).0.iter().any(|lit| *lit != excuse && holds(lit))
+        }),
     };
     plant.facts((0..plant.literals.len()).filter(fits))
 }
@@ -179,7 +182,10 @@ fn steer(sat: &mut Sat, plant: &Plant, row: &Row) -> Arc<Steering> {
     let mut assumed: Vec<Lit> = cells.map(|(_, lit)| lit).collect();
     let all = plant.modes.len()..plant.literals.len();
     let mut exits = plant.facts([]);
-    for exit in all.clone() {
+    let is_possible = sat.allows(&assumed);
+    let unsettled =
+        all.clone().filter(|&exit| is_possible && !sat.is_implied(!plant.literals[exit]));
+    for exit in unsettled.collect::<Vec<_>>() {
         assumed.push(plant.literals[exit]);
         if !exits.has(exit) && sat.allows(&assumed) {
             let open = all.clone().filter(|&other| sat.solution().holds(plant.literals[other]));

@@ -1,10 +1,12 @@
 //! Compiles a model for the search, if it is of the kind that the search can take.
 
-use super::clauses::Encoder;
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::facts::{Fact, Facts};
 use super::plant::{Cost, Exit, Jump, Jumps, Machine, Mode, NEVER, Plant, cost};
+use crate::compiler::{Partition, Writer, any};
 use crate::model::{Draw, Expr, LocationId, NEGLIGIBLE, Outcome, SignalId, SignalKind};
-use crate::solver::{Lit, Variable};
+use crate::solver::{Lit, Problem, Variable};
 use crate::{Model, Scoring};
 
 impl Plant {
@@ -44,9 +46,26 @@ fn is_flat_and_hard(model: &Model) -> bool {
         })
 }
 
+/// A variable of the problem for each of the model's. Those that are wired together share one.
+fn merged_variables(model: &Model, always: &[&Expr], problem: &mut Problem) -> Vec<Variable> {
+    let mut wires = Partition::new(model.variables.len());
+    for condition in always {
+        if let Expr::Same(left, right) = **condition {
+            wires.join([left, right]);
+        }
+    }
+    let mut variables = Vec::with_capacity(model.variables.len());
+    for variable in 0..model.variables.len() {
+        // A set is known by its least member, which has been met by now.
+        let shared = variables.get(wires.find(variable)).copied();
+        variables.push(shared.unwrap_or_else(|| problem.variable(model.values(variable).len())));
+    }
+    variables
+}
+
 struct Builder<'a> {
     model: &'a Model,
-    encoder: Encoder<'a>,
+    writer: Writer<'a>,
     machines: Vec<Machine>,
     modes: Vec<Mode>,
     exits: Vec<Exit>,
@@ -59,32 +78,33 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(model: &'a Model, always: &[&Expr]) -> Self {
-        let mut encoder = Encoder::new(model, always);
+        let (mut problem, mut marked) = (Problem::default(), FxHashMap::default());
+        let values = merged_variables(model, always, &mut problem);
         let (mut machines, mut modes, mut literals) = (Vec::new(), Vec::new(), Vec::new());
         let mut facts = vec![None; model.locations.len()];
         for part in &model.parts {
             let (first, count) = (modes.len(), model.children(part.body).count());
             if count == 0 {
-                encoder.marked[part.body] = Lit::FALSE;
                 continue;
             }
-            let variable = encoder.problem.variable(count);
+            marked.insert(part.body, Lit::TRUE);
+            let variable = problem.variable(count);
             for (value, location) in model.children(part.body).enumerate() {
                 facts[location] = Some(modes.len());
-                encoder.marked[location] = variable.is(value);
+                marked.insert(location, variable.is(value));
                 literals.push(variable.is(value));
                 modes.push(Mode {
                     location,
                     machine: machines.len(),
                     exits: Vec::new(),
-                    clauses: Vec::new(),
+                    clauses: 0..0,
                 });
             }
             machines.push(Machine { modes: first..modes.len(), exits: 0..0, is_read: false });
         }
         Self {
             model,
-            encoder,
+            writer: Writer::with_marks(problem, values, marked),
             machines,
             modes,
             exits: Vec::new(),
@@ -98,22 +118,27 @@ impl<'a> Builder<'a> {
         self.modes[self.machines[machine].modes.start].location - 1
     }
 
-    fn constrain(&mut self, always: &[&Expr]) {
-        let mut clauses = Vec::new();
-        for condition in always {
-            self.note_modes(condition);
-            self.encoder.clauses(condition, &mut clauses);
-        }
-        clauses.into_iter().for_each(|clause| self.encoder.problem.require(clause));
+    fn constrain(&mut self, always: &[&'a Expr]) {
+        always.iter().for_each(|condition| self.require(Lit::FALSE, condition));
         for mode in 0..self.modes.len() {
+            let first = self.writer.problem.size();
             for holds in &self.model.locations[self.modes[mode].location].holds {
-                self.note_modes(&holds.condition);
-                self.encoder.clauses(&holds.condition, &mut self.modes[mode].clauses);
+                self.require(!self.literals[mode], &holds.condition);
             }
-            for clause in &self.modes[mode].clauses {
-                self.encoder.problem.require(clause.iter().copied().chain([!self.literals[mode]]));
-            }
+            self.modes[mode].clauses = first..self.writer.problem.size();
         }
+    }
+
+    fn require(&mut self, excuse: Lit, condition: &'a Expr) {
+        let values = &self.writer.values;
+        if !matches!(*condition, Expr::Same(left, right) if values[left] == values[right]) {
+            self.note_modes(condition);
+            self.writer.require(excuse, condition, true);
+        }
+    }
+
+    fn both(&mut self, first: Lit, second: Lit) -> Lit {
+        !any(&mut self.writer.problem, &[!first, !second])
     }
 
     fn note_modes(&mut self, condition: &Expr) {
@@ -139,13 +164,13 @@ impl<'a> Builder<'a> {
             {
                 self.note_modes(&rule.guard);
                 let read = rule.guard.variables().into_iter();
-                self.guarding.extend(read.map(|variable| self.encoder.variable(variable)));
-                let guard = self.encoder.literal(&rule.guard);
-                let open = self.encoder.all([reached, guard]);
+                self.guarding.extend(read.map(|variable| self.writer.values[variable]));
+                let guard = self.writer.name(&rule.guard);
+                let open = self.both(reached, guard);
                 let jumps = self.jumps(from, &rule.draw)?;
                 if is_certain(&rule.draw) {
                     jumps.iter().find(|jump| jump.cost == 0)?;
-                    reached = self.encoder.all([reached, !guard]);
+                    reached = self.both(reached, !guard);
                 }
                 for jump in jumps {
                     if open == Lit::TRUE && jump.cost > 0 {
@@ -187,9 +212,8 @@ impl<'a> Builder<'a> {
 
     fn finish(mut self, mut starts: Vec<Vec<Jump>>, failures: Vec<Vec<Jump>>) -> Option<Plant> {
         let signals = self.model.signals.iter();
-        let variables: Vec<_> =
-            signals.map(|signal| self.encoder.variable(signal.variable)).collect();
-        let guarding: rustc_hash::FxHashSet<_> = self.guarding.iter().collect();
+        let variables: Vec<_> = signals.map(|signal| self.writer.values[signal.variable]).collect();
+        let guarding: FxHashSet<_> = self.guarding.iter().collect();
         let steers = |&signal: &SignalId| {
             let is_command = matches!(self.model.signals[signal].kind, SignalKind::Command { .. });
             is_command || guarding.contains(&variables[signal])
@@ -226,7 +250,7 @@ impl<'a> Builder<'a> {
             machines: self.machines,
             modes: self.modes,
             exits: self.exits,
-            problem: self.encoder.problem,
+            problem: self.writer.problem,
             literals: self.literals,
         })
     }

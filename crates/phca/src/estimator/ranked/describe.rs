@@ -21,16 +21,12 @@ impl RankTracker {
             |modes: &Facts| modes.among(&self.plant.faults).iter().map(|f| self.name(f)).collect();
         let tied = answers.found.iter().take_while(|(_, node)| node.cost <= least);
         let tied: Vec<_> = tied.map(|(modes, _)| faults(modes)).collect();
-        let bounded = taken.hurried || answers.hurried;
+        let heading = taken.heading(step, answers);
         Report {
-            step,
-            status: taken.status(),
-            exact: !bounded && last <= floor,
-            bounded,
-            conflict: taken.conflict.clone(),
+            exact: !heading.bounded && last <= floor,
             estimates,
             ambiguity: Ambiguity::of_sets(&tied, answers.has_all_ties && least < floor),
-            ..Report::default()
+            ..heading
         }
     }
 
@@ -44,15 +40,24 @@ impl RankTracker {
         let mut stretches: Vec<_> = stretches.collect();
         stretches.sort_unstable();
         let (faults, cleared) = stretches.into_iter().partition(|fault| fault.until.is_none());
-        let marked = self.plant.by_name.iter().filter(|&&mode| modes.has(mode));
         let rank = node.cost as f64 / DECADE;
         Estimate {
             // A plain negation would write a healthy plant's weight as -0.
             log_weight: Some(0.0 - rank * std::f64::consts::LN_10),
             rank: Some(rank.round() as u32),
-            marking: marked.map(|&mode| self.name(mode).into()).collect(),
             faults,
             cleared,
+            ..self.present(modes)
+        }
+    }
+
+    /// An estimate with only its marking and its faults.
+    pub(super) fn present(&self, modes: &Facts) -> Estimate {
+        let marked = || self.plant.by_name.iter().copied().filter(|&mode| modes.has(mode));
+        let fault = |mode| Fault { location: self.name(mode).into(), since: None, until: None };
+        Estimate {
+            marking: marked().map(|mode| self.name(mode).into()).collect(),
+            faults: marked().filter(|&mode| self.plant.faults.has(mode)).map(fault).collect(),
             ..Estimate::default()
         }
     }
@@ -77,7 +82,7 @@ impl RankTracker {
         window
     }
 
-    fn name(&self, mode: Fact) -> &str {
+    pub(super) fn name(&self, mode: Fact) -> &str {
         &self.plan.model().locations[self.plant.modes[mode].location].name
     }
 

@@ -5,8 +5,8 @@
 //! some conflict calls for need to be carried. A costlier one waits at the step where it arose,
 //! and catches up if later rows rule out the cheaper ones.
 
+mod belief;
 mod checker;
-mod clauses;
 mod compile;
 mod describe;
 mod facts;
@@ -60,6 +60,15 @@ pub(crate) struct RankTracker {
     options: TrackOptions,
     window: u64,
     state: State,
+}
+
+impl std::fmt::Debug for RankTracker {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("RankTracker")
+            .field("options", &self.options)
+            .finish_non_exhaustive()
+    }
 }
 
 /// All that changes with the rows.
@@ -230,6 +239,12 @@ impl RankTracker {
 }
 
 impl Taken {
+    /// A report with no estimates yet.
+    fn heading(&self, step: u64, answers: &Answers) -> Report {
+        let (conflict, bounded) = (self.conflict.clone(), self.hurried || answers.hurried);
+        Report { step, status: self.status(), bounded, conflict, ..Report::default() }
+    }
+
     fn status(&self) -> Status {
         if self.conflict.is_empty() { Status::Explained } else { Status::Unexplained }
     }

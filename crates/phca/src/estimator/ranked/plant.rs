@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::clauses::Clause;
 use super::facts::{Fact, Facts};
 use crate::model::{LocationId, SignalId};
 use crate::solver::{Lit, Problem, Variable};
@@ -59,8 +58,8 @@ pub struct Mode {
     pub machine: usize,
     /// Its ways on, staying included. Under any valuation, one that is free is open.
     pub exits: Vec<Fact>,
-    /// What holds while it is marked.
-    pub clauses: Vec<Clause>,
+    /// What holds while it is marked, as indices of the problem's clauses.
+    pub clauses: Range<usize>,
 }
 
 /// A way from one step to the next that depends on the mode or on a guard.

@@ -167,6 +167,11 @@ impl Sat {
         self.consistent
     }
 
+    /// After [`Answer::Yes`], whether propagating the assumptions makes a literal true.
+    pub fn is_implied(&self, lit: Lit) -> bool {
+        self.values[lit.index()] > 0
+    }
+
     /// Whether a literal is known to be true in every solution.
     #[inline]
     pub fn is_fixed(&self, lit: Lit) -> bool {
