@@ -9,6 +9,7 @@ use super::cost::{Merge, weight_of};
 use super::enumeration::{Enumeration, Kept};
 use super::filter::{self, Filter};
 use super::population::Odds;
+use super::ranked::RankTracker;
 use super::slice::States;
 use super::{
     Alert, BeliefOptions, DEFAULT_BEST, Distinct, Estimate, Estimator, Report, Status, Update,
@@ -49,12 +50,15 @@ enum Carried {
     Factored(Box<Filter>),
     /// A fixed number of whole markings.
     Listed(Box<Enumeration>),
+    /// The best histories of a large model under rank scoring.
+    Ranked(Box<RankTracker>),
 }
 
 #[derive(Serialize, Deserialize)]
 enum Saved {
     Factored(Box<filter::Saved>),
     Listed(States, Kept),
+    Ranked(Vec<u8>),
 }
 
 /// What a report must follow a change in.
@@ -77,9 +81,12 @@ impl Belief {
             .iter()
             .map(|(name, threshold)| watch(plan.model(), name, *threshold))
             .collect::<Result<Vec<_>>>()?;
-        let carried = match options.keep {
-            None => Carried::Factored(Filter::new(plan, Merge::Sum, None, options.max_work).into()),
-            Some(keep) => Carried::Listed(
+        let carried = match (RankTracker::for_belief(plan, &options), options.keep) {
+            (Some(ranked), _) => Carried::Ranked(ranked.into()),
+            (None, None) => {
+                Carried::Factored(Filter::new(plan, Merge::Sum, None, options.max_work).into())
+            }
+            (None, Some(keep)) => Carried::Listed(
                 Enumeration::new(
                     plan,
                     keep,
@@ -111,9 +118,34 @@ impl Belief {
                 );
                 listed.show_leader();
             }
+            (Saved::Ranked(saved), Carried::Ranked(ranked)) => ranked.restore(&saved)?,
             _ => return Err(Error::new("the saved state is damaged")),
         }
         Ok(belief)
+    }
+
+    /// Notes the alerts crossed at this step, each of which is a change.
+    fn with_alerts(&mut self, mut update: Update) -> Update {
+        self.news.crossed.clear();
+        if !self.watched.is_empty() {
+            for (index, chance) in self.carried.chances(self.watched.iter()).into_iter().enumerate()
+            {
+                let raised = chance >= self.options.alerts[index].1;
+                if std::mem::replace(&mut self.news.raised[index], raised) != raised {
+                    self.news.crossed.push((index, chance));
+                    update.changed = true;
+                }
+            }
+        }
+        update
+    }
+
+    fn alerts(&self) -> Vec<Alert> {
+        let alert = |&(index, probability): &(usize, f64)| {
+            let (location, threshold) = self.options.alerts[index].clone();
+            Alert { location, threshold, probability, raised: self.news.raised[index] }
+        };
+        self.news.crossed.iter().map(alert).collect()
     }
 
     fn settings(&self) -> impl Serialize + use<> {
@@ -128,26 +160,19 @@ impl Estimator for Belief {
         let (taken, slice) = match &mut self.carried {
             Carried::Factored(filter) => (filter.take(row), &mut filter.population.slice),
             Carried::Listed(listed) => (listed.take(row), &mut listed.slice),
+            Carried::Ranked(ranked) => {
+                let update = ranked.step(row).inspect_err(|e| self.failure = Some(e.clone()))?;
+                self.news.headline = Some((update.status, Vec::new(), Vec::new()));
+                return Ok(self.with_alerts(update));
+            }
         };
         taken.inspect_err(|error| self.failure = Some(error.clone()))?;
         let hazards = describe::hazards(self.plan.model(), slice, &[]);
         let faults = describe::faults(slice, slice.states()).collect();
         let (step, conflict, _) = self.carried.progress();
         let status = describe::status(conflict);
-        let mut changed =
-            self.news.headline.replace((status, faults, hazards)) != self.news.headline;
-        self.news.crossed.clear();
-        if !self.watched.is_empty() {
-            for (index, chance) in self.carried.chances(self.watched.iter()).into_iter().enumerate()
-            {
-                let raised = chance >= self.options.alerts[index].1;
-                if std::mem::replace(&mut self.news.raised[index], raised) != raised {
-                    self.news.crossed.push((index, chance));
-                    changed = true;
-                }
-            }
-        }
-        Ok(Update { step, status, changed })
+        let changed = self.news.headline.replace((status, faults, hazards)) != self.news.headline;
+        Ok(self.with_alerts(Update { step, status, changed }))
     }
 
     fn report(&mut self) -> Report {
@@ -181,6 +206,10 @@ impl Estimator for Belief {
                 (report.estimates, report.exact) = (estimates, !listed.kept.lossy);
                 (marginals, listed.kept.pruned)
             }
+            Carried::Ranked(ranked) => {
+                let report = ranked.belief(best);
+                return Report { alerts: self.alerts(), ..report };
+            }
         };
         let faults = marginals
             .into_iter()
@@ -192,20 +221,12 @@ impl Estimator for Belief {
             report.hazards = by_name(model.hazards.iter().map(|hazard| &hazard.name).zip(chances));
         }
         report.pruned = Some(0.0 - libm::expm1(-pruned));
-        for &(index, probability) in &self.news.crossed {
-            let (location, threshold) = self.options.alerts[index].clone();
-            report.alerts.push(Alert {
-                location,
-                threshold,
-                probability,
-                raised: self.news.raised[index],
-            });
-        }
-        report
+        Report { alerts: self.alerts(), ..report }
     }
 
     fn save(&self) -> Vec<u8> {
         let carried = match &self.carried {
+            Carried::Ranked(ranked) => Saved::Ranked(ranked.save()),
             Carried::Factored(filter) => Saved::Factored(filter.save().into()),
             Carried::Listed(listed) => {
                 Saved::Listed(listed.slice.tables.states.clone(), listed.kept.clone())
@@ -221,11 +242,14 @@ impl Carried {
         match self {
             Self::Factored(filter) => (filter.step(), filter.conflict(), filter.is_bounded()),
             Self::Listed(listed) => (listed.kept.step, &listed.kept.conflict, listed.kept.bounded),
+            // It writes its own headings.
+            Self::Ranked(_) => (0, &[], false),
         }
     }
 
     fn chances<'a>(&mut self, conditions: impl Iterator<Item = &'a Expr>) -> Vec<f64> {
         match self {
+            Self::Ranked(ranked) => ranked.chances(conditions),
             Self::Factored(filter) => {
                 let odds: Odds = filter.population.odds();
                 conditions.map(|condition| filter.population.chance_of(condition, &odds)).collect()

@@ -329,3 +329,28 @@ fn a_stuck_model_names_the_step_and_the_mode() {
     let error = tracker.step(&Row::new(plan.model())).unwrap_err().to_string();
     assert!(error.contains("step 1") && error.contains("p.B (stuck:2)"), "{error}");
 }
+
+#[test]
+fn belief_in_a_large_model_is_shared_among_the_best_histories() {
+    use crate::{Belief, BeliefOptions, Estimator};
+    let spares: String =
+        (0..6).map(|n| format!("var f{n}: bool; part w{n} = Valve(open, f{n});")).collect();
+    let plan =
+        Plan::compile(language::parse("valves", &(VALVE.to_string() + &spares)).unwrap()).unwrap();
+    let options =
+        BeliefOptions { alerts: vec![("v.Stuck".into(), 0.5)], ..BeliefOptions::default() };
+    let mut belief = Belief::new(&plan, options.clone()).unwrap();
+    let mut row = Row::new(plan.model());
+    (0..2).for_each(|signal| row.set(signal, Some(1 - signal as Value)));
+    (0..2).for_each(|_| _ = belief.step(&row).unwrap());
+    let report = belief.report();
+    assert_eq!(
+        Belief::resume(&plan, options, &belief.save()).unwrap().report().alerts,
+        report.alerts
+    );
+    assert!(!report.exact && report.alerts[0].raised);
+    let marginals = report.marginals.unwrap();
+    for (fault, odds) in [("v.Stuck", 1e3), ("v.Broken", 1e-3), ("w3.Stuck", 1e-2)] {
+        assert!((marginals[fault] - odds / (1.0 + odds)).abs() < 1e-4, "{marginals:?}");
+    }
+}
