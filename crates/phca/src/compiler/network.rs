@@ -72,6 +72,7 @@ pub(crate) struct Network {
     pub mover: Vec<u32>,
     /// By location, the unit that covers it. A composite split among several has none.
     pub unit_of: Vec<u32>,
+    exhaustive: bool,
 }
 
 impl Network {
@@ -81,6 +82,7 @@ impl Network {
         let mut network = Self {
             nodes: Vec::with_capacity(mechanisms.len() + units.len()),
             sites: Vec::new(),
+            exhaustive: false,
             cells: Vec::new(),
             readers: vec![SmallVec::new(); slots],
             producer: vec![NONE; slots],
@@ -129,6 +131,7 @@ impl Network {
         }
         network.connect_outputs(model, mechanisms);
         network.sites = sites::assign(model, units, &mut network.nodes, &network.producer);
+        network.exhaustive = network.sites.iter().all(|site| site.exhaustive);
         network
     }
 
@@ -143,7 +146,7 @@ impl Network {
 
     /// Whether every joint state is carried, so that answers are exact.
     pub fn is_exhaustive(&self) -> bool {
-        self.sites.iter().all(|site| site.exhaustive)
+        self.exhaustive
     }
 
     /// The units whose states say whether these locations are marked, sorted.

@@ -5,57 +5,43 @@ use smallvec::SmallVec;
 use super::differences::{Changes, Child};
 use super::history::History;
 use super::{Difference, ORDINARY, Population, Rival};
-use crate::compiler::NONE;
 use crate::estimator::cost::{Merge, TIE, weight_of};
 use crate::estimator::slice::{Choice, each_joint_outcome};
 
 /// The most children of a rival, beyond four for each site that it reaches.
 const MAX_CHILDREN: usize = 96;
 
+/// The ways in which the leader can branch at one site.
+#[derive(Debug, Clone, Default)]
+pub struct Branches {
+    /// The site's stamp when they were listed, or 0.
+    stamp: u64,
+    /// Differences, with their costs.
+    ways: SmallVec<[(u32, f64); 3]>,
+}
+
 impl Population {
     /// Moves on from a step whose row is settled, with the leader on its likeliest way.
     pub fn advance(&mut self) {
         let mut next = std::mem::take(&mut self.spare);
+        self.branch_from_leader(&mut next);
         let mut lost = 0.0;
-        // Older rivals go first, and so win ties: a hidden fault is dated as early as it can be.
         for index in 0..self.frame.rivals.len() {
-            let number = self.frame.rivals[index].difference;
-            let trial = self.differences.trial(number);
-            if !trial.fits() {
+            let cost = self.weights[index].cost;
+            if cost == f64::INFINITY {
                 continue;
             }
-            let cost = self.frame.rivals[index].cost + trial.cost;
-            let slack = self.slack(&trial.sites, cost);
+            let number = self.frame.rivals[index].difference;
+            let slack = self.slack(number, cost);
             let mut kept = 0.0;
             if slack >= 0.0 {
                 self.find_children(number, slack);
-                self.record(index);
-                let history = std::mem::take(&mut self.frame.rivals[index].history);
-                kept = self.pass_on(number, cost, slack, Some(history), &mut next);
+                kept = self.pass_on(index, cost, slack, &mut next);
             }
             if self.merge == Merge::Sum && kept < 1.0 - 1e-12 && slack != f64::INFINITY {
                 lost += weight_of(cost) * (1.0 - kept);
             }
         }
-        for site in 0..self.sources.len() {
-            if self.sources[site] == NONE {
-                self.sources[site] = self.differences.number(Difference {
-                    changes: Changes::new(),
-                    sites: [site as u32][..].into(),
-                });
-            }
-            let number = self.sources[site];
-            self.assess(number);
-            // A region branches as a whole, from its first site.
-            let sites = &self.differences.trial(number).sites;
-            if sites[0] == site as u32 {
-                let slack = if self.is_exhaustive(sites) { f64::INFINITY } else { self.beams.keep };
-                self.find_children(number, slack);
-                self.pass_on(number, 0.0, slack, None, &mut next);
-            }
-        }
-        next.iter()
-            .for_each(|rival| self.differences.memos[rival.difference as usize].position = NONE);
         self.spare = std::mem::replace(&mut self.frame.rivals, next);
         self.spare.clear();
         self.frame.total = self.frame.total.plus(self.slice.row_total).plus(self.slice.move_total);
@@ -69,13 +55,44 @@ impl Population {
         self.frame.carried = self.frame.rivals.len();
     }
 
+    /// Adds a rival for each way that the leader could go other than its likeliest.
+    fn branch_from_leader(&mut self, next: &mut Vec<Rival>) {
+        for site in 0..self.branches.len() {
+            if self.branches[site].stamp != self.slice.stamp(site) {
+                self.list_branches(site as u32);
+            }
+            for &(difference, cost) in &self.branches[site].ways {
+                self.differences.positions[difference as usize] = next.len() as u32;
+                next.push(Rival::new(difference, cost, History::default()));
+            }
+        }
+    }
+
+    fn list_branches(&mut self, site: u32) {
+        let leader = self
+            .differences
+            .number(Difference { changes: Changes::new(), sites: [site][..].into() });
+        self.assess(leader);
+        let mut ways = SmallVec::new();
+        // A region branches as a whole, from its first site.
+        if self.differences.trial(leader).sites[0] == site {
+            let slack = if self.is_exhaustive(&[site]) { f64::INFINITY } else { self.beams.keep };
+            self.find_children(leader, slack);
+            let others = self.differences.memos[leader as usize].children.iter().skip(1);
+            ways.extend(others.map(|child| (child.difference, child.cost)));
+        }
+        self.branches[site as usize] = Branches { stamp: self.slice.stamp(site as usize), ways };
+    }
+
     /// How far from its best child a rival at this cost may branch. Negative if it is dropped.
     #[inline]
-    fn slack(&self, sites: &[u32], cost: f64) -> f64 {
-        if self.is_exhaustive(sites) {
+    fn slack(&self, number: u32, cost: f64) -> f64 {
+        let memo = &self.differences.memos[number as usize];
+        if memo.exhaustive {
             return f64::INFINITY;
         }
-        let widening = self.widening(sites);
+        let sites = &memo.trial.sites;
+        let widening = self.focus.widening(sites);
         // A wide rival's further faults are left for when it leads, where they are cheap to follow.
         let joint = self.beams.joint + if sites.len() <= 2 { widening } else { 0.0 };
         (joint - cost.max(0.0)).max(ORDINARY).min(self.beams.keep + widening - cost)
@@ -90,6 +107,7 @@ impl Population {
         }
     }
 
+    #[inline(never)]
     fn list_children(&mut self, number: u32, slack: f64) {
         let (trial, slice, network) =
             (self.differences.trial(number), &self.slice, self.plan.network());
@@ -129,6 +147,7 @@ impl Population {
         drop(choices);
         let sites = trial.sites.clone();
         let child = |(changes, extra): (Changes, f64)| Child {
+            rejoins: changes.is_empty(),
             difference: self.differences.number(Difference { changes, sites: sites.clone() }),
             cost: relative + extra,
             share: if self.merge == Merge::Sum { weight_of(absolute + extra) } else { 0.0 },
@@ -138,53 +157,59 @@ impl Population {
         (memo.children, memo.slack) = (children, slack);
     }
 
-    /// Adds a difference's children to the next step's rivals, and returns their share of it. With
-    /// no history it is the leader, whose own next state is no rival.
+    /// Adds a rival's children to the next step's rivals, and returns their share of it.
     #[inline]
-    fn pass_on(
-        &mut self,
-        parent: u32,
-        cost: f64,
-        slack: f64,
-        history: Option<History>,
-        next: &mut Vec<Rival>,
-    ) -> f64 {
-        let memos = &mut self.differences.memos;
-        let children = &memos[parent as usize].children;
-        let count =
-            children.iter().take_while(|child| child.cost - children[0].cost <= slack).count();
-        let first = usize::from(history.is_none());
-        let mut history = history.unwrap_or_default();
+    fn pass_on(&mut self, index: usize, cost: f64, slack: f64, next: &mut Vec<Rival>) -> f64 {
+        let parent = self.frame.rivals[index].difference;
+        let children = &self.differences.memos[parent as usize].children;
+        let count = 1 + children[1..]
+            .iter()
+            .take_while(|child| child.cost - children[0].cost <= slack)
+            .count();
         let mut kept = 0.0;
-        for at in first..count {
-            let child = memos[parent as usize].children[at];
-            let (cost, position) =
-                (cost + child.cost, &mut memos[child.difference as usize].position);
-            kept += child.share;
-            let mut rival = || {
-                let history =
-                    if at + 1 == count { std::mem::take(&mut history) } else { history.clone() };
-                Rival {
-                    difference: child.difference,
-                    recorded: child.difference == parent,
-                    cost,
-                    history,
+        for at in 0..count {
+            let Child { difference, rejoins, cost: step, share } =
+                self.differences.memos[parent as usize].children[at];
+            let cost = cost + step;
+            kept += share;
+            if rejoins && self.merge == Merge::Best && self.depth == 1 && cost >= -TIE {
+                continue;
+            }
+            let position = &mut self.differences.positions[difference as usize];
+            let known = next
+                .get_mut(*position as usize)
+                .filter(|known| known.difference == difference && self.depth == 1);
+            let merged = known
+                .as_ref()
+                .filter(|_| self.merge == Merge::Sum)
+                .map(|known| Merge::Sum.costs(known.cost, cost));
+            match known {
+                // Later rivals are older, and win ties: a hidden fault is dated as early as it can be.
+                Some(known) if cost > known.cost + TIE / 1e3 => {
+                    known.cost = merged.unwrap_or(known.cost)
                 }
-            };
-            match next.get_mut(*position as usize).filter(|_| self.depth == 1) {
                 Some(known) => {
-                    let merged = self.merge.costs(known.cost, cost);
-                    if cost < known.cost - TIE / 1e3 {
-                        *known = rival();
-                    }
-                    known.cost = if self.merge == Merge::Sum { merged } else { known.cost };
+                    *known = self.heir(index, difference, merged.unwrap_or(cost), at + 1 == count)
                 }
                 None => {
                     *position = next.len() as u32;
-                    next.push(rival());
+                    self.rejoined |= rejoins;
+                    next.push(self.heir(index, difference, cost, at + 1 == count));
                 }
             }
         }
         kept
+    }
+
+    /// A child of a rival. Its last takes its history, and the others a copy.
+    #[inline]
+    fn heir(&mut self, index: usize, difference: u32, cost: f64, last: bool) -> Rival {
+        if !self.frame.rivals[index].recorded {
+            self.record(index);
+        }
+        let parent = &mut self.frame.rivals[index];
+        let history =
+            if last { std::mem::take(&mut parent.history) } else { parent.history.clone() };
+        Rival { difference, recorded: difference == parent.difference, cost, history }
     }
 }

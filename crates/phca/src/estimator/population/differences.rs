@@ -26,6 +26,8 @@ pub struct Difference {
 #[derive(Debug, Clone, Copy)]
 pub struct Child {
     pub difference: u32,
+    /// Whether it is in the leader's state again.
+    pub rejoins: bool,
     /// The cost of the move, less that of the leader's.
     pub cost: f64,
     /// Its probability, given its parent.
@@ -40,14 +42,23 @@ pub struct Memo {
     pub children: SmallVec<[Child; 1]>,
     /// How far from the best child the list goes. Negative if it is yet to be made.
     pub slack: f64,
-    /// While the next step's rivals are being gathered, where this difference is among them.
-    pub position: u32,
+    pub exhaustive: bool,
+    /// The [`mask`] of the sites that its trial reaches.
+    pub reach: u64,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Differences {
     pub all: IndexSet<Difference, FxBuildHasher>,
     pub memos: Vec<Memo>,
+    /// While the next step's rivals are gathered, where each difference is if it is among them.
+    pub positions: Vec<u32>,
+}
+
+/// Sites folded into one word. Sets whose masks are disjoint are disjoint.
+#[inline]
+pub fn mask(sites: &[u32]) -> u64 {
+    sites.iter().fold(0, |mask, site| mask | 1 << (site % 64))
 }
 
 impl Differences {
@@ -58,8 +69,10 @@ impl Differences {
                 trial: Trial::default(),
                 children: SmallVec::new(),
                 slack: -1.0,
-                position: NONE,
+                exhaustive: false,
+                reach: 0,
             });
+            self.positions.push(NONE);
         }
         index as u32
     }

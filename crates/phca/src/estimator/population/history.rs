@@ -118,7 +118,6 @@ impl History {
 
 impl Population {
     /// Brings a rival's history up to this step. It is put off until the rival is known to matter.
-    #[inline]
     pub(super) fn record(&mut self, index: usize) {
         let rival = &mut self.frame.rivals[index];
         if std::mem::replace(&mut rival.recorded, true) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::history::History;
-use super::{Difference, Population, Rival};
+use super::{Difference, Population, Rival, Weight};
 use crate::estimator::combinations::{Picks, combinations, overlap};
 use crate::estimator::cost::TIE;
 
@@ -69,10 +69,12 @@ impl Population {
     /// Removes and returns the carried rivals that, taken together, should lead.
     fn take_winners(&mut self) -> Vec<Rival> {
         let mut better = Vec::new();
-        for (index, rival) in self.frame.rivals.iter().enumerate() {
-            let trial = self.differences.trial(rival.difference);
-            let cost = rival.cost + trial.cost;
-            if (cost < -TIE || trial.cures > 0 || self.hindsight.is_some()) && trial.fits() {
+        let only_cost_counts = self.hindsight.is_none() && self.slice.violated.is_empty();
+        let limit = if only_cost_counts { -TIE } else { f64::INFINITY };
+        for (index, &Weight { cost, .. }) in self.weights.iter().enumerate() {
+            if cost < limit {
+                let rival = &self.frame.rivals[index];
+                let trial = self.differences.trial(rival.difference);
                 let loss = (-i64::from(trial.cures), self.departures(rival), cost);
                 if loss < (0, 0, -TIE) {
                     better.push((loss, index));

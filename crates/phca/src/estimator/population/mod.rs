@@ -28,8 +28,10 @@ pub(super) use ranking::Hypothesis;
 
 use super::cost::{Merge, Total};
 use super::slice::{Slice, States, each_joint_outcome};
-use crate::compiler::NONE;
+
 use crate::{Plan, Row};
+use advance::Branches;
+use differences::{Memo, mask};
 use history::History;
 
 /// A difference from the leader, with what it has cost so far and how it came about.
@@ -41,6 +43,15 @@ pub(super) struct Rival {
     /// Above the leader's, before this step's row is weighed.
     cost: f64,
     history: History,
+}
+
+/// What the loops over all rivals need of one, side by side.
+#[derive(Debug, Clone, Copy)]
+struct Weight {
+    /// Above the leader's, this step's row included. Infinite if it does not fit.
+    cost: f64,
+    /// The mask of the sites that it reaches.
+    reach: u64,
 }
 
 /// All that is carried at one step.
@@ -66,6 +77,8 @@ pub(super) struct Frame {
 pub(super) struct Beams {
     /// Rivals that touch are tried together, and a rival branches, while the result is within this.
     pub joint: f64,
+    /// Any one fault is within this.
+    single: f64,
     /// A rival is dropped when it falls this far behind.
     pub keep: f64,
 }
@@ -102,8 +115,12 @@ pub(super) struct Population {
     paths: bool,
     /// How many trajectories into one state are kept.
     depth: usize,
-    /// By site, the empty difference that stands for the leader there.
-    sources: Vec<u32>,
+    /// By rival, how it fares under this step's row.
+    weights: Vec<Weight>,
+    /// By site that has units.
+    branches: Vec<Branches>,
+    /// Whether any rival is in the leader's state again.
+    rejoined: bool,
     unions: unions::Index,
     spare: Vec<Rival>,
     moved: Vec<u32>,
@@ -142,8 +159,9 @@ impl Population {
                 usize::MAX,
                 |cost, outcomes| {
                     let others = starts.iter().zip(outcomes).filter(|(_, outcome)| **outcome > 0);
-                    let changes =
+                    let mut changes: differences::Changes =
                         others.flat_map(|(start, &outcome)| start.outcome(outcome)).collect();
+                    changes.sort_unstable();
                     let difference = Difference { changes, sites: [index as u32][..].into() };
                     if !difference.changes.is_empty() {
                         frame.rivals.push(Rival::new(
@@ -171,6 +189,7 @@ impl Population {
         // A plant with few parts can afford to have every pair of faults spelled out.
         let faults = if network.mover.len() <= 16 { 2.8 } else { 1.55 };
         let joint = (faults * scales.typical_fault).clamp(12.0, 40.0);
+        let single = joint.max(scales.rarest);
         let mut slice = Slice::new(plan, states);
         slice.set_states(&frame.states);
         Self {
@@ -179,15 +198,17 @@ impl Population {
             differences,
             frame,
             merge,
-            beams: Beams { joint, keep: joint.max(scales.rarest) + 25.0 },
+            beams: Beams { joint, single, keep: single + 25.0 },
             focus: Focus::default(),
             hindsight: None,
             work: u64::MAX,
             bounded: false,
             paths: false,
             depth: 1,
-            sources: vec![
-                NONE;
+            weights: Vec::new(),
+            rejoined: false,
+            branches: vec![
+                Branches::default();
                 network.sites.iter().take_while(|site| !site.units.is_empty()).count()
             ],
             unions: unions::Index::new(network.sites.len()),
@@ -229,22 +250,37 @@ impl Population {
     /// Weighs the leader and every rival under the row that is set.
     pub fn refresh(&mut self) {
         self.slice.update();
-        for index in 0..self.frame.rivals.len() {
-            self.assess(self.frame.rivals[index].difference);
+        self.weights.clear();
+        while self.weights.len() < self.frame.rivals.len() {
+            self.weigh_next();
         }
     }
 
-    #[inline]
-    fn assess(&mut self, number: u32) {
-        let memo = &mut self.differences.memos[number as usize];
-        if !self.slice.is_current(&memo.trial) {
-            let Difference { changes, sites } = &self.differences.all[number as usize];
-            let exhaustive = self.plan.network().sites[sites[0] as usize].exhaustive;
-            let patience =
-                if exhaustive { f64::INFINITY } else { self.beams.keep + self.beams.joint };
-            self.slice.try_changes(changes, sites, patience, &mut memo.trial);
-            memo.slack = -1.0;
+    /// Weighs the first rival that has no weight yet.
+    #[inline(always)]
+    fn weigh_next(&mut self) {
+        let Rival { difference, cost, .. } = self.frame.rivals[self.weights.len()];
+        let memo = self.assess(difference);
+        let weight = Weight { cost: cost + memo.trial.cost, reach: memo.reach };
+        self.weights.push(weight);
+    }
+
+    #[inline(always)]
+    fn assess(&mut self, number: u32) -> &Memo {
+        if !self.slice.is_current(self.differences.trial(number)) {
+            self.try_again(number);
         }
+        &self.differences.memos[number as usize]
+    }
+
+    #[inline(never)]
+    fn try_again(&mut self, number: u32) {
+        let Difference { changes, sites } = &self.differences.all[number as usize];
+        let exhaustive = self.is_exhaustive(sites);
+        let patience = if exhaustive { f64::INFINITY } else { self.beams.joint + ORDINARY };
+        let memo = &mut self.differences.memos[number as usize];
+        self.slice.try_changes(changes, sites, patience, &mut memo.trial);
+        (memo.slack, memo.exhaustive, memo.reach) = (-1.0, exhaustive, mask(memo.trial.reach()));
     }
 
     /// The leader's cost, this step's row included.
@@ -263,14 +299,6 @@ impl Population {
         self.plan.network().sites[sites[0] as usize].exhaustive
     }
 
-    /// How much the beams are widened for a difference that reaches these sites.
-    #[inline]
-    fn widening(&self, sites: &[u32]) -> f64 {
-        let focused = !self.focus.sites.is_empty()
-            && sites.iter().any(|&site| self.focus.sites[site as usize]);
-        if focused { self.focus.extra } else { 0.0 }
-    }
-
     /// Takes from the step's allowance of work, and says whether there was enough.
     pub fn spend(&mut self, work: usize) -> bool {
         let left = self.work.checked_sub(work as u64);
@@ -286,7 +314,16 @@ impl Population {
     /// Forgets the differences that are no longer in use here or in the snapshots.
     pub fn collect_garbage<'a>(&'a mut self, snapshots: impl IntoIterator<Item = &'a mut Frame>) {
         self.differences = self.differences.used_by(snapshots.into_iter().chain([&mut self.frame]));
-        self.sources.fill(NONE);
+        self.branches.fill(Branches::default());
+    }
+}
+
+impl Focus {
+    /// How much the beams are widened for a difference that reaches these sites.
+    #[inline]
+    fn widening(&self, sites: &[u32]) -> f64 {
+        let focused = !self.sites.is_empty() && sites.iter().any(|&site| self.sites[site as usize]);
+        if focused { self.extra } else { 0.0 }
     }
 }
 

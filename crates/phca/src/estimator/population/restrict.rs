@@ -36,7 +36,7 @@ impl Population {
         }
         let leader_stays = ways.iter().any(|way| way.is_empty());
         self.frame.complete &=
-            leader_stays && ways.len() == rivals.len() + 1 && self.sources.len() == 1;
+            leader_stays && ways.len() == rivals.len() + 1 && self.branches.len() == 1;
         self.frame.rivals = kept.into_iter().filter(|_| !sites.is_empty()).collect();
         if !sites.is_empty() {
             // The first takes the lead, so that the old leader can go unless it was named.

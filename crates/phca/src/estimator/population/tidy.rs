@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::Population;
+use super::{Population, mask};
 use crate::estimator::cost::{Merge, TIE, weight_of};
 
 /// Steps between looks for rivals that repeat each other.
-const INTERVAL: u64 = 16;
+const INTERVAL: u64 = 32;
 /// The most territories with which one change of state is carried.
 const MAX_VARIANTS: usize = 3;
 /// The most rivals outside exhaustive sites: this many, and some more for each unit.
@@ -19,13 +19,8 @@ impl Population {
     pub(super) fn tidy(&mut self) {
         if self.depth > 1 {
             self.keep_best_ways_in();
-        } else if self.merge == Merge::Sum {
+        } else if std::mem::take(&mut self.rejoined) && self.merge == Merge::Sum {
             self.absorb_rejoined();
-        } else {
-            let differences = &self.differences;
-            self.frame.rivals.retain(|rival| {
-                rival.cost < -TIE || !differences.get(rival.difference).changes.is_empty()
-            });
         }
         if self.plan.network().is_exhaustive() {
             return;
@@ -78,8 +73,12 @@ impl Population {
                 self.frame.total.add(-gain);
             }
         }
-        for rival in self.frame.rivals.iter_mut().filter(|_| !gains.is_empty()) {
-            rival.cost += setback(&differences.get(rival.difference).sites, &gains, &gains_at);
+        let gained = gains_at.keys().fold(0, |gained, &site| gained | mask(&[site]));
+        for rival in &mut self.frame.rivals {
+            let sites = &differences.get(rival.difference).sites;
+            if mask(sites) & gained != 0 {
+                rival.cost += setback(sites, &gains, &gains_at);
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashSet;
 
 use super::history::History;
-use super::{Difference, ORDINARY, Population, Rival};
+use super::{Difference, ORDINARY, Population, Rival, mask};
 use crate::compiler::NONE;
 use crate::estimator::combinations::{Cheapest, Picks, overlap};
 
@@ -18,40 +18,40 @@ const SITES_PER_RIVAL: usize = 8;
 const MIN_SITES: usize = 4_000;
 const FOCUS_SITES: usize = 16_000;
 
-/// Which rivals reach each site.
-#[derive(Debug, Clone)]
+/// Which carried rivals reach each site. It is filled in only where it is asked.
+#[derive(Debug, Clone, Default)]
 pub struct Index {
     /// By site, the first links of two lists: the rivals that already held it, and newcomers.
     heads: Vec<[u32; 2]>,
     /// A rival, and the next link.
     links: Vec<(u32, u32)>,
     used: Vec<u32>,
+    /// The mask of the sites that are filled in.
+    filled: u64,
+    /// By rival, the last search for partners that met it.
+    met: Vec<u32>,
+    seeds: Vec<u32>,
     seen: FxHashSet<Picks>,
     queue: BinaryHeap<Cheapest<Picks>>,
+    /// How many more sites this step's unions may visit.
+    allowance: usize,
     /// For each union in the frame, the carried rivals that it is made of.
     pub members: Vec<Picks>,
 }
 
 impl Index {
     pub fn new(sites: usize) -> Self {
-        let (links, used, members) = Default::default();
-        Self {
-            heads: vec![[NONE; 2]; sites],
-            links,
-            used,
-            members,
-            seen: FxHashSet::default(),
-            queue: BinaryHeap::new(),
-        }
+        Self { heads: vec![[NONE; 2]; sites], ..Self::default() }
     }
 
-    fn list(&self, site: u32, newcomers: bool) -> impl Iterator<Item = u32> + '_ {
-        let link = |at: u32| self.links.get(at as usize);
-        std::iter::successors(
-            link(self.heads[site as usize][usize::from(newcomers)]),
-            move |last| link(last.1),
-        )
-        .map(|link| link.0)
+    fn clear(&mut self, rivals: usize) {
+        self.used.drain(..).for_each(|site| self.heads[site as usize] = [NONE; 2]);
+        self.links.clear();
+        self.filled = 0;
+        self.met.clear();
+        self.met.resize(rivals, NONE);
+        self.seen.clear();
+        self.queue.clear();
     }
 }
 
@@ -59,47 +59,49 @@ impl Population {
     /// Adds the unions worth trying to the frame's rivals, which must be weighed.
     pub(super) fn unite(&mut self) {
         self.unions.members.clear();
-        let mut indexed = false;
-        // Of two rivals whose costs sum to within the beam, one is within half of it.
-        let cheap = ORDINARY.max((self.beams.joint + self.focus.extra) / 2.0);
-        for index in 0..self.frame.carried {
-            let rival = &self.frame.rivals[index];
-            if rival.cost > cheap {
-                continue;
-            }
-            let sites = &self.differences.trial(rival.difference).sites;
-            if !self.is_exhaustive(sites)
-                && rival.cost <= ORDINARY.max((self.beams.joint + self.widening(sites)) / 2.0)
-            {
-                if !std::mem::replace(&mut indexed, true) {
-                    self.index_rivals();
-                }
-                self.propose(index, &[index as u32]);
-            }
+        if self.plan.network().is_exhaustive() {
+            return;
         }
-        let mut allowance = MIN_SITES
-            + SITES_PER_RIVAL * self.frame.carried
-            + if self.focus.extra > 0.0 { FOCUS_SITES } else { 0 };
-        while let Some(Cheapest { value: members, .. }) =
-            self.unions.queue.pop().filter(|_| allowance > 0 && self.spend(1))
-        {
+        // Of two rivals whose costs sum to within the beam, one is within half of it.
+        let half = |widening: f64| ORDINARY.max((self.beams.joint + widening) / 2.0);
+        let cheap = half(self.focus.extra);
+        let is_seed = |rival: &Rival| {
+            let memo = &self.differences.memos[rival.difference as usize];
+            !memo.exhaustive && rival.cost <= half(self.focus.widening(&memo.trial.sites))
+        };
+        let mut seeds = std::mem::take(&mut self.unions.seeds);
+        seeds.extend(
+            (0..)
+                .zip(&self.frame.rivals)
+                .filter(|(_, rival)| rival.cost <= cheap && is_seed(rival))
+                .map(|(index, _)| index),
+        );
+        if !seeds.is_empty() {
+            self.unions.clear(self.frame.carried);
+            self.fill_index(
+                seeds.iter().fold(0, |reach, &seed| reach | self.weights[seed as usize].reach),
+            );
+        }
+        let focused = if self.focus.extra > 0.0 { FOCUS_SITES } else { 0 };
+        self.unions.allowance = MIN_SITES + SITES_PER_RIVAL * self.frame.carried + focused;
+        seeds.drain(..).for_each(|seed| _ = self.propose(seed as usize, &[seed]));
+        self.unions.seeds = seeds;
+        while let Some(Cheapest { value: members, .. }) = self.unions.queue.pop() {
+            if self.unions.allowance == 0 || !self.spend(1) {
+                return self.unions.queue.clear();
+            }
             let rivals = || members.iter().map(|&member| &self.frame.rivals[member as usize]);
             let union =
                 Difference::union(rivals().map(|rival| self.differences.get(rival.difference)));
-            let rival = Rival::new(
-                self.differences.number(union),
-                rivals().map(|rival| rival.cost).sum(),
-                History::default(),
-            );
-            self.assess(rival.difference);
-            allowance =
-                allowance.saturating_sub(2 + self.differences.trial(rival.difference).sites.len());
-            self.frame.rivals.push(rival);
-            self.propose(self.frame.rivals.len() - 1, &members);
+            let cost = rivals().map(|rival| rival.cost).sum();
+            let difference = self.differences.number(union);
+            self.frame.rivals.push(Rival::new(difference, cost, History::default()));
+            self.weigh_next();
+            let visited = 2 + self.differences.trial(difference).sites.len();
+            let looks = self.propose(self.frame.rivals.len() - 1, &members);
+            self.unions.allowance = self.unions.allowance.saturating_sub(visited + looks / 8);
             self.unions.members.push(members);
         }
-        self.unions.queue.clear();
-        self.unions.seen.clear();
     }
 
     /// Gives each union that fits the row the histories of its members.
@@ -113,74 +115,85 @@ impl Population {
         }
     }
 
-    fn index_rivals(&mut self) {
-        let Index { heads, links, used, .. } = &mut self.unions;
-        used.drain(..).for_each(|site| heads[site as usize] = [NONE; 2]);
-        links.clear();
-        for (index, rival) in self.frame.rivals.iter().enumerate() {
-            let (trial, held) = (
-                self.differences.trial(rival.difference),
-                &self.differences.get(rival.difference).sites,
-            );
+    fn fill_index(&mut self, sites: u64) {
+        let Index { heads, links, used, filled, .. } = &mut self.unions;
+        let missing = sites & !*filled;
+        if missing == 0 {
+            return;
+        }
+        *filled |= missing;
+        for (index, _) in (0..)
+            .zip(&self.weights[..self.frame.carried])
+            .filter(|(_, weight)| weight.reach & missing != 0)
+        {
+            let difference = self.frame.rivals[index as usize].difference;
+            let (trial, held) =
+                (self.differences.trial(difference), &self.differences.get(difference).sites);
             let grew = trial.sites.len() > held.len();
-            for &site in trial.reach() {
+            for &site in trial.reach().iter().filter(|&&site| mask(&[site]) & missing != 0) {
                 let heads = &mut heads[site as usize];
                 if *heads == [NONE; 2] {
                     used.push(site);
                 }
                 let head = &mut heads[usize::from(grew && held.binary_search(&site).is_err())];
-                links.push((index as u32, std::mem::replace(head, links.len() as u32)));
+                links.push((index, std::mem::replace(head, links.len() as u32)));
             }
         }
     }
 
     /// Queues the unions of a rival, made of `members`, with each carried rival that it now touches.
-    fn propose(&mut self, index: usize, members: &[u32]) {
-        let rivals = &self.frame.rivals;
+    /// Returns a measure of the work done.
+    fn propose(&mut self, index: usize, members: &[u32]) -> usize {
+        self.fill_index(self.weights[index].reach);
+        let (unions, focus) = (&mut self.unions, &self.focus);
+        let (rivals, differences, beams) = (&self.frame.rivals, &self.differences, self.beams);
         let (trial, held) = (
-            self.differences.trial(rivals[index].difference),
-            &self.differences.get(rivals[index].difference).sites,
+            differences.trial(rivals[index].difference),
+            &differences.get(rivals[index].difference).sites,
         );
         // A rival that is ahead of the leader earns no wider search for it.
         let costs = members.iter().map(|&member| rivals[member as usize].cost.max(0.0));
         let (cost, dearest) =
             costs.fold((0.0, 0.0), |(sum, most), cost| (sum + cost, cost.max(most)));
-        let widening = self.widening(&trial.sites);
-        let mut found = Vec::new();
+        let joint = beams.joint + focus.widening(&trial.sites);
+        let mut looks = 0;
         for &site in trial.reach() {
-            let holders = self
-                .unions
-                .list(site, false)
-                .take(if held.binary_search(&site).is_ok() { 0 } else { usize::MAX });
-            for other in self.unions.list(site, true).chain(holders) {
-                let partner = &rivals[other as usize];
-                let sum = cost + partner.cost.max(0.0);
-                let ordinary =
-                    sum - dearest.max(partner.cost) <= ORDINARY && sum <= self.beams.keep;
-                if !ordinary && sum > self.beams.joint + widening {
-                    continue;
+            let [holders, newcomers] = unions.heads[site as usize];
+            let is_newcomer = trial.sites.len() > held.len() && held.binary_search(&site).is_err();
+            for mut link in [newcomers, if is_newcomer { holders } else { NONE }] {
+                while let Some(&(other, next)) = unions.links.get(link as usize) {
+                    (link, looks) = (next, looks + 1);
+                    let partner = &rivals[other as usize];
+                    let sum = cost + partner.cost.max(0.0);
+                    let ordinary = sum - dearest.max(partner.cost) <= ORDINARY
+                        && sum <= beams.single + ORDINARY;
+                    if (!ordinary && sum > joint)
+                        || std::mem::replace(&mut unions.met[other as usize], index as u32)
+                            == index as u32
+                    {
+                        continue;
+                    }
+                    let theirs = differences.trial(partner.difference);
+                    if (!ordinary && sum > beams.joint + focus.widening(&theirs.sites))
+                        || overlap(held, &differences.get(partner.difference).sites)
+                    {
+                        continue;
+                    }
+                    let mut union = Picks::from_slice(members);
+                    union.insert(union.partition_point(|&member| member < other), other);
+                    if unions.seen.insert(union.clone()) {
+                        // A rival that is refuted alone has no other chance, so its unions go first.
+                        let urgency = if trial.fits() && theirs.fits() { 0.0 } else { beams.joint };
+                        unions.queue.push(Cheapest {
+                            cost: sum - urgency,
+                            serial: unions.seen.len(),
+                            value: union,
+                        });
+                        looks += 8;
+                    }
                 }
-                let theirs = self.differences.trial(partner.difference);
-                if (!ordinary && sum > self.beams.joint + self.widening(&theirs.sites))
-                    || overlap(held, &self.differences.get(partner.difference).sites)
-                {
-                    continue;
-                }
-                // A rival that is refuted alone has no other chance, so its unions go first.
-                let urgency = if trial.fits() && theirs.fits() { 0.0 } else { self.beams.joint };
-                found.push((other, sum - urgency));
             }
         }
-        for (other, cost) in found {
-            let mut union = Picks::from_slice(members);
-            union.insert(union.partition_point(|&member| member < other), other);
-            if self.unions.seen.insert(union.clone()) {
-                self.unions.queue.push(Cheapest {
-                    cost,
-                    serial: self.unions.seen.len(),
-                    value: union,
-                });
-            }
-        }
+        looks
     }
 }

@@ -114,6 +114,11 @@ impl Cloud {
         self.keep_best(MAX_WORLDS, truncated);
     }
 
+    pub fn drop_beyond(&mut self, gap: f64) {
+        let limit = Merge::Best.all(self.costs.iter().copied()) + gap;
+        self.keep_best(self.costs.iter().filter(|&&cost| cost <= limit).count(), &mut false);
+    }
+
     fn keep_best(&mut self, most: usize, truncated: &mut bool) {
         if self.costs.len() > most {
             let mut order: Vec<usize> = (0..self.costs.len()).collect();

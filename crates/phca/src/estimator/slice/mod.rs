@@ -22,6 +22,8 @@ use tables::Tables;
 
 /// A node that costs this much at one step is a sign that the marking may be wrong.
 const STRAIN: f64 = 3.0;
+/// Strains that add up to this much put the marking in trouble.
+const TROUBLE: f64 = 13.0;
 
 /// Sites tied together by uncertain variables. A change to one must be summed over all.
 #[derive(Debug, Default)]
@@ -61,6 +63,8 @@ pub(super) struct Slice {
     stamps: Vec<u64>,
     clock: u64,
     pending: bool,
+    /// Whether its own marking fits so badly that a trial may gain much, late in its pass.
+    troubled: bool,
 }
 
 impl Slice {
@@ -91,7 +95,14 @@ impl Slice {
             stamps: vec![0; network.sites.len()],
             clock: 1,
             pending: true,
+            troubled: false,
         }
+    }
+
+    /// Changes whenever anything at a site does. It is never 0 once the slice is up to date.
+    #[inline]
+    pub fn stamp(&self, site: usize) -> u64 {
+        self.stamps[site]
     }
 
     /// Each unit's state.
@@ -161,8 +172,16 @@ impl Slice {
         self.clock += 1;
         self.tables.shrink_if_large();
         let Self { plan, tables, slots, scratch, regions, .. } = self;
-        let mut pass =
-            Pass { plan, network: plan.network(), tables, slots, regions, scratch, watched: &[] };
+        let mut pass = Pass {
+            plan,
+            network: plan.network(),
+            tables,
+            slots,
+            regions,
+            scratch,
+            watched: &[],
+            gap: f64::INFINITY,
+        };
         pass.run(|_| true);
         pass.each_choice(|choice| {
             for (at, (unit, state)) in choice.outcome(0).enumerate() {
@@ -188,6 +207,8 @@ impl Slice {
         }
         self.violated.sort_unstable();
         self.strained.sort_unstable();
+        let strain: f64 = self.strained.iter().map(|&node| self.costs[node as usize]).sum();
+        self.troubled = !self.violated.is_empty() || strain >= TROUBLE;
         for &site in touched {
             self.stamps[site as usize] = self.clock;
             self.regions[site as usize] = None;

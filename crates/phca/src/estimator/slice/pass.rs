@@ -110,6 +110,8 @@ pub struct Pass<'a> {
     pub scratch: &'a mut Scratch,
     /// Slots that must not be summed out.
     pub watched: &'a [u32],
+    /// Worlds that cost this much more than the best of their cloud are dropped.
+    pub gap: f64,
 }
 
 impl Pass<'_> {
@@ -237,6 +239,7 @@ impl Pass<'_> {
             cloud.columns.push(Column::Move(unit));
         }
         node.outputs.iter().for_each(|&slot| self.disturb(slot));
+        cloud.drop_beyond(self.gap);
 
         let merge = self.merge();
         let Self { network, watched, scratch, slots, .. } = self;

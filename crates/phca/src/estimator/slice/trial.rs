@@ -9,6 +9,9 @@ use super::{Choice, Slice};
 use crate::compiler::NONE;
 use crate::model::{Expr, Value};
 
+/// A possible world this much further behind than a trial may fall is not summed over.
+const HOPELESS: f64 = 8.0;
+
 /// Sorted indices of sites.
 pub type Sites = SmallVec<[u32; 4]>;
 
@@ -25,7 +28,7 @@ pub struct Trial {
     pub sites: Sites,
     /// If it does not fit, the sites at which another change could make it fit.
     pub blamed: Sites,
-    /// If it grew too costly to be worth finishing, whether it was given up.
+    /// If it had costly branches, whether they were given up.
     given_up: Option<bool>,
     /// The next states of the units whose moves it changed.
     pub choices: SmallVec<[Arc<Choice>; 2]>,
@@ -49,10 +52,10 @@ impl Slice {
         trial.time == self.clock
             || (trial.time != 0
                 && trial.sites.iter().all(|&site| self.stamps[site as usize] <= trial.time)
-                && trial.given_up.is_none_or(|given_up| given_up == self.violated.is_empty()))
+                && trial.given_up.is_none_or(|given_up| given_up != self.troubled))
     }
 
-    /// Tries `changes`, which pair units with states. Unless the slice's own marking is violated,
+    /// Tries `changes`, which pair units with states. Unless the slice's own marking is in trouble,
     /// it is given up once its extra cost passes `patience`.
     pub fn try_changes(
         &mut self,
@@ -61,9 +64,18 @@ impl Slice {
         patience: f64,
         trial: &mut Trial,
     ) {
-        let Self { plan, tables, slots, scratch, regions, costs, violated, .. } = self;
-        let mut pass =
-            Pass { plan, network: plan.network(), tables, slots, regions, scratch, watched: &[] };
+        let Self { plan, tables, slots, scratch, regions, costs, violated, troubled, .. } = self;
+        let gap = if *troubled { f64::INFINITY } else { patience + HOPELESS };
+        let mut pass = Pass {
+            plan,
+            network: plan.network(),
+            tables,
+            slots,
+            regions,
+            scratch,
+            watched: &[],
+            gap,
+        };
         sites.iter().for_each(|&site| _ = pass.touch(site));
         changes.iter().for_each(|&(unit, state)| pass.write(unit, state));
         let mut extra = 0.0;
@@ -71,11 +83,14 @@ impl Slice {
         let ended = pass.run(|visit| {
             extra += visit.cost - costs[visit.node as usize];
             if extra > patience {
-                trial.given_up = Some(violated.is_empty());
+                trial.given_up = Some(!*troubled);
             }
             !visit.violated && trial.given_up != Some(true)
         });
         trial.time = self.clock;
+        if !pass.scratch.clouds.is_empty() {
+            trial.given_up = Some(!*troubled);
+        }
         trial.choices.clear();
         trial.blamed.clear();
         (trial.cost, trial.cures) = (f64::INFINITY, 0);
@@ -103,7 +118,16 @@ impl Slice {
         let (model, network) = (plan.model(), plan.network());
         let watched: Vec<u32> =
             condition.variables().into_iter().map(|variable| network.slot(variable)).collect();
-        let mut pass = Pass { plan, network, tables, slots, regions, scratch, watched: &watched };
+        let mut pass = Pass {
+            plan,
+            network,
+            tables,
+            slots,
+            regions,
+            scratch,
+            watched: &watched,
+            gap: f64::INFINITY,
+        };
         changes.iter().for_each(|&(unit, state)| pass.write(unit, state));
         for producer in watched
             .iter()
