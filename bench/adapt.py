@@ -92,7 +92,6 @@ def extended(run: str, length: int, order: str = "looped") -> list[Row]:
     more = {
         "looped": itertools.cycle(steady),
         "mirrored": itertools.cycle(steady[::-1] + steady),
-        "shuffled": iter(random.Random(0).choices(steady, k=length)),
         "held": itertools.repeat(steady[-1]),
     }[order]
     rows += itertools.islice(more, length - end)
@@ -103,7 +102,7 @@ def healthy(folder: Path) -> None:
     """Healthy stretches, extended"""
 
     def cases() -> Iterator[Sequence[object]]:
-        for order in ("looped", "mirrored", "shuffled", "held"):
+        for order in ("looped", "mirrored", "held"):
             for runs, length in ((list(STEADY), 1000), (["311"], 100_000)):
                 ever: set[str] = set()
                 for run in runs:
