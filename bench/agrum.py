@@ -141,7 +141,7 @@ class Network:
             self.add(f"{ports[-1]}@{step}", component.values, given(step), output)
 
 
-def filter_log(parts: list[tuple[str, str, list[str]]], log: Path) -> tuple[Chances, float]:
+def filter_log(log: Path, parts: list[tuple[str, str, list[str]]]) -> tuple[Chances, float]:
     """Each mode's probability at the last row, and the processor time of inference alone."""
     with log.open() as file:
         rows = list(csv.DictReader(file))

@@ -3,23 +3,16 @@
 import bisect
 import csv
 import math
-import multiprocessing
-import resource
 from collections.abc import Iterator
 from pathlib import Path
 
 import agrum
-from common import Report, cost, duration, print_table, reports, run_sections
+from common import cost, duration, peer_result, print_table, reports, run_sections
 from figures import figure
-from plants import SHAPES, Plant, Run, workloads
+from plants import SHAPES, Plant, Run, tabulate, workloads
 
 # What pyAgrum is allowed for one log.
 PEER_SECONDS = 30
-PEER_BYTES = 8 << 30
-
-
-def last(command: str, run: Run, *options: object) -> Report:
-    return next(reports(command, run.model, run.log, "--report", "last", *options))
 
 
 def keep(folder: Path) -> None:
@@ -28,18 +21,20 @@ def keep(folder: Path) -> None:
     run.simulate(30, 1, "--no-random-faults")
     # With no readings, all trajectories together have probability 1.
     with run.log.open() as file:
-        columns = [c for c in zip(*csv.reader(file), strict=True) if not c[0].startswith("seen")]
+        log = list(csv.DictReader(file))
     with run.log.open("w") as file:
-        csv.writer(file).writerows(zip(*columns, strict=True))
-    sizes = [4**power for power in range(6)]
+        writer = csv.DictWriter(file, log[0])
+        writer.writeheader()
+        writer.writerows({k: v for k, v in row.items() if not k.startswith("seen")} for row in log)
+    sizes = [4**power for power in range(5)]
 
     def states(size: int) -> tuple[str, list[object], float]:
         options: list[object] = ["--keep", size]
-        return "belief", options, 1 - last("belief", run, *options)["pruned"]
+        return "belief", options, 1 - run.last("belief", *options)["pruned"]
 
     def trajectories(size: int) -> tuple[str, list[object], float]:
         options = ["--keep", size, "--best", size, "--horizon", 0, "--distinct", "states"]
-        estimates = last("track", run, *options)["estimates"]
+        estimates = run.last("track", *options)["estimates"]
         return "track", options, sum(math.exp(estimate["log_weight"]) for estimate in estimates)
 
     with figure("keep", 3) as panels:
@@ -83,7 +78,7 @@ def calibration(folder: Path) -> None:
     edges = [0.001, 0.01, 0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 0.99]
     bins: list[list[tuple[float, bool]]] = [[] for _ in range(len(edges) + 1)]
     for shape in SHAPES:
-        for probability, there in forecasts(folder, shape, 400):
+        for probability, there in forecasts(folder, shape, 200):
             bins[bisect.bisect(edges, probability)].append((probability, there))
     counts = [len(events) for events in bins if events]
     given = [sum(p for p, _ in events) / len(events) for events in bins if events]
@@ -110,11 +105,11 @@ def long(folder: Path) -> None:
         unexplained = sum(report["status"] != "explained" for report in changes)
         likely = sum(probability > 0.5 for probability in final)
         least, pruned = f"{min(final):.2g}", f"{changes[-1]['pruned']:.2g}"
-        return [run.name, len(truth), unexplained, len(final), likely, least, pruned]
+        return [len(truth), unexplained, len(final), likely, least, pruned]
 
-    fresh = [Plant(shape, 100, 2).generate(folder, 30_000, 12) for shape in SHAPES]
-    header = ["plant", "rows", "unexplained", "faults", "above 0.5", "least marginal", "pruned"]
-    print_table(header, map(row, workloads() + fresh))
+    fresh = [Plant(shape, 40, 2).generate(folder, 30_000, 12) for shape in SHAPES]
+    header = ["rows", "unexplained", "faults", "above 0.5", "least marginal", "pruned"]
+    tabulate(header, row, workloads() + fresh)
 
 
 def speed(folder: Path) -> None:
@@ -125,17 +120,12 @@ def speed(folder: Path) -> None:
         track, belief = (cost(command, run.model, run.log) for command in ("track", "belief"))
         times = [duration(used.seconds / steps) for used in (track, belief)]
         return [
-            run.name,
             *times,
             f"{belief.seconds / track.seconds:.1f}",
             f"{belief.megabytes:.0f} MB",
         ]
 
-    print_table(["workload", "track", "belief", "ratio", "memory"], map(row, workloads()))
-
-
-def limit_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
+    tabulate(["track", "belief", "ratio", "memory"], row, workloads())
 
 
 def peer(folder: Path) -> None:
@@ -146,14 +136,12 @@ def peer(folder: Path) -> None:
         plants = {len(p.parts): p for p in (Plant("power", 5 + n // 3, n) for n in range(300))}
         for parts, plant in sorted(plants.items())[::2]:
             run = plant.generate(folder, steps, 2)
-            with multiprocessing.Pool(1, limit_memory) as pool:
-                try:
-                    job = pool.apply_async(agrum.filter_log, (plant.parts, run.log))
-                    exact, seconds = job.get(PEER_SECONDS)
-                except (multiprocessing.TimeoutError, MemoryError, RuntimeError) as limit:
-                    yield [parts, type(limit).__name__, "", "", ""]
-                    return
-            ours = last("belief", run)["marginals"]
+            filtered = peer_result(agrum.filter_log, run.log, plant.parts, seconds=PEER_SECONDS)
+            if filtered is None:
+                yield [parts, "past its limits"]
+                return
+            exact, seconds = filtered
+            ours = run.last("belief")["marginals"]
             faults = ours.keys() | {fault for part in plant.faults for fault in part}
             error = max(abs(exact[fault] - ours.get(fault, 0.0)) for fault in faults)
             used = cost("belief", run.model, run.log).seconds

@@ -2,20 +2,49 @@
 
 import argparse
 import functools
+import hashlib
 import json
 import os
+import re
+import resource
+import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 PROJECT = Path(__file__).resolve().parent.parent
 SHARED = PROJECT.parent / "shared"
 DOCS = PROJECT / "docs"
 
+# The processor time after which a measured run is stopped.
+LIMIT_SECONDS = int(os.environ.get("PHCA_LIMIT", "60"))
+PEER_BYTES = 8 << 30
+
+T = TypeVar("T")
 Report = dict[str, Any]
+said: list[str] = []
+
+
+class TooSlow(Exception):
+    """A run passed the limit on processor time."""
+
+    def __str__(self) -> str:
+        return f"stopped after {LIMIT_SECONDS} s"
+
+
+def limit_time() -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (LIMIT_SECONDS, LIMIT_SECONDS))
+
+
+def check_status(command: list[str], status: int) -> None:
+    if status in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        raise TooSlow
+    if status != 0:
+        raise RuntimeError(f"{' '.join(command)} ended with status {status}")
 
 
 @functools.cache
@@ -39,11 +68,10 @@ def phca(*arguments: object) -> str:
 def reports(*arguments: object) -> Iterator[Report]:
     """Runs the command, and gives its JSON reports as they come."""
     command = [binary(), *map(str, arguments), "--format", "json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=limit_time) as process:
         assert process.stdout is not None
         yield from map(json.loads, process.stdout)
-    if process.returncode != 0:
-        raise RuntimeError(f"{' '.join(command)} ended with status {process.returncode}")
+    check_status(command, process.returncode)
 
 
 @dataclass(frozen=True, order=True)
@@ -55,20 +83,44 @@ class Cost:
 
 
 def cost(*arguments: object, runs: int = 3) -> Cost:
-    """The cost of the quickest of several runs of the command."""
+    """The cost of the quickest of several runs of the command, or of one run if that is long."""
 
     def once() -> Cost:
         # A child's peak memory starts at its parent's, so a small parent must stand between.
         with tempfile.NamedTemporaryFile("r") as peak:
-            command = ["time", "-f", "%M", "-o", peak.name, binary(), *map(str, arguments)]
-            process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+            command = ["time", "-q", "-f", "%M", "-o", peak.name, binary(), *map(str, arguments)]
+            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=limit_time)
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode != 0:
-                raise RuntimeError(f"{' '.join(command)} failed")
+            check_status(command, process.returncode)
             return Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024)
 
-    return min(once() for _ in range(runs))
+    costs = [once()]
+    while len(costs) < runs and costs[0].seconds < 0.5:
+        costs.append(once())
+    return min(costs)
+
+
+def peer_result(function: Callable[..., T], problem: Path, *more: object, seconds: int) -> T | None:
+    """What a peer gives for a problem, in a process of its own, unless it passes its limits.
+
+    The peers are slow, so $PHCA_PEER_CACHE may name a folder that keeps their results between runs.
+    """
+    key = hashlib.sha256(problem.read_bytes() + repr((more, seconds)).encode()).hexdigest()
+    kept = Path(os.environ.get("PHCA_PEER_CACHE", problem.parent)) / f"{key}.json"
+    if not kept.exists():
+        with ProcessPoolExecutor(1, initializer=limit_peer, initargs=(seconds,)) as pool:
+            try:
+                result = pool.submit(function, problem, *more).result()
+            except (BrokenProcessPool, MemoryError):
+                result = None
+        kept.write_text(json.dumps(result))
+    return cast("T | None", json.loads(kept.read_text()))
+
+
+def limit_peer(seconds: int) -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+    resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
 
 
 def duration(seconds: float) -> str:
@@ -81,9 +133,25 @@ def duration(seconds: float) -> str:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Prints a Markdown table, each row as soon as it is ready."""
-    print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header), flush=True)
+    say("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header))
     for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+        say("| " + " | ".join(map(str, [*row, *[""] * (len(header) - len(row))])) + " |")
+
+
+def say(text: str) -> None:
+    """Prints a result, and keeps it for the docs."""
+    print(text, flush=True)
+    said.append(text)
+
+
+def write_results(name: str) -> None:
+    """Puts what has been said between the docs' `<!-- NAME -->` and `<!-- end -->` lines."""
+    block = re.compile(f"(<!-- {re.escape(name)} -->\n).*?(<!-- end -->)", re.DOTALL)
+    results = "\n".join(said) + "\n\n"
+    for page in DOCS.glob("*.md"):
+        text, found = block.subn(lambda match: match[1] + results + match[2], page.read_text())
+        if found:
+            page.write_text(text)
 
 
 def run_sections(description: str | None, *sections: Callable[[Path], None]) -> None:
@@ -95,7 +163,12 @@ def run_sections(description: str | None, *sections: Callable[[Path], None]) -> 
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--only", nargs="+", choices=named, default=named)
-    for name in parser.parse_args().only:
+    parser.add_argument("--write", action="store_true", help="put the tables into the docs")
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        said.clear()
         print(f"\n## {named[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             named[name](Path(folder))
+        if arguments.write:
+            write_results(f"bench/{Path(parser.prog).name} {name}")

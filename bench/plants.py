@@ -3,11 +3,11 @@
 import csv
 import random
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import SHARED, phca
+from common import SHARED, Report, TooSlow, phca, print_table, reports
 
 # The faults of each component that need no command to begin.
 FAULTS = {
@@ -183,6 +183,11 @@ class Run:
         with self.truth_file.open() as file:
             return [(float(r["log_weight"]), r["new_faults"].split()) for r in csv.DictReader(file)]
 
+    def last(self, command: str, *options: object) -> Report:
+        """What `track` or `belief` says at the log's end."""
+        (report,) = reports(command, self.model, self.log, "--report", "last", *options)
+        return report
+
     def simulate(self, steps: int, seed: int, *options: object) -> None:
         """Writes the log and its truth."""
         files = ("--output", self.log, "--truth", self.truth_file)
@@ -193,3 +198,15 @@ def workloads() -> list[Run]:
     """The fixed plants beside the project, smallest first."""
     models = sorted((SHARED / "workloads").glob("*.phca"), key=lambda path: path.stat().st_size)
     return [Run(model.parent, model.stem) for model in models]
+
+
+def tabulate(header: list[str], row: Callable[[Run], list[object]], runs: Iterable[Run]) -> None:
+    """Prints a table with a row for each run, which says so if the run was too slow."""
+
+    def named(run: Run) -> list[object]:
+        try:
+            return [run.name, *row(run)]
+        except TooSlow as stopped:
+            return [run.name, stopped]
+
+    print_table(["plant", *header], map(named, runs))

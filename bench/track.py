@@ -2,7 +2,6 @@
 
 import json
 import math
-import multiprocessing
 import statistics
 import subprocess
 import time
@@ -10,9 +9,20 @@ from pathlib import Path
 
 import pytoulbar2
 
-from common import binary, cost, duration, phca, print_table, reports, run_sections
+from common import (
+    TooSlow,
+    binary,
+    cost,
+    duration,
+    peer_result,
+    phca,
+    print_table,
+    reports,
+    run_sections,
+    say,
+)
 from figures import figure
-from plants import SHAPES, Plant, Run, workloads
+from plants import SHAPES, Plant, Run, tabulate, workloads
 
 HORIZON = 10
 OPTIONS = ("--best", 5, "--horizon", HORIZON)
@@ -29,7 +39,7 @@ def toulbar2(problem: Path) -> tuple[float, float]:
     return optimum, time.process_time() - start
 
 
-def window(run: Run, folder: Path, step: int, horizon: int, limit: float) -> float:
+def window(run: Run, folder: Path, step: int, horizon: int, limit: int) -> float:
     """toulbar2's time on the window that ends at `step`, or infinity past the limit.
 
     Its optimum must be the weight of the leader that `phca track` has at that step.
@@ -38,13 +48,12 @@ def window(run: Run, folder: Path, step: int, horizon: int, limit: float) -> flo
     log.write_text("".join(run.log.read_text().splitlines(keepends=True)[: step + 2]))
     common = (run.model, log, "--scoring", "consistency", "--horizon", horizon)
     phca("export", *common, "--output", problem)
-    # toulbar2 keeps global state, so each problem gets its own process.
-    with multiprocessing.Pool(1) as pool:
-        try:
-            optimum, seconds = pool.apply_async(toulbar2, (problem,)).get(limit)
-        except multiprocessing.TimeoutError:
-            return math.inf
-    ours = next(reports("track", *common, "--report", "last"))["estimates"][0]["log_weight"]
+    solved = peer_result(toulbar2, problem, seconds=limit)
+    if solved is None:
+        return math.inf
+    optimum, seconds = solved
+    (report,) = reports("track", *common, "--report", "last")
+    ours = report["estimates"][0]["log_weight"]
     assert abs(optimum + ours) < 1e-3, f"{run.name}, step {step}: {-optimum} is not {ours}"
     return seconds
 
@@ -77,23 +86,26 @@ def peer(folder: Path) -> None:
         ratios[run.name] = theirs / step
         ours = [duration(step), f"{over}{theirs / step:,.0f}"]
         slowest = [duration(p99), f"{over}{theirs / p99:,.0f}"]
-        return [run.name, over + duration(theirs), *ours, *slowest, f"{used.megabytes:.0f} MB"]
+        return [over + duration(theirs), *ours, *slowest, f"{used.megabytes:.0f} MB"]
 
     fixed = workloads()
     fresh = [Plant(shape, 100, 7).generate(folder, 2000, 8) for shape in SHAPES]
-    header = ["plant", "toulbar2", "a step", "ratio", "99th percentile", "ratio", "memory"]
-    print_table(header, map(row, fixed + fresh))
+    header = ["toulbar2", "a step", "ratio", "99th percentile", "ratio", "memory"]
+    tabulate(header, row, fixed + fresh)
     if fixed:
-        median = statistics.median(ratios[run.name] for run in fixed)
-        print(f"\nThe median ratio over the workloads is {median:,.0f}.")
+        median = statistics.median(ratios.get(run.name, 0) for run in fixed)
+        say(f"\nThe median ratio over the workloads is {median:,.0f}.")
 
 
 def scaling(folder: Path) -> None:
     """The cost of a step against the plant's size and the horizon."""
-    steps, sizes, horizons = 1000, [30, 100, 300, 1000], [1, 2, 5, 10, 20, 40]
+    steps, sizes, horizons = 500, [30, 100, 300, 1000], [1, 3, 10, 30]
 
     def step(run: Run, *options: object) -> float:
-        return cost("track", run.model, run.log, *options, runs=1).seconds / steps
+        try:
+            return cost("track", run.model, run.log, *options, runs=1).seconds / steps
+        except TooSlow:
+            return math.nan
 
     with figure("scaling", 2) as (by_size, by_horizon):
         rows = []
@@ -103,7 +115,7 @@ def scaling(folder: Path) -> None:
             times = [step(run, *OPTIONS) for run in runs]
             by_size.plot(own, times, "o-", label=shape)
             by_horizon.plot(horizons, [step(runs[1], "--horizon", n) for n in horizons], "o-")
-            rows.append([shape, *map(duration, times)])
+            rows.append([shape, *(TooSlow() if math.isnan(t) else duration(t) for t in times)])
         print_table(["shape", *(f"{size:,} parts" for size in [*sizes, 10_000])], rows)
         runs = [Run(folder, Plant("power", size, 8).name) for size in sizes[:3]]
         by_size.plot(
@@ -123,17 +135,18 @@ def scaling(folder: Path) -> None:
 def service(folder: Path) -> None:
     """Long healthy logs: nothing is blamed, memory is flat, and the weight does not drift."""
 
-    def row(shape: str, size: int, steps: int) -> list[object]:
-        run = Plant(shape, size, 9).generate(folder, steps, 0)
-        leader = next(reports("track", run.model, run.log, "--report", "last"))["estimates"][0]
-        excess = leader["log_weight"] - run.truth()[-1][0]
+    def row(run: Run) -> list[object]:
+        leader, truth = run.last("track")["estimates"][0], run.truth()
+        steps, excess = len(truth), leader["log_weight"] - truth[-1][0]
         memory = cost("track", run.model, run.log, "--format", "json", runs=1).megabytes
-        return [run.name, f"{steps:,}", len(leader["faults"]), f"{excess:.1e}", f"{memory:.1f} MB"]
+        return [f"{steps:,}", len(leader["faults"]), f"{excess:.1e}", f"{memory:.1f} MB"]
 
-    cases = [(shape, 100, 20_000) for shape in SHAPES]
+    cases = [(shape, 40, 20_000) for shape in SHAPES]
     cases += [("power", 30, 100_000), ("power", 30, 1_000_000)]
-    header = ["plant", "rows", "faults blamed", "leader's log weight less the truth's", "memory"]
-    print_table(header, (row(*case) for case in cases))
+    header = ["rows", "faults blamed", "leader's log weight less the truth's", "memory"]
+    tabulate(
+        header, row, (Plant(shape, size, 9).generate(folder, n, 0) for shape, size, n in cases)
+    )
 
 
 if __name__ == "__main__":

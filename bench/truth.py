@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import cost, duration, print_table, reports
-from plants import SHAPES, Plant, Run, workloads
+from common import reports, say, write_results
+from plants import SHAPES, Plant, Run, tabulate, workloads
 
 # Truth files have six decimals.
 TOLERANCE = 2e-6
@@ -44,8 +44,8 @@ def runs(folder: Path, arguments: argparse.Namespace) -> Iterator[Run]:
     """The plants and logs that the arguments ask for."""
     if not arguments.quick and not arguments.shapes:
         yield from workloads()
-    sizes = arguments.sizes or ([40] if arguments.quick else [40, 150])
-    steps = arguments.steps or (400 if arguments.quick else 1500)
+    sizes = arguments.sizes or ([40] if arguments.quick else [100])
+    steps = arguments.steps or (400 if arguments.quick else 1000)
     for seed in range(arguments.seed, arguments.seed + arguments.seeds):
         for shape in arguments.shapes or SHAPES:
             for size in sizes:
@@ -63,29 +63,31 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="the first seed")
     parser.add_argument("--seeds", type=int, default=1, help="how many seeds")
     parser.add_argument("--folder", type=Path, help="keep the models and logs here")
+    parser.add_argument("--write", action="store_true", help="put the table into the docs")
     parser.add_argument("options", nargs="*", help="options for `phca track`, after --")
     arguments = parser.parse_args()
+    tried: list[Run] = []
     scores: list[Score] = []
 
     def row(run: Run) -> list[object]:
+        tried.append(run)
         result = score(run, *arguments.options)
         scores.append(result)
         lost = str(len(result.lost))
         if result.lost:
             lost += f", from step {result.lost[0][0]}, by {max(by for _, by in result.lost):.3g}"
-        seconds = cost("track", run.model, run.log, *arguments.options, runs=1).seconds
-        exact = f"{result.exact / result.rows:.0%}"
-        return [run.name, result.rows, result.faults, lost, exact, duration(seconds / result.rows)]
+        return [result.rows, result.faults, lost, f"{result.exact / result.rows:.0%}"]
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.folder or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        header = ["plant", "rows", "faults", "rows lost", "exact", "a step"]
-        print_table(header, map(row, runs(folder, arguments)))
+        tabulate(["rows", "faults", "rows lost", "exact"], row, runs(folder, arguments))
     lost, rows = sum(len(s.lost) for s in scores), sum(s.rows for s in scores)
     exact = sum(s.exact for s in scores)
-    print(f"\n{len(scores)} logs, {rows} rows: the truth was lost on {lost}; {exact} were exact")
-    return int(lost > 0)
+    say(f"\nOf {rows:,} rows, the truth was lost on {lost:,}, and {exact:,} were proven exact.")
+    if arguments.write:
+        write_results("bench/truth.py")
+    return int(lost > 0 or len(scores) < len(tried))
 
 
 if __name__ == "__main__":

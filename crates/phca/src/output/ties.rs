@@ -22,8 +22,9 @@ pub fn write(page: &mut Page, ambiguity: &Ambiguity) {
     });
     for (index, choices) in choices.clone().enumerate() {
         let lead = if index == 0 { "one" } else { "and one" };
-        page.label(page::DOUBT, "").plain(&format!("{lead} of these {}: ", choices.len()));
-        page.hang().list(choices.iter().map(phrase)).end_line();
+        page.label(page::DOUBT, "").plain(&format!("{lead} of these {}:", choices.len()));
+        let text = choices.iter().map(phrase).collect::<Vec<_>>().join(", ");
+        text.split(' ').fold(&mut *page, Page::then).end_line();
     }
     // Where each choice is one fault, the shares are plain to see.
     let nested = choices.flatten().any(|choice| !matches!(choice, FaultSets::Fault(_)));
