@@ -160,7 +160,12 @@ def filter_log(log: Path, parts: list[tuple[str, str, list[str]]]) -> tuple[Chan
     inference = pyagrum.LazyPropagation(network.net)
     inference.setEvidence(readings)
     inference.setTargets(set(targets.values()))
-    inference.makeInference()
+    try:
+        inference.makeInference()
+    except Exception as error:
+        if "bad_alloc" in str(error):
+            raise MemoryError from error
+        raise
     marginals = {
         f"{name}.{mode}": probability
         for name, node in targets.items()

@@ -133,13 +133,17 @@ def peer(folder: Path) -> None:
     steps = 30
 
     def rows() -> Iterator[list[object]]:
+        failures = 0
         plants = {len(p.parts): p for p in (Plant("power", 5 + n // 3, n) for n in range(300))}
-        for parts, plant in sorted(plants.items())[::2]:
+        for parts, plant in sorted(plants.items()):
             run = plant.generate(folder, steps, 2)
             filtered = peer_result(agrum.filter_log, run.log, plant.parts, seconds=PEER_SECONDS)
             if filtered is None:
                 yield [parts, "past its limits"]
-                return
+                failures += 1
+                if failures == 3:
+                    return
+                continue
             exact, seconds = filtered
             ours = run.last("belief")["marginals"]
             faults = ours.keys() | {fault for part in plant.faults for fault in part}
