@@ -34,7 +34,7 @@ def step_seconds(system: str, log: Path, horizon: int) -> float:
 def camera(_: Path) -> None:
     """The camera's constraint problem, beside the thesis's Table 5.1."""
     sizes = {n: window("camera", n) for n in HORIZONS}
-    # Every row of the thesis's table lies on these two lines.
+    # The thesis's table lies on these two lines, but for a misprint at N=8.
     rows = (
         [n, size["variables"], 28 + 68 * n, size["constraints"], 21 + 70 * n, size["width"]]
         for n, size in sizes.items()

@@ -157,3 +157,23 @@ fn reads_every_shared_model() {
         assert!(!model.unwrap_or_else(|error| panic!("{error}")).parts.is_empty());
     }
 }
+
+#[test]
+fn imports_are_found_beside_their_importer_and_read_once() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("lib")).unwrap();
+    for (name, text) in [
+        ("main.phca", r#"import "lib/a.phca"; import "lib/../lib/b.phca"; part a = A();"#),
+        (
+            "lib/a.phca",
+            r#"import "b.phca"; import "../main.phca"; component A() { part b = B(); }"#,
+        ),
+        ("lib/b.phca", "component B() {}"),
+        ("bad.phca", r#"import "lib";"#),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let check = |name| phca(&["check".into(), folder.path().join(name)] as &[PathBuf]);
+    check("main.phca").success();
+    assert!(check("bad.phca").refusal().contains("cannot import `lib`"));
+}
