@@ -12,7 +12,6 @@ use std::io;
 
 pub(crate) use limits::TEXT_BYTES;
 
-#[allow(unused_imports)]
 pub(crate) use lower::logic;
 pub(crate) use syntax::is_plain_name;
 
