@@ -1,11 +1,32 @@
 //! `phca compile`.
 
-use crate::{Error, Result};
+use std::path::PathBuf;
 
-/// Write a plan that loads without compiling again
+use super::console;
+use super::model::ModelArgs;
+use crate::error::printable;
+use crate::store::plan;
+use crate::{Diagnostic, Result};
+
+/// Write a model as one checked file, a plan, that every command takes in its place
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+    /// The file to write, or - for standard output [default: MODEL, ending in .plan]
+    #[arg(long, short, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let compiled = args.model.compile()?;
+    let model = compiled.model();
+    console::complain(&Diagnostic::render(&model.warnings, &model.sources));
+    let path = args.output.unwrap_or_else(|| args.model.model.with_extension(plan::EXTENSION));
+    if path.as_os_str() == "-" {
+        return console::write_to(None, |out| out.write_all(&plan::to_bytes(model)));
+    }
+    plan::write(model, &path)?;
+    console::print(&printable(&format!("wrote {}\n", path.display())))
 }

@@ -1,11 +1,21 @@
 //! `phca completions`.
 
-use crate::{Error, Result};
+use clap::CommandFactory;
+use clap_complete::{Generator, Shell};
+
+use super::{Command, console};
+use crate::Result;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "For example, put this in ~/.bashrc:  source <(phca completions bash)")]
+pub struct Args {
+    /// The shell
+    shell: Shell,
+}
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+pub fn run(args: Args) -> Result<()> {
+    let mut command = Command::command().bin_name("phca");
+    command.build();
+    console::write_to(None, |out| args.shell.try_generate(&command, out))
 }

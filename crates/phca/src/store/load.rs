@@ -18,6 +18,9 @@ pub fn load(path: impl AsRef<Path>, scoring: Option<Scoring>) -> Result<Plan> {
 /// Reads a model, with the files that it refers to.
 pub fn read_model(path: impl AsRef<Path>) -> Result<Model> {
     let path = path.as_ref();
+    if super::plan::is_plan(path) {
+        return super::plan::read(path);
+    }
     if super::livingstone::is_livingstone(path) {
         return super::read_livingstone(path);
     }

@@ -4,6 +4,7 @@ pub mod checkpoint;
 mod imports;
 mod livingstone;
 mod load;
+pub mod plan;
 
 pub(crate) use livingstone::{read_livingstone, sibling};
 pub use load::{load, read_model};

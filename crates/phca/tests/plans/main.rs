@@ -1,0 +1,142 @@
+//! Plans, and the commands that an installed copy starts with.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+use std::fs;
+
+use common::{case, command, phca, phca_reading, project};
+use phca::store::{self, plan};
+
+/// A scratch folder, and the path of a file in it.
+fn scratch(name: &str) -> (tempfile::TempDir, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name).display().to_string();
+    (folder, path)
+}
+
+fn camera_plan() -> Vec<u8> {
+    plan::to_bytes(&store::read_model(case("camera.phca")).unwrap())
+}
+
+#[test]
+fn a_plan_stands_in_for_its_model_once_the_text_is_gone() {
+    let (folder, copy) = scratch("camera.phca");
+    let (model, log) = (case("camera.phca"), case("camera.csv"));
+    fs::copy(&model, &copy).unwrap();
+    phca(&["compile", &copy]).success();
+    fs::remove_file(&copy).unwrap();
+    // A plan is known by its contents, whatever it is called.
+    fs::rename(folder.path().join("camera.plan"), &copy).unwrap();
+    let runs: [&[&str]; 4] = [
+        &["track", &log, "--format", "json"],
+        &["belief", &log, "--scoring", "consistency"],
+        &["check", "--format", "json"],
+        &["simulate", "--steps", "20", "--seed", "1"],
+    ];
+    for run in runs {
+        let with = |model: &str| phca(&[&[run[0], model], &run[1..]].concat()).success();
+        assert_eq!(with(&copy), with(&model));
+    }
+}
+
+#[test]
+fn every_kind_of_model_survives_a_plan() {
+    let examples = fs::read_dir(project("examples")).unwrap().map(|entry| entry.unwrap());
+    let examples =
+        examples.map(|entry| entry.path().join(entry.file_name()).with_extension("phca"));
+    let imported = project("crates/phca/tests/livingstone/lamp.xmpl");
+    for path in examples.filter(|path| path.exists()).chain([imported]) {
+        let model = store::read_model(&path).unwrap();
+        assert!(plan::from_bytes("plan", &plan::to_bytes(&model)).unwrap() == model, "{path:?}");
+    }
+}
+
+#[test]
+fn the_deepest_expressions_survive_a_plan() {
+    let (folder, path) = scratch("deep.phca");
+    for (open, close) in [("(a and b or ", ")"), ("(a iff b implies a or b and ", ")")] {
+        let compiles = |&depth: &usize| {
+            let holds = format!("{}a{}", open.repeat(depth), close.repeat(depth));
+            fs::write(&path, format!("observe a: bool; observe b: bool; holds {holds};")).unwrap();
+            phca(&["compile", &path]).status == Some(0)
+        };
+        assert!([256, 255, 254, 127, 126, 63].iter().any(compiles));
+        phca(&["check", &folder.path().join("deep.plan").display().to_string()]).success();
+    }
+}
+
+#[test]
+fn any_changed_bit_or_missing_end_is_called_damage() {
+    let good = camera_plan();
+    for place in 0..good.len() {
+        let mut changed = good.clone();
+        changed[place] ^= 1 << (place % 8);
+        for bytes in [&changed[..], &good[..place]] {
+            let error = plan::from_bytes("plan", bytes).unwrap_err().to_string();
+            assert!(error.contains("damaged"), "{place}: {error}");
+        }
+    }
+    for (name, bytes) in [("empty.plan", &[][..]), ("cut", &good[..3]), ("short", &good[..99])] {
+        let (_folder, path) = scratch(name);
+        fs::write(&path, bytes).unwrap();
+        let error = phca(&["check", &path]).refusal();
+        assert!(error.contains(name) && error.contains("damaged"), "{error}");
+    }
+}
+
+#[test]
+fn a_later_format_asks_for_a_later_release() {
+    let mut bytes = camera_plan();
+    bytes.truncate(bytes.len() - 4);
+    bytes[14] = 200;
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    let error = plan::from_bytes("plan", &bytes).unwrap_err().to_string();
+    assert!(error.contains("format 200, which needs a newer phca"), "{error}");
+}
+
+#[test]
+fn compile_never_replaces_a_models_text_or_writes_a_bad_model() {
+    let (folder, path) = scratch("lamp.phca");
+    fs::write(&path, "observe lit: bool;").unwrap();
+    assert!(phca(&["compile", &path, "-o", &path]).refusal().contains("model's own text"));
+    assert_eq!(fs::read_to_string(&path).unwrap(), "observe lit: bool;");
+    fs::write(&path, "var lit: bool;").unwrap();
+    assert!(phca(&["compile", &path]).refusal().contains("lamp.phca:1"));
+    assert!(!folder.path().join("lamp.plan").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn looking_for_a_plan_takes_nothing_from_a_pipe() {
+    assert!(phca_reading(&["check", "/dev/stdin"], "observe lit: bool;").success().contains("1"));
+}
+
+#[test]
+fn init_writes_something_to_run_and_replaces_nothing() {
+    let (folder, model) = scratch("camera.phca");
+    let log = model.replace(".phca", ".csv");
+    let init = || command(&["init"]).current_dir(&folder).output().unwrap();
+    assert!(
+        String::from_utf8(init().stdout).unwrap().contains("phca track camera.phca camera.csv")
+    );
+    assert_eq!(phca(&["check", &model]).stderr, "");
+    let reports = phca(&["track", &model, &log, "--format", "json"]).reports();
+    let fault = &reports.last().unwrap().estimates[0].faults[0];
+    assert_eq!((&*fault.location, fault.since), ("sensor.Broken", Some(0)));
+
+    fs::write(&log, "mine").unwrap();
+    fs::remove_file(&model).unwrap();
+    assert_eq!(init().status.code(), Some(2));
+    assert_eq!(fs::read_to_string(&log).unwrap(), "mine");
+    assert!(!fs::exists(&model).unwrap());
+    phca(&["init", &format!("{model}.d/inner")]).success();
+    assert!(fs::exists(format!("{model}.d/inner/camera.csv")).unwrap());
+}
+
+#[test]
+fn completions_know_the_options() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        assert!(phca(&["completions", shell]).success().contains("max-work"), "{shell}");
+    }
+}
