@@ -1,0 +1,223 @@
+// phca: what is wrong with a machine, and since when.
+//
+// Generated from crates/phca-c by cbindgen. Do not edit.
+//
+// Strings are UTF-8 and end in NUL. No call keeps a pointer that it is given. A null pointer is
+// refused unless a comment allows it, and the _free functions accept one. A call that makes an
+// object sets *out to null when it fails. Pass back only objects that the library made.
+
+#ifndef PHCA_H
+#define PHCA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Estimates differ in the set of faults marked now.
+#define PHCA_DISTINCT_FAULTS 0
+
+// Estimates differ in the marking now.
+#define PHCA_DISTINCT_STATES 1
+
+// Estimates differ in the markings of the window.
+#define PHCA_DISTINCT_TRAJECTORIES 2
+
+// How a call ended. Unless it is `PHCA_STATUS_OK`, `phca_error` has the message.
+typedef enum phca_status {
+  // It did its job.
+  PHCA_STATUS_OK = 0,
+  // Its input was refused.
+  PHCA_STATUS_REFUSED = 1,
+  // phca has a bug. A tracker that gave this can only be freed.
+  PHCA_STATUS_BUG = 2,
+} phca_status;
+
+// A compiled model. Any number of threads may share one.
+typedef struct phca_model phca_model;
+
+// One run of `track` or `belief`. One thread may use it at a time.
+typedef struct phca_tracker phca_tracker;
+
+// A signal, or a column that a `from` names. It is good for every tracker of its model.
+typedef size_t phca_signal;
+
+// A fault in an explanation.
+typedef struct phca_fault {
+  // Its full name.
+  const char *location;
+  // The step since which it has been marked. -1 under belief.
+  int64_t since;
+} phca_fault;
+
+// One explanation. Its lists are sorted.
+typedef struct phca_estimate {
+  // The natural log of the history's weight. NaN under belief.
+  double log_weight;
+  // The state's probability. NaN under track.
+  double probability;
+  // The marked faults.
+  const struct phca_fault *faults;
+  size_t fault_count;
+  // The marked primitives.
+  const char *const *marking;
+  size_t marking_count;
+  // The hazards present.
+  const char *const *hazards;
+  size_t hazard_count;
+} phca_estimate;
+
+// How likely a fault or a hazard is.
+typedef struct phca_probability {
+  const char *location;
+  double probability;
+} phca_probability;
+
+// A probability that crossed its threshold.
+typedef struct phca_alert {
+  const char *location;
+  double threshold;
+  double probability;
+  // True if it rose to the threshold, false if it fell back below.
+  bool raised;
+} phca_alert;
+
+// The best explanations after a step. Fields are as in the JSON output, and are read-only.
+typedef struct phca_report {
+  // The step's number, from 0.
+  uint64_t step;
+  // Whether the readings fit the model.
+  bool explained;
+  // True only when the estimates are proven to be the whole-log answer.
+  bool exact;
+  // True when `max_work` cut this step short.
+  bool bounded;
+  // The explanations, best first. Before the first step there are none.
+  const struct phca_estimate *estimates;
+  size_t estimate_count;
+  // The readings that were set aside, unless `explained`.
+  const char *const *conflict;
+  size_t conflict_count;
+  // Belief only: each fault's probability. An absent one is below 1e-9.
+  const struct phca_probability *marginals;
+  size_t marginal_count;
+  // Belief only: each hazard's probability.
+  const struct phca_probability *hazards;
+  size_t hazard_count;
+  // Belief only: the thresholds crossed at this step.
+  const struct phca_alert *alerts;
+  size_t alert_count;
+} phca_report;
+
+// The options of `phca track`. A field that is zero has its default.
+typedef struct phca_track_options {
+  // The most estimates in a report.
+  size_t best;
+  // List every estimate that the leader outweighs by at most this ratio.
+  double within;
+  // A `PHCA_DISTINCT_` constant.
+  uint32_t distinct;
+  // Whether `horizon` applies even if it is 0.
+  bool has_horizon;
+  // How many transitions are reconsidered.
+  size_t horizon;
+  // Keep only the states of this many best trajectories.
+  size_t keep;
+  // The most new hypotheses that one step may try.
+  uint64_t max_work;
+} phca_track_options;
+
+// A probability to watch for.
+typedef struct phca_threshold {
+  // A fault, a mode or a hazard.
+  const char *location;
+  // In (0, 1].
+  double probability;
+} phca_threshold;
+
+// The options of `phca belief`. A field that is zero has its default.
+typedef struct phca_belief_options {
+  // The most estimates in a report.
+  size_t best;
+  // Keep only this many states after each row.
+  size_t keep;
+  // The most new hypotheses that one step may try.
+  uint64_t max_work;
+  // The thresholds whose crossing counts as a change.
+  const struct phca_threshold *alerts;
+  // How many there are.
+  size_t alert_count;
+} phca_belief_options;
+
+// What a step did, without the cost of a report.
+typedef struct phca_update {
+  // The step's number, from 0.
+  uint64_t step;
+  // Whether the readings fit the model.
+  bool explained;
+  // True at step 0, and when `explained`, the leader's faults or hazards, or an alert changed.
+  bool changed;
+} phca_update;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The message of the latest failure on this thread, or "". It lasts until the next failure.
+const char *phca_error(void);
+
+// The library's release, such as "0.1.0".
+const char *phca_version(void);
+
+// Loads a .phca file, a Livingstone 2 model or a compiled plan.
+enum phca_status phca_model_load(const char *path, struct phca_model **out);
+
+// Loads a compiled plan from memory, and touches no file.
+enum phca_status phca_model_from_plan(const uint8_t *bytes, size_t size, struct phca_model **out);
+
+// Looks a signal up as a log's header would: exactly, else ignoring case.
+enum phca_status phca_model_signal(const struct phca_model *model,
+                                   const char *name,
+                                   phca_signal *out);
+
+// Frees a model. Its trackers go on working.
+void phca_model_free(struct phca_model *model);
+
+// Builds the report for the last step.
+enum phca_status phca_tracker_report(struct phca_tracker *tracker, struct phca_report **out);
+
+// The whole report as a line of the command's JSON output. It lasts as long as the report.
+enum phca_status phca_report_json(struct phca_report *report, const char **out);
+
+// Frees a report, and all that it points to.
+void phca_report_free(struct phca_report *report);
+
+// Starts to find the likeliest histories, as `phca track` does. `options` may be null.
+enum phca_status phca_track(const struct phca_model *model,
+                            const struct phca_track_options *options,
+                            struct phca_tracker **out);
+
+// Starts to find how likely each fault is, as `phca belief` does. `options` may be null.
+enum phca_status phca_belief(const struct phca_model *model,
+                             const struct phca_belief_options *options,
+                             struct phca_tracker **out);
+
+// Gives a signal a number for the next step: one for its bands, or 0 or 1 for a bool.
+// NaN, or a number that is refused, leaves it unset.
+enum phca_status phca_set_number(struct phca_tracker *tracker, phca_signal signal, double number);
+
+// Gives a signal a value's name for the next step, or anything else that a log's cell may hold.
+// "", or a text that is refused, leaves it unset.
+enum phca_status phca_set_text(struct phca_tracker *tracker, phca_signal signal, const char *value);
+
+// Takes the values set since the last step as one row, and unsets them. `update` may be null.
+// It is refused only if the model itself is stuck, and then so is every later step.
+enum phca_status phca_step(struct phca_tracker *tracker, struct phca_update *update);
+
+// Frees a tracker. Its reports stay readable.
+void phca_tracker_free(struct phca_tracker *tracker);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* PHCA_H */

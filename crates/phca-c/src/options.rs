@@ -1,0 +1,95 @@
+//! Options as C structs, in which zero always means the default.
+
+use std::ffi::c_char;
+
+use phca::{Distinct, Error, Result};
+
+use crate::boundary::{slice, text};
+
+/// Estimates differ in the set of faults marked now.
+pub const PHCA_DISTINCT_FAULTS: u32 = 0;
+/// Estimates differ in the marking now.
+pub const PHCA_DISTINCT_STATES: u32 = 1;
+/// Estimates differ in the markings of the window.
+pub const PHCA_DISTINCT_TRAJECTORIES: u32 = 2;
+
+/// The options of `phca track`. A field that is zero has its default.
+#[repr(C)]
+pub struct TrackOptions {
+    /// The most estimates in a report.
+    pub best: usize,
+    /// List every estimate that the leader outweighs by at most this ratio.
+    pub within: f64,
+    /// A `PHCA_DISTINCT_` constant.
+    pub distinct: u32,
+    /// Whether `horizon` applies even if it is 0.
+    pub has_horizon: bool,
+    /// How many transitions are reconsidered.
+    pub horizon: usize,
+    /// Keep only the states of this many best trajectories.
+    pub keep: usize,
+    /// The most new hypotheses that one step may try.
+    pub max_work: u64,
+}
+
+/// The options of `phca belief`. A field that is zero has its default.
+#[repr(C)]
+pub struct BeliefOptions {
+    /// The most estimates in a report.
+    pub best: usize,
+    /// Keep only this many states after each row.
+    pub keep: usize,
+    /// The most new hypotheses that one step may try.
+    pub max_work: u64,
+    /// The thresholds whose crossing counts as a change.
+    pub alerts: *const Threshold,
+    /// How many there are.
+    pub alert_count: usize,
+}
+
+/// A probability to watch for.
+#[repr(C)]
+pub struct Threshold {
+    /// A fault, a mode or a hazard.
+    pub location: *const c_char,
+    /// In (0, 1].
+    pub probability: f64,
+}
+
+fn given<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
+}
+
+impl TrackOptions {
+    pub(crate) fn read(&self) -> Result<phca::TrackOptions> {
+        let distinct = match self.distinct {
+            PHCA_DISTINCT_FAULTS => Distinct::Faults,
+            PHCA_DISTINCT_STATES => Distinct::States,
+            PHCA_DISTINCT_TRAJECTORIES => Distinct::Trajectories,
+            _ => return Err(Error::new("`distinct` must be a PHCA_DISTINCT_ constant")),
+        };
+        Ok(phca::TrackOptions {
+            best: given(self.best),
+            within: given(self.within),
+            horizon: given(self.horizon).or(self.has_horizon.then_some(0)),
+            distinct,
+            keep: given(self.keep),
+            max_work: given(self.max_work),
+        })
+    }
+}
+
+impl BeliefOptions {
+    pub(crate) unsafe fn read(&self) -> Result<phca::BeliefOptions> {
+        let alerts =
+            unsafe { slice(self.alerts, self.alert_count, "alerts") }?.iter().map(|alert| {
+                Ok((unsafe { text(alert.location, "location") }?.to_owned(), alert.probability))
+            });
+        Ok(phca::BeliefOptions {
+            best: given(self.best),
+            keep: given(self.keep),
+            max_work: given(self.max_work),
+            alerts: alerts.collect::<Result<_>>()?,
+        })
+    }
+}

@@ -1,0 +1,128 @@
+// Options, reports and refusals, as a C++ program meets them.
+//
+//   interface CAMERA_PLAN
+
+#undef NDEBUG
+#include <cassert>
+#include <cmath>
+#include <fstream>
+#include <iterator>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "phca.h"
+
+#define OK(call) assert((call) == PHCA_STATUS_OK)
+#define REFUSED(call, cause) \
+  assert((call) == PHCA_STATUS_REFUSED && std::string(phca_error()).find(cause) != std::string::npos)
+
+using std::string;
+
+static phca_signal order, volts, image;
+
+// Feeds the run in which the sensor is broken, and frees the tracker.
+static phca_report *broken_sensor(phca_tracker *tracker) {
+  for (int step = 0; step < 7; step++) {
+    OK(phca_set_text(tracker, order, step == 1 ? "turn_on" : step == 3 ? "take_picture" : ""));
+    OK(phca_set_number(tracker, volts, 0.1));
+    OK(phca_set_text(tracker, image, step == 6 ? "valid" : "pending"));
+    OK(phca_step(tracker, nullptr));
+  }
+  phca_report *report;
+  OK(phca_tracker_report(tracker, &report));
+  phca_tracker_free(tracker);
+  return report;
+}
+
+static void tracks(const phca_model *model) {
+  phca_track_options options{};
+  options.best = 1;
+  phca_tracker *tracker;
+  OK(phca_track(model, &options, &tracker));
+  phca_report *report = broken_sensor(tracker);
+  assert(report->step == 6 && report->explained && report->estimate_count == 1);
+  const phca_estimate &leader = report->estimates[0];
+  assert(std::abs(leader.log_weight + 4.771974) < 1e-6 && std::isnan(leader.probability));
+  assert(leader.fault_count == 1 && leader.faults[0].since == 0);
+  assert(string(leader.faults[0].location) == "sensor.Broken");
+  assert((std::vector<string>(leader.marking, leader.marking + leader.marking_count) ==
+          std::vector<string>{"battery.Good", "camera.On.Processing.Valid", "sensor.Broken"}));
+  phca_report_free(report);
+}
+
+static void believes(const phca_model *model) {
+  phca_threshold threshold{"sensor.Broken", 0.9};
+  phca_belief_options options{};
+  options.alerts = &threshold;
+  options.alert_count = 1;
+  phca_tracker *tracker;
+  OK(phca_belief(model, &options, &tracker));
+  phca_report *report = broken_sensor(tracker);
+  assert(report->estimates[0].probability > 0.99 && report->estimates[0].faults[0].since == -1);
+  const phca_probability &last = report->marginals[report->marginal_count - 1];
+  assert(string(last.location) == "sensor.Broken" && last.probability > 0.99);
+  assert(report->alert_count == 1 && report->alerts[0].raised);
+  phca_report_free(report);
+}
+
+static void refuses_bad_input_and_goes_on(const phca_model *model) {
+  phca_model *other;
+  phca_signal signal;
+  phca_tracker *tracker;
+  REFUSED(phca_model_load("missing.phca", &other), "missing.phca");
+  assert(other == nullptr);
+  REFUSED(phca_model_load(nullptr, &other), "`path` is a null pointer");
+  REFUSED(phca_model_signal(model, "amps", &signal), "no signal `amps`");
+  REFUSED(phca_model_signal(model, "\xff", &signal), "not UTF-8");
+  REFUSED(phca_track(model, nullptr, nullptr), "`out` is a null pointer");
+  REFUSED(phca_step(nullptr, nullptr), "`tracker` is a null pointer");
+  phca_track_options options{};
+  options.distinct = 7;
+  REFUSED(phca_track(model, &options, &tracker), "`distinct`");
+
+  OK(phca_track(model, nullptr, &tracker));
+  phca_report *report;
+  OK(phca_tracker_report(tracker, &report));
+  assert(report->estimate_count == 0);
+  phca_report_free(report);
+
+  // No picture can be valid at step 0, but a refused value takes that reading back.
+  phca_update update;
+  OK(phca_set_text(tracker, image, "valid"));
+  REFUSED(phca_set_text(tracker, image, "vaild"), "did you mean `valid`");
+  REFUSED(phca_set_number(tracker, 99, 1.0), "99");
+  OK(phca_set_number(tracker, volts, NAN));
+  OK(phca_step(tracker, &update));
+  assert(update.step == 0 && update.explained && update.changed);
+
+  // A camera that is off cannot draw power, and the reading lasts for one step only.
+  OK(phca_set_number(tracker, volts, 12.0));
+  OK(phca_step(tracker, &update));
+  OK(phca_tracker_report(tracker, &report));
+  assert(!update.explained && report->conflict_count == 1 && string(*report->conflict) == "volts");
+  phca_report_free(report);
+  OK(phca_step(tracker, &update));
+  assert(update.step == 2 && update.explained);
+
+  phca_tracker_free(tracker);
+  phca_tracker_free(nullptr);
+}
+
+int main(int argc, char **argv) {
+  assert(argc == 2);
+  std::ifstream file(argv[1], std::ios::binary);
+  std::vector<uint8_t> plan(std::istreambuf_iterator<char>(file), {});
+  phca_model *model;
+  REFUSED(phca_model_from_plan(plan.data(), plan.size() - 1, &model), "damaged");
+  OK(phca_model_from_plan(plan.data(), plan.size(), &model));
+  OK(phca_model_signal(model, "order", &order));
+  OK(phca_model_signal(model, "VOLTS", &volts));
+  OK(phca_model_signal(model, "image", &image));
+
+  std::thread beside(tracks, model);
+  believes(model);
+  refuses_bad_input_and_goes_on(model);
+  beside.join();
+  phca_model_free(model);
+}
