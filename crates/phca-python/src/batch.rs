@@ -1,0 +1,120 @@
+//! Whole logs: they go in, and the command's JSON lines come out.
+
+use std::fs::File;
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use phca::output::{Format, Monitor, Printer};
+use phca::telemetry::{Log, LogSource};
+use phca::{Error, Model, Report, Row};
+use pyo3::prelude::*;
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
+use pyo3::types::PyDict;
+use serde_json::Value;
+
+use crate::options::Keywords;
+use crate::plan::Plan;
+use crate::raise;
+use crate::worker::{self, Abandoned};
+
+#[derive(FromPyObject)]
+pub enum Source {
+    Memory(String, PyBackedBytes),
+    File(PathBuf),
+}
+
+/// What a run had to say, even if it then failed.
+#[derive(Default, IntoPyObject)]
+pub struct Outcome {
+    lines: Vec<String>,
+    notes: Vec<String>,
+    error: Option<String>,
+}
+
+/// Runs `track` or `belief` over the sources, merged by time.
+#[pyfunction]
+pub fn follow(
+    command: &str,
+    plan: &Plan,
+    sources: Vec<Source>,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<Outcome> {
+    let keywords = Keywords::new(options)?;
+    let (method, reading) = (keywords.method(command)?, keywords.reading()?);
+    let reporting = keywords.choice("report")?.unwrap_or_default();
+    keywords.finish(command)?;
+    let plan = plan.0.clone();
+    worker::run(options.py(), move |abandoned| {
+        let mut outcome = Outcome::default();
+        let run = || {
+            let sources = sources.into_iter().map(Source::open).collect::<phca::Result<_>>()?;
+            let log = Log::open(plan.model(), sources, &reading)?;
+            let monitor = Monitor::new(method.start(&plan, None)?, reporting);
+            outcome.follow(plan.model(), log, monitor, abandoned)
+        };
+        outcome.error = run().err().map(|error| error.to_string());
+        outcome
+    })
+}
+
+impl Source {
+    fn open(self) -> phca::Result<LogSource<'static>> {
+        match self {
+            Self::Memory(name, bytes) => Ok(LogSource::new(name, Cursor::new(bytes))),
+            Self::File(path) => {
+                let name = path.display().to_string();
+                let file = File::open(path).map_err(|cause| Error::new(format!("{name}: {cause}")));
+                Ok(LogSource::new(name, file?))
+            }
+        }
+    }
+}
+
+impl Outcome {
+    fn follow(
+        &mut self,
+        model: &Model,
+        mut log: Log,
+        mut monitor: Monitor,
+        abandoned: &Abandoned,
+    ) -> phca::Result<()> {
+        let (mut row, mut printer) = (Row::new(model), Printer::new(Format::Json));
+        while !abandoned.is_set() {
+            let more = log.read(&mut row);
+            self.notes.append(&mut log.take_notes());
+            if !more? {
+                self.lines.extend(monitor.finish().map(|report| printer.render(&report)));
+                break;
+            }
+            printer.stamp(&log.stamp().time);
+            let report = monitor.feed(&row).map_err(|error| {
+                Error::new(error.to_string().replacen("error", &log.place(), 1))
+            })?;
+            self.lines.extend(report.map(|report| printer.render(&report)));
+        }
+        Ok(())
+    }
+}
+
+/// JSON lines as the command's text. Only the times of these reports are known.
+#[pyfunction]
+pub fn text(py: Python<'_>, lines: Vec<PyBackedStr>) -> PyResult<String> {
+    let (mut printer, mut next_step) = (Printer::new(Format::Text), u64::MAX);
+    let render = |line: &PyBackedStr| {
+        let line: Value = serde_json::from_str(line)?;
+        let time = match &line["time"] {
+            Value::Number(number) => number.to_string(),
+            other => other.as_str().unwrap_or_default().into(),
+        };
+        let report: Report = serde_json::from_value(line)?;
+        if report.step < next_step {
+            printer = Printer::new(Format::Text);
+        }
+        (next_step..report.step).for_each(|_| printer.stamp(""));
+        printer.stamp(&time);
+        next_step = report.step + 1;
+        Ok(printer.render(&report))
+    };
+    let text = py.detach(|| lines.iter().map(render).collect::<serde_json::Result<_>>());
+    text.map_err(|cause| raise(Error::new(cause.to_string())))
+}

@@ -1,0 +1,108 @@
+//! Keyword arguments to the library's options.
+
+use clap::ValueEnum;
+use phca::telemetry::ReadOptions;
+use phca::{Belief, BeliefOptions, Estimator, Plan, TrackOptions, Tracker};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::raise;
+
+const WHOLE: &str = "a whole number that is not negative";
+
+/// Keywords that have not been taken yet.
+pub struct Keywords<'py>(Bound<'py, PyDict>);
+
+/// Which estimator to run, and how.
+pub enum Method {
+    Track(TrackOptions),
+    Belief(BeliefOptions),
+}
+
+impl<'py> Keywords<'py> {
+    pub fn new(keywords: &Bound<'py, PyDict>) -> PyResult<Self> {
+        keywords.copy().map(Self)
+    }
+
+    /// A keyword's value. `None` is the same as leaving it out.
+    fn take<T: FromPyObjectOwned<'py>>(&self, name: &str, wanted: &str) -> PyResult<Option<T>> {
+        let Some(value) = self.0.get_item(name)? else { return Ok(None) };
+        self.0.del_item(name)?;
+        value.extract().map_err(|_| invalid(name, wanted, format_args!("{value:?}")))
+    }
+
+    fn flag(&self, name: &str) -> PyResult<bool> {
+        Ok(self.take(name, "True or False")?.unwrap_or(false))
+    }
+
+    pub fn choice<T: ValueEnum>(&self, name: &str) -> PyResult<Option<T>> {
+        choice(name, self.take(name, "a string")?)
+    }
+
+    pub fn method(&self, command: &str) -> PyResult<Method> {
+        let (best, keep) = (self.take("best", WHOLE)?, self.take("keep", WHOLE)?);
+        let max_work = self.take("max_work", WHOLE)?;
+        if command == "belief" {
+            let alerts = self.take::<Bound<PyDict>>("alert", "a dict of probabilities by name")?;
+            let alerts = alerts.map(|alerts| alerts.items().extract()).transpose()?;
+            let alerts = alerts.unwrap_or_default();
+            return Ok(Method::Belief(BeliefOptions { best, keep, max_work, alerts }));
+        }
+        Ok(Method::Track(TrackOptions {
+            best,
+            within: self.take("within", "a number")?,
+            horizon: self.take("horizon", WHOLE)?,
+            distinct: self.choice("distinct")?.unwrap_or_default(),
+            keep,
+            max_work,
+        }))
+    }
+
+    pub fn reading(&self) -> PyResult<ReadOptions> {
+        Ok(ReadOptions {
+            keep_going: self.flag("keep_going")?,
+            time_column: self.take("time_column", "a string")?,
+            time_unit: self.choice("time_unit")?,
+            max_gap: self.take("max_gap", WHOLE)?,
+            sort: self.flag("sort")?,
+            decimal_comma: self.flag("decimal_comma")?,
+        })
+    }
+
+    /// Refuses any keyword that is left.
+    pub fn finish(self, command: &str) -> PyResult<()> {
+        let Some((name, _)) = self.0.iter().next() else { return Ok(()) };
+        Err(PyTypeError::new_err(format!("{command} got an unexpected keyword argument {name:?}")))
+    }
+}
+
+/// One of the words that the command takes for an option.
+pub fn choice<T: ValueEnum>(name: &str, word: Option<String>) -> PyResult<Option<T>> {
+    let Some(word) = word else { return Ok(None) };
+    T::from_str(&word, false).map(Some).map_err(|_| {
+        let words: Vec<_> = T::value_variants().iter().map(word_for).collect();
+        invalid(name, &format!("one of {}", words.join(", ")), format_args!("'{word}'"))
+    })
+}
+
+/// The command's word for a value.
+pub fn word_for(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|word| word.get_name().into()).unwrap_or_default()
+}
+
+fn invalid(name: &str, wanted: &str, value: std::fmt::Arguments) -> PyErr {
+    raise(phca::Error::new(format!("`{name}` must be {wanted}, not {value}")))
+}
+
+impl Method {
+    /// A new estimator, or one that goes on from a saved state.
+    pub fn start(self, plan: &Plan, saved: Option<&[u8]>) -> phca::Result<Box<dyn Estimator>> {
+        Ok(match (self, saved) {
+            (Self::Track(options), None) => Box::new(Tracker::new(plan, options)?),
+            (Self::Track(options), Some(saved)) => Box::new(Tracker::resume(plan, options, saved)?),
+            (Self::Belief(options), None) => Box::new(Belief::new(plan, options)?),
+            (Self::Belief(options), Some(saved)) => Box::new(Belief::resume(plan, options, saved)?),
+        })
+    }
+}

@@ -1,0 +1,36 @@
+"""Model-based diagnosis: what is wrong with a machine, and since when.
+
+    reports = phca.track("camera.phca", "camera.csv", best=3)
+    fault = reports[-1].estimates[0].faults[0]
+    print(fault.location, fault.since)
+
+`track` and `belief` take whole logs. A `Model` makes a `Tracker` that takes a row at a time.
+"""
+
+from ._batch import belief, track
+from ._model import Model, Tracker, Update
+from ._native import VERSION, Error, LogWarning
+from ._report import Alert, Ambiguity, Estimate, Fault, Report
+from ._reports import Reports
+
+__version__: str = VERSION
+
+__all__ = [
+    "Alert",
+    "Ambiguity",
+    "Error",
+    "Estimate",
+    "Fault",
+    "LogWarning",
+    "Model",
+    "Report",
+    "Reports",
+    "Tracker",
+    "Update",
+    "belief",
+    "track",
+]
+
+# Pickles then name `phca.Report`, and stay readable if a class moves to another file.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,64 @@
+"""Whole logs in, reports out."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from . import _native
+from ._logs import Log, sources
+from ._model import Model, Path
+from ._options import BeliefLogOptions, TrackLogOptions, Unpack
+from ._reports import Reports
+
+
+def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> Reports:
+    """Finds the likeliest histories: what went wrong, and when.
+
+    Args:
+        model: A `Model`, or the path of a .phca file, a Livingstone 2 model or a plan.
+        log: A path, an open file or a pandas frame. A list of them is merged by time.
+        best: The most estimates in a report: 5, or no limit with `within`.
+        within: List every estimate that the leader outweighs by at most this ratio.
+        distinct: What two estimates must differ in: "faults", "states" or "trajectories".
+        horizon: How many transitions are reconsidered. Left out, it comes from the model.
+        keep: Prune to the states of this many best trajectories.
+        max_work: The most new hypotheses that one step may try.
+        scoring: "likelihood", "consistency" or "rank", in place of the model's own.
+        report: Which rows get a report: "changes", "every" or "last".
+        keep_going: Warn of a bad cell, line or time, and go on.
+        time_column: The column that holds the time, if its name is not a usual one.
+        time_unit: The unit of times that are plain numbers: "s", "ms", "us" or "ns".
+        max_gap: The most steps that may pass with no sample.
+        sort: Put the log in order of time first.
+        decimal_comma: A comma in a number is the decimal mark, even in 1,234.
+
+    Raises:
+        Error: Input was refused. If it was the log, `reports` has what was due before then.
+    """
+    return _follow("track", model, log, dict(options))
+
+
+def belief(model: Model | Path, log: Log, **options: Unpack[BeliefLogOptions]) -> Reports:
+    """Finds how likely each fault and each state is now.
+
+    It takes the arguments of `track`, except `within`, `distinct` and `horizon`, and also:
+
+    Args:
+        alert: Report when a probability crosses a threshold: `{"battery.Low": 0.25}`.
+        keep: Prune to this many states after each row.
+    """
+    return _follow("belief", model, log, dict(options))
+
+
+def _follow(command: str, model: Model | Path, log: Log, options: dict[str, Any]) -> Reports:
+    model = Model(model, scoring=options.pop("scoring", None))
+    outcome = _native.follow(command, model._plan, sources(log), options)
+    reports = Reports(outcome["lines"], outcome["notes"])
+    for note in reports.notes:
+        warnings.warn(note, _native.LogWarning, stacklevel=3)
+    if outcome["error"] is not None:
+        error = _native.Error(outcome["error"])
+        error.reports = reports
+        raise error
+    return reports

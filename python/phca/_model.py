@@ -1,0 +1,130 @@
+"""Compiled models, and the trackers that they make."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from . import _native
+from ._options import BeliefOptions, Scoring, TrackOptions, Unpack
+from ._report import Report, Status
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+class Model:
+    """A compiled model. It never changes, so threads can share it, and it pickles whole."""
+
+    _plan: _native.Plan
+
+    def __init__(self, source: Path | Model, *, scoring: Scoring | None = None) -> None:
+        """Loads a .phca file, a Livingstone 2 model or a plan. `scoring` replaces its own."""
+        if not isinstance(source, Model):
+            self._plan = _native.Plan.load(source, scoring)
+        elif scoring is None or scoring == source.scoring:
+            self._plan = source._plan
+        else:
+            self._plan = source._plan.rescored(scoring)
+
+    @classmethod
+    def parse(cls, text: str, *, scoring: Scoring | None = None) -> Model:
+        """Compiles a model's text, which may import only the standard library."""
+        model = cls.__new__(cls)
+        model._plan = _native.Plan.parse(text, scoring)
+        return model
+
+    def save(self, path: Path) -> None:
+        """Writes the plan that `phca compile` would."""
+        self._plan.save(path)
+
+    def tracker(self, **options: Unpack[TrackOptions]) -> Tracker:
+        """Starts `phca.track` on rows that come one at a time."""
+        return Tracker("track", self, dict(options))
+
+    def belief_tracker(self, **options: Unpack[BeliefOptions]) -> Tracker:
+        """Starts `phca.belief` on rows that come one at a time."""
+        return Tracker("belief", self, dict(options))
+
+    @property
+    def scoring(self) -> Scoring:
+        """How histories are weighed."""
+        return self._plan.scoring()
+
+    @property
+    def commands(self) -> dict[str, list[str]]:
+        """Each command, with its values."""
+        return dict(self._plan.signals(commands=True))
+
+    @property
+    def readings(self) -> dict[str, list[str]]:
+        """Each reading, with its values."""
+        return dict(self._plan.signals(commands=False))
+
+    @property
+    def faults(self) -> list[str]:
+        """Every fault's full name."""
+        return self._plan.faults()
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the compiler found doubtful."""
+        return self._plan.warnings()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self._plan == other._plan
+
+    def __hash__(self) -> int:
+        return hash(self._plan.name())
+
+    def __repr__(self) -> str:
+        return f"<phca.Model {self._plan.name()!r}: {len(self.faults)} faults, {self.scoring}>"
+
+
+class Update(NamedTuple):
+    """What a step did, without the cost of a report.
+
+    Attributes:
+        step: The row's number, from 0.
+        status: "unexplained" if no history fits the row, else "explained".
+        changed: Whether `report="changes"` would report this row.
+    """
+
+    step: int
+    status: Status
+    changed: bool
+
+
+class Tracker:
+    """One run, fed a row at a time. `Model.tracker` and `Model.belief_tracker` make them.
+
+    One thread may use it at a time. A pickle or a copy goes on from the same row.
+    """
+
+    def __init__(
+        self,
+        command: str,
+        model: Model,
+        options: Mapping[str, Any],
+        saved: tuple[bytes, bytes] | None = None,
+    ) -> None:
+        options = dict(options)
+        model = Model(model, scoring=options.pop("scoring", None))
+        self._arguments = (command, model, options)
+        self._stepper = _native.Stepper(command, model._plan, options, saved)
+
+    def step(self, row: Mapping[str, Any]) -> Update:
+        """Takes one step's readings and commands, by name.
+
+        A value is a name, a number or a bool. A signal that is left out, None, NaN or "" is not
+        read or sent. If a value is refused, no step is taken.
+        """
+        cells = row if type(row) is dict else dict(row.items())
+        return tuple.__new__(Update, self._stepper.step(cells))
+
+    def report(self) -> Report:
+        """The estimates after the last row. Before any row, there are none."""
+        return Report.from_json(self._stepper.report())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tracker, (*self._arguments, self._stepper.save())

@@ -1,0 +1,59 @@
+"""The types of crates/phca-python."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, TypedDict, final, type_check_only
+
+from ._options import Scoring
+from ._report import Status
+from ._reports import Reports
+
+VERSION: str
+
+class Error(ValueError):
+    reports: Reports
+
+class LogWarning(UserWarning): ...
+
+@type_check_only
+class Outcome(TypedDict):
+    lines: list[str]
+    notes: list[str]
+    error: str | None
+
+@final
+class Plan:
+    def __new__(cls, bytes: bytes) -> Plan: ...
+    @staticmethod
+    def load(path: str | PathLike[str], scoring: Scoring | None) -> Plan: ...
+    @staticmethod
+    def parse(text: str, scoring: Scoring | None) -> Plan: ...
+    def rescored(self, scoring: Scoring) -> Plan: ...
+    def save(self, path: str | PathLike[str]) -> None: ...
+    def name(self) -> str: ...
+    def scoring(self) -> Scoring: ...
+    def signals(self, commands: bool) -> list[tuple[str, list[str]]]: ...
+    def faults(self) -> list[str]: ...
+    def warnings(self) -> list[str]: ...
+
+@final
+class Stepper:
+    def __new__(
+        cls,
+        command: str,
+        plan: Plan,
+        options: Mapping[str, object],
+        saved: tuple[bytes, bytes] | None,
+    ) -> Stepper: ...
+    def step(self, row: dict[str, Any]) -> tuple[int, Status, bool]: ...
+    def report(self) -> str: ...
+    def save(self) -> tuple[bytes, bytes]: ...
+
+def follow(
+    command: str,
+    plan: Plan,
+    sources: Sequence[str | tuple[str, bytes]],
+    options: Mapping[str, object],
+) -> Outcome: ...
+def text(lines: Sequence[str]) -> str: ...
+def run_command(arguments: Sequence[str]) -> int: ...

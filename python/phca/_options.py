@@ -1,0 +1,46 @@
+"""The command's options, as keywords. `None` is the same as leaving one out."""
+
+import sys
+from typing import Literal, TypedDict
+
+if sys.version_info >= (3, 11):
+    from typing import Unpack as Unpack
+else:
+    from typing_extensions import Unpack as Unpack
+
+Scoring = Literal["likelihood", "consistency", "rank"]
+
+
+class _Common(TypedDict, total=False):
+    best: int | None
+    keep: int | None
+    max_work: int | None
+    scoring: Scoring | None
+
+
+class TrackOptions(_Common, total=False):
+    within: float | None
+    horizon: int | None
+    distinct: Literal["faults", "states", "trajectories"] | None
+
+
+class BeliefOptions(_Common, total=False):
+    alert: dict[str, float] | None
+
+
+class _LogOptions(TypedDict, total=False):
+    report: Literal["changes", "every", "last"] | None
+    keep_going: bool
+    time_column: str | None
+    time_unit: Literal["s", "ms", "us", "ns"] | None
+    max_gap: int | None
+    sort: bool
+    decimal_comma: bool
+
+
+class TrackLogOptions(TrackOptions, _LogOptions, total=False):
+    pass
+
+
+class BeliefLogOptions(BeliefOptions, _LogOptions, total=False):
+    pass

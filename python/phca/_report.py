@@ -1,0 +1,145 @@
+"""One report. Its attributes are the keys of the JSON output."""
+
+from __future__ import annotations
+
+import html
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from . import _native
+
+Status = Literal["explained", "unexplained"]
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault in an explanation.
+
+    Attributes:
+        location: Its full name.
+        since: Track only: the first step of its unbroken marked stretch.
+        until: For a cleared fault, the first step at which it was no longer marked.
+    """
+
+    location: str
+    since: int | None = None
+    until: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """One explanation. Its lists of names are sorted.
+
+    Attributes:
+        log_weight: Track only: the natural log of the history's weight from step 0.
+        probability: Belief only: the state's probability.
+        rank: Under rank scoring, the weight as a count of factors of ten.
+        faults: The marked faults, composites too.
+        marking: The marked primitives.
+        cleared: Faults that were marked and no longer are.
+        hazards: The hazards present.
+        trajectory: With `distinct="trajectories"`, the window's markings, oldest first.
+    """
+
+    log_weight: float | None = None
+    probability: float | None = None
+    rank: int | None = None
+    faults: list[Fault]
+    marking: list[str]
+    cleared: list[Fault] = field(default_factory=list)
+    hazards: list[str] = field(default_factory=list)
+    trajectory: list[list[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Alert:
+    """A probability that rose to its threshold (`raised`), or fell back below it."""
+
+    location: str
+    threshold: float
+    probability: float
+    raised: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ambiguity:
+    """The sets of faults that tie with the leader.
+
+    Attributes:
+        count: How many sets there are, or at least, unless `complete`.
+        complete: True when no tied set is left out.
+        sets: The sets, as nested `all_of`, `one_of` and `fault` dicts, unless too long to give.
+        shares: For each fault, the share of the sets that have it.
+    """
+
+    count: int
+    complete: bool
+    sets: dict[str, Any] | None = None
+    shares: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """The best explanations of a log up to one row. `str` gives the command's text.
+
+    Attributes:
+        step: The row's number, from 0.
+        time: The row's time as the log gives it.
+        status: "unexplained" if no history fits the row, else "explained".
+        exact: True only when the estimates are proven to be the whole-log answer.
+        bounded: True when `max_work` cut this step short.
+        conflict: The readings that were set aside, when the row is unexplained.
+        estimates: The explanations, best first.
+        ambiguity: The sets of faults that tie with the leader, if any do.
+        marginals: Belief only: each fault's probability. An absent one is below 1e-9.
+        hazards: Belief only: each hazard's probability.
+        pruned: Belief only: the share of probability that has been dropped so far.
+        alerts: Belief only: the thresholds crossed at this step.
+    """
+
+    step: int
+    time: float | str | None = None
+    status: Status
+    exact: bool
+    bounded: bool = False
+    conflict: list[str] = field(default_factory=list)
+    estimates: list[Estimate]
+    ambiguity: Ambiguity | None = None
+    marginals: dict[str, float] | None = None
+    hazards: dict[str, float] = field(default_factory=dict)
+    pruned: float | None = None
+    alerts: list[Alert] = field(default_factory=list)
+    _line: str = field(repr=False, compare=False)
+
+    @classmethod
+    def from_json(cls, line: str) -> Report:
+        """Reads one line of the command's JSON output."""
+        keys = json.loads(line)
+        keys["estimates"] = [_estimate(estimate) for estimate in keys["estimates"]]
+        keys["alerts"] = [_make(Alert, alert) for alert in keys.get("alerts", ())]
+        if ties := keys.get("ambiguity"):
+            keys["ambiguity"] = _make(Ambiguity, ties | {"count": int(ties["count"])})
+        return _make(cls, keys | {"_line": line.rstrip()})
+
+    def to_json(self) -> str:
+        """The line that the command would print."""
+        return self._line
+
+    def __str__(self) -> str:
+        return _native.text([self._line]).rstrip()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+
+def _estimate(keys: dict[str, Any]) -> Estimate:
+    for name in ("faults", "cleared"):
+        keys[name] = [_make(Fault, fault) for fault in keys.get(name, ())]
+    return _make(Estimate, keys)
+
+
+def _make(kind: type[_T], keys: dict[str, Any]) -> _T:
+    """Skips keys that it does not know, since the JSON may gain some."""
+    return kind(**{key: value for key, value in keys.items() if key in kind.__annotations__})
