@@ -210,7 +210,7 @@ impl<'a> Builder<'a> {
         draw.iter().map(jump).collect()
     }
 
-    fn finish(mut self, mut starts: Vec<Vec<Jump>>, failures: Vec<Vec<Jump>>) -> Option<Plant> {
+    fn finish(self, mut starts: Vec<Vec<Jump>>, failures: Vec<Vec<Jump>>) -> Option<Plant> {
         let signals = self.model.signals.iter();
         let variables: Vec<_> = signals.map(|signal| self.writer.values[signal.variable]).collect();
         let guarding: FxHashSet<_> = self.guarding.iter().collect();
