@@ -37,7 +37,16 @@ impl Merge {
     }
 
     pub fn all(self, costs: impl IntoIterator<Item = f64>) -> f64 {
-        costs.into_iter().fold(f64::INFINITY, |total, cost| self.costs(total, cost))
+        // The least cost so far, and the sum of the weights relative to it.
+        let (mut least, mut sum) = (f64::INFINITY, 1.0);
+        for cost in costs.into_iter().filter(|cost| cost.is_finite()) {
+            if self == Self::Sum && least != f64::INFINITY {
+                let ratio = libm::exp(-(cost - least).abs());
+                sum = if cost < least { sum * ratio + 1.0 } else { sum + ratio };
+            }
+            least = least.min(cost);
+        }
+        if sum == 1.0 { least } else { least - libm::log(sum) }
     }
 }
 

@@ -317,10 +317,9 @@ impl<'a> Tree<'a> {
 /// Next states for some of the units.
 #[derive(Clone)]
 struct Partial<'a> {
-    priors: &'a [Prior],
     states: Vec<Option<u32>>,
-    /// By prior, the cost of its best way to agree with `states`.
-    costs: Vec<f64>,
+    /// The priors that can still agree with `states`, each with the cost of its best way to.
+    alive: Vec<(&'a Prior, f64)>,
 }
 
 impl<'a> Partial<'a> {
@@ -330,25 +329,22 @@ impl<'a> Partial<'a> {
             cost + distinct.map(|(_, choice)| choice.cost_given(&|_| None)).sum::<f64>()
         };
         Self {
-            priors,
             states: vec![None; priors[0].1.len()],
-            costs: priors.iter().map(best).collect(),
+            alive: priors.iter().zip(priors.iter().map(best)).collect(),
         }
     }
 
     /// The admissible bound: each prior completes the marking in its own best way, and they add.
     fn bound(&self) -> f64 {
-        Merge::Sum.all(self.costs.iter().copied())
+        Merge::Sum.all(self.alive.iter().map(|alive| alive.1))
     }
 
     /// By prior, its cost once the unit has this state.
     fn costs_with(&self, unit: u32, state: u32) -> impl Iterator<Item = f64> {
         let mut last: Option<(&Arc<Choice>, f64)> = None;
-        self.priors.iter().zip(&self.costs).map(move |((_, choices), &cost)| {
+        self.alive.iter().map(move |&((_, choices), cost)| {
             let choice = &choices[unit as usize];
-            if cost == f64::INFINITY {
-                return cost;
-            }
+
             let rise = last
                 .filter(|last| Arc::ptr_eq(last.0, choice))
                 .map(|last| last.1)
@@ -365,7 +361,7 @@ impl<'a> Partial<'a> {
 
     /// The states that the unit can still take, each with the bound that it leaves.
     fn options(&self, unit: u32) -> Vec<(u32, f64)> {
-        let alive = self.priors.iter().zip(&self.costs).filter(|(_, cost)| cost.is_finite());
+        let alive = self.alive.iter();
         let mut choices: Vec<&Arc<Choice>> =
             alive.map(|((_, choices), _)| &choices[unit as usize]).collect();
         choices.dedup_by(|a, b| Arc::ptr_eq(a, b));
@@ -377,7 +373,9 @@ impl<'a> Partial<'a> {
     }
 
     fn assign(&mut self, unit: u32, state: u32) {
-        self.costs = self.costs_with(unit, state).collect();
+        let priors = self.alive.iter().map(|alive| alive.0);
+        self.alive =
+            priors.zip(self.costs_with(unit, state)).filter(|alive| alive.1.is_finite()).collect();
         self.states[unit as usize] = Some(state);
     }
 }

@@ -33,14 +33,17 @@ impl Filter {
     /// Looks back if the row that was just settled calls for it.
     pub(super) fn review(&mut self, mut upset: Upset) {
         let strained = self.update_strains();
+        self.population.review_late_starts(&mut upset);
         let violated = &self.population.slice.violated;
         let surprised = upset.new_faults && (upset.cost >= SURPRISE || upset.spread);
         // The last row's search for the same thing has just failed.
         let hopeless = violated.iter().all(|node| self.past.unexplained.contains(node));
-        if surprised || !hopeless || !strained.is_empty() {
+        if surprised || !hopeless || !strained.is_empty() || (upset.from.is_some() && self.may_grow)
+        {
             upset.nodes.extend(strained);
             upset.nodes.extend(violated);
             self.look_back(&upset);
+            self.population.review_late_starts(&mut upset);
         }
     }
 
@@ -86,7 +89,8 @@ impl Filter {
             &upset.nodes,
             upset.cost.max(self.population.plan().scales().typical_fault + SURPRISE),
         );
-        let mut reach = self.horizon as u64;
+        let mut reach = (self.horizon as u64)
+            .max(upset.from.filter(|_| self.may_grow).map_or(0, |from| now - from));
         let mut doublings = 0;
         for _ in 0..MAX_RUNS {
             let before = self.population.snapshot();
@@ -97,8 +101,8 @@ impl Filter {
                 .iter()
                 .rposition(|frame| now - frame.step >= reach)
                 .unwrap_or(0);
-            let first_step = self.past.snapshots[start].step;
-            let snapshots = self.run_again(start, &before.logs).filter(|_| {
+            let first_step = now.saturating_sub(reach).max(self.past.snapshots[start].step);
+            let snapshots = self.run_again(start, first_step, &before.logs).filter(|_| {
                 let (violations, cost) = self.standing();
                 // Summed weights are not comparable between leaders, and the wider run knows more.
                 let cost = if self.population.merge == Merge::Sum {
@@ -116,7 +120,7 @@ impl Filter {
                 }
                 None => self.return_to(&before),
             }
-            let can_grow = self.may_grow && start > 0;
+            let can_grow = self.may_grow && first_step > self.past.snapshots[0].step;
             if self.population.bounded {
                 break;
             } else if !self.population.slice.violated.is_empty() {
@@ -127,7 +131,9 @@ impl Filter {
                 self.population.focus.extra *= 2.0;
                 reach = if can_grow { 4 * reach } else { reach };
             } else if can_grow
-                && self.onsets_since(&before.logs).any(|onset| onset == first_step + 1)
+                && self
+                    .onsets_since(&before.logs)
+                    .any(|onset| (first_step..=first_step + 1).contains(&onset))
             {
                 // A fault that is dated to the very start of the window may well be older.
                 reach = 8 * (now - first_step);
@@ -153,9 +159,15 @@ impl Filter {
         })
     }
 
-    /// Runs from a snapshot up to the present, and returns the snapshots taken on the way. It
+    /// Runs from a snapshot up to the present, with the focus from a later step on,
+    /// and returns the snapshots taken on the way. It
     /// fails if work runs out, or if an earlier row no longer fits.
-    fn run_again(&mut self, start: usize, hindsight: &Logs) -> Option<Vec<Frame>> {
+    fn run_again(
+        &mut self,
+        start: usize,
+        focused_from: u64,
+        hindsight: &Logs,
+    ) -> Option<Vec<Frame>> {
         let (now, interval) = (self.step(), self.interval());
         let Self { population, past, .. } = self;
         let first = &past.snapshots[start];
@@ -166,10 +178,14 @@ impl Filter {
         let mut snapshots = Vec::new();
         for step in first.step..now {
             let kept = past.snapshots[start + 1..].iter().any(|frame| frame.step == step + 1);
-            if !population.retake(Self::row_at(&past.rows, now, step), Some(hindsight)) {
+            let extra = population.focus.extra;
+            population.focus.extra = if step < focused_from { 0.0 } else { extra };
+            let fits = population.retake(Self::row_at(&past.rows, now, step), Some(hindsight));
+            population.advance();
+            population.focus.extra = extra;
+            if !fits {
                 return None;
             }
-            population.advance();
             snapshots.extend(
                 (kept && (step + 1).is_multiple_of(interval)).then(|| population.snapshot()),
             );

@@ -144,7 +144,7 @@ impl Filter {
     }
 
     fn interval(&self) -> u64 {
-        self.horizon.clamp(MIN_INTERVAL, 64) as u64
+        self.horizon.clamp(MIN_INTERVAL, 16) as u64
     }
 
     /// Thins the snapshots as they age, and drops the rows before the oldest.

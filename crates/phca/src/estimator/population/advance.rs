@@ -25,8 +25,9 @@ impl Population {
     pub fn advance(&mut self) {
         let mut next = std::mem::take(&mut self.spare);
         self.branch_from_leader(&mut next);
-        let mut lost = 0.0;
-        for index in 0..self.frame.rivals.len() {
+        let (mut lost, fresh) = (0.0, next.len());
+        // The newest rivals come first and mostly lose to older ones, so they are taken last.
+        for index in (0..self.frame.rivals.len()).rev() {
             let cost = self.weights[index].cost;
             if cost == f64::INFINITY {
                 continue;
@@ -36,7 +37,7 @@ impl Population {
             let mut kept = 0.0;
             if slack >= 0.0 {
                 self.find_children(number, slack);
-                kept = self.pass_on(index, cost, slack, &mut next);
+                kept = self.pass_on(index, cost, slack, &mut next, fresh);
             }
             if self.merge == Merge::Sum && kept < 1.0 - 1e-12 && slack != f64::INFINITY {
                 lost += weight_of(cost) * (1.0 - kept);
@@ -47,6 +48,7 @@ impl Population {
         self.frame.total = self.frame.total.plus(self.slice.row_total).plus(self.slice.move_total);
         self.frame.pruned += libm::log1p(lost);
         self.frame.step += 1;
+        self.name_suspects();
         let mut moved = std::mem::take(&mut self.moved);
         self.slice.advance(&mut moved);
         self.record_leader(moved.iter().copied());
@@ -157,9 +159,17 @@ impl Population {
         (memo.children, memo.slack) = (children, slack);
     }
 
-    /// Adds a rival's children to the next step's rivals, and returns their share of it.
+    /// Adds a rival's children to the next step's rivals, of which the first `fresh` are the leader's,
+    /// and returns their share of it.
     #[inline]
-    fn pass_on(&mut self, index: usize, cost: f64, slack: f64, next: &mut Vec<Rival>) -> f64 {
+    fn pass_on(
+        &mut self,
+        index: usize,
+        cost: f64,
+        slack: f64,
+        next: &mut Vec<Rival>,
+        fresh: usize,
+    ) -> f64 {
         let parent = self.frame.rivals[index].difference;
         let children = &self.differences.memos[parent as usize].children;
         let count = 1 + children[1..]
@@ -176,6 +186,8 @@ impl Population {
                 continue;
             }
             let position = &mut self.differences.positions[difference as usize];
+            // The older wins a tie, so that a hidden fault is dated as early as it can be.
+            let margin = if (*position as usize) < fresh { TIE } else { -TIE } / 1e3;
             let known = next
                 .get_mut(*position as usize)
                 .filter(|known| known.difference == difference && self.depth == 1);
@@ -184,8 +196,7 @@ impl Population {
                 .filter(|_| self.merge == Merge::Sum)
                 .map(|known| Merge::Sum.costs(known.cost, cost));
             match known {
-                // Later rivals are older, and win ties: a hidden fault is dated as early as it can be.
-                Some(known) if cost > known.cost + TIE / 1e3 => {
+                Some(known) if cost > known.cost + margin => {
                     known.cost = merged.unwrap_or(known.cost)
                 }
                 Some(known) => {
@@ -210,6 +221,12 @@ impl Population {
         let parent = &mut self.frame.rivals[index];
         let history =
             if last { std::mem::take(&mut parent.history) } else { parent.history.clone() };
-        Rival { difference, recorded: difference == parent.difference, cost, history }
+        Rival {
+            difference,
+            recorded: difference == parent.difference,
+            late: parent.late,
+            cost,
+            history,
+        }
     }
 }

@@ -43,8 +43,7 @@ pub struct Memo {
     /// How far from the best child the list goes. Negative if it is yet to be made.
     pub slack: f64,
     pub exhaustive: bool,
-    /// The [`mask`] of the sites that its trial reaches.
-    pub reach: u64,
+    pub reach: Reach,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -53,6 +52,25 @@ pub struct Differences {
     pub memos: Vec<Memo>,
     /// While the next step's rivals are gathered, where each difference is if it is among them.
     pub positions: Vec<u32>,
+}
+
+/// The masks of the sites that a trial reaches: those already in its territory, and those new to it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Reach(pub [u64; 2]);
+
+impl Reach {
+    pub fn of(held: &[u32], reached: &[u32]) -> Self {
+        let mut masks = [0; 2];
+        reached.iter().for_each(|site| {
+            masks[usize::from(held.binary_search(site).is_err())] |= mask(&[*site])
+        });
+        Self(masks)
+    }
+
+    /// Where holders and newcomers could be its partners. Two holders of a site exclude each other.
+    pub fn sought(self) -> [u64; 2] {
+        [self.0[1], self.0[0] | self.0[1]]
+    }
 }
 
 /// Sites folded into one word. Sets whose masks are disjoint are disjoint.
@@ -70,7 +88,7 @@ impl Differences {
                 children: SmallVec::new(),
                 slack: -1.0,
                 exhaustive: false,
-                reach: 0,
+                reach: Reach::default(),
             });
             self.positions.push(NONE);
         }

@@ -35,7 +35,9 @@ pub type Logs = Arc<Vec<Arc<Log>>>;
 
 /// The logs in which a rival differs from the leader, each with its unit.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct History(Option<Arc<Vec<(u32, Arc<Log>)>>>);
+pub struct History(Option<Arc<SmallVec<[UnitLog; 1]>>>);
+
+type UnitLog = (u32, Arc<Log>);
 
 impl Log {
     /// The state last recorded at or before a step.
@@ -58,7 +60,10 @@ impl Log {
         {
             return None;
         }
-        let mut log = self.clone();
+        let mut log = Self {
+            changes: SmallVec::from_slice(&self.changes),
+            stretches: SmallVec::from_slice(&self.stretches),
+        };
         if !paths && log.changes.len() >= REMEMBERED_CHANGES {
             log.changes.remove(0);
         }
@@ -81,8 +86,8 @@ impl Log {
 }
 
 impl History {
-    pub fn logs(&self) -> &[(u32, Arc<Log>)] {
-        self.0.as_deref().map_or(&[], Vec::as_slice)
+    pub fn logs(&self) -> &[UnitLog] {
+        self.0.as_deref().map_or(&[], SmallVec::as_slice)
     }
 
     pub fn get(&self, unit: u32) -> Option<&Arc<Log>> {

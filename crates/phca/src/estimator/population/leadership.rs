@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::history::History;
+
 use super::{Difference, Population, Rival, Weight};
 use crate::estimator::combinations::{Picks, combinations, overlap};
 use crate::estimator::cost::TIE;
@@ -23,6 +24,8 @@ pub struct Upset {
     pub new_faults: bool,
     /// Whether it had been a rival over more than one site.
     pub spread: bool,
+    /// A step that a look back should reach, whatever the horizon.
+    pub from: Option<u64>,
 }
 
 impl Population {
@@ -52,12 +55,12 @@ impl Population {
                     upset.spread |= difference.sites.len() > 1;
                     upset.cost += winner.cost.max(0.0);
                     if difference.changes.iter().any(is_news) {
-                        let sites = difference
-                            .sites
-                            .iter()
-                            .map(|&site| &self.plan.network().sites[site as usize]);
-                        upset.nodes.extend(sites.map(|site| site.nodes[0]));
+                        upset.nodes.extend(self.nodes_of(&winner));
                     }
+                    if winner.late {
+                        self.reopen(&winner, &mut upset);
+                    }
+                    self.note_payment(&winner);
                 }
                 self.promote(&winner);
             }
@@ -151,7 +154,11 @@ impl Population {
                 .iter()
                 .for_each(|(unit, _)| history.retain(*unit, &self.frame.logs[*unit as usize]));
             let cost = members().map(|rival| rival.cost).sum::<f64>() - winner.cost;
-            self.frame.rivals.push(Rival::new(self.differences.number(restated), cost, history));
+            let late = members().any(|rival| rival.late);
+            self.frame.rivals.push(Rival {
+                late,
+                ..Rival::new(self.differences.number(restated), cost, history)
+            });
         }
         self.frame.carried = self.frame.rivals.len();
         self.frame.total.add(winner.cost);

@@ -10,6 +10,7 @@ mod advance;
 mod differences;
 mod history;
 mod leadership;
+mod masks;
 mod odds;
 mod ranking;
 mod restrict;
@@ -29,9 +30,10 @@ pub(super) use ranking::Hypothesis;
 use super::cost::{Merge, Total};
 use super::slice::{Slice, States, each_joint_outcome};
 
+use crate::compiler::NONE;
 use crate::{Plan, Row};
 use advance::Branches;
-use differences::{Memo, mask};
+use differences::{Memo, Reach, mask};
 use history::History;
 
 /// A difference from the leader, with what it has cost so far and how it came about.
@@ -40,6 +42,8 @@ pub(super) struct Rival {
     difference: u32,
     /// Whether `history` takes in this step.
     recorded: bool,
+    /// Whether it comes from a masked pair, which may have begun before it was first tried.
+    late: bool,
     /// Above the leader's, before this step's row is weighed.
     cost: f64,
     history: History,
@@ -50,8 +54,9 @@ pub(super) struct Rival {
 struct Weight {
     /// Above the leader's, this step's row included. Infinite if it does not fit.
     cost: f64,
-    /// The mask of the sites that it reaches.
-    reach: u64,
+    reach: Reach,
+    /// Its trial's witness, or `NONE`.
+    witness: u32,
 }
 
 /// All that is carried at one step.
@@ -66,6 +71,12 @@ pub(super) struct Frame {
     rivals: Vec<Rival>,
     /// How many rivals came from the step before. The rest are unions made for this step's row.
     carried: usize,
+    /// How many there were when they were last tidied.
+    tidy_size: usize,
+    /// The sites that could be behind what the leader paid for at the step before, sorted.
+    suspects: Vec<u32>,
+    /// The nodes at which it has lately paid, and how much.
+    paid: Vec<(u32, f64)>,
     /// The cost of having kept only what was kept, when weights are summed.
     pub pruned: f64,
     /// Whether nothing has been left out.
@@ -79,6 +90,8 @@ pub(super) struct Beams {
     pub joint: f64,
     /// Any one fault is within this.
     single: f64,
+    /// So is a fault together with another that hides it.
+    masked: f64,
     /// A rival is dropped when it falls this far behind.
     pub keep: f64,
 }
@@ -121,6 +134,7 @@ pub(super) struct Population {
     branches: Vec<Branches>,
     /// Whether any rival is in the leader's state again.
     rejoined: bool,
+
     unions: unions::Index,
     spare: Vec<Rival>,
     moved: Vec<u32>,
@@ -140,6 +154,9 @@ impl Population {
             logs,
             rivals: Vec::new(),
             carried: 0,
+            tidy_size: 0,
+            suspects: Vec::new(),
+            paid: Vec::new(),
             pruned: 0.0,
             complete,
         };
@@ -190,6 +207,7 @@ impl Population {
         let faults = if network.mover.len() <= 16 { 2.8 } else { 1.55 };
         let joint = (faults * scales.typical_fault).clamp(12.0, 40.0);
         let single = joint.max(scales.rarest);
+        let masked = single + scales.typical_fault.max(ORDINARY);
         let mut slice = Slice::new(plan, states);
         slice.set_states(&frame.states);
         Self {
@@ -198,7 +216,7 @@ impl Population {
             differences,
             frame,
             merge,
-            beams: Beams { joint, single, keep: single + 25.0 },
+            beams: Beams { joint, single, masked, keep: masked + 15.0 },
             focus: Focus::default(),
             hindsight: None,
             work: u64::MAX,
@@ -261,7 +279,11 @@ impl Population {
     fn weigh_next(&mut self) {
         let Rival { difference, cost, .. } = self.frame.rivals[self.weights.len()];
         let memo = self.assess(difference);
-        let weight = Weight { cost: cost + memo.trial.cost, reach: memo.reach };
+        let weight = Weight {
+            cost: cost + memo.trial.cost,
+            reach: memo.reach,
+            witness: memo.trial.witness.unwrap_or(NONE),
+        };
         self.weights.push(weight);
     }
 
@@ -280,7 +302,8 @@ impl Population {
         let patience = if exhaustive { f64::INFINITY } else { self.beams.joint + ORDINARY };
         let memo = &mut self.differences.memos[number as usize];
         self.slice.try_changes(changes, sites, patience, &mut memo.trial);
-        (memo.slack, memo.exhaustive, memo.reach) = (-1.0, exhaustive, mask(memo.trial.reach()));
+        (memo.slack, memo.exhaustive, memo.reach) =
+            (-1.0, exhaustive, Reach::of(sites, memo.trial.reach()));
     }
 
     /// The leader's cost, this step's row included.
@@ -329,6 +352,6 @@ impl Focus {
 
 impl Rival {
     fn new(difference: u32, cost: f64, history: History) -> Self {
-        Self { difference, recorded: false, cost, history }
+        Self { difference, recorded: false, late: false, cost, history }
     }
 }

@@ -11,9 +11,10 @@ use crate::estimator::cost::{Merge, TIE, weight_of};
 const INTERVAL: u64 = 32;
 /// The most territories with which one change of state is carried.
 const MAX_VARIANTS: usize = 3;
-/// The most rivals outside exhaustive sites: this many, and some more for each unit.
-const MIN_CAPACITY: usize = 2_000;
-const CAPACITY_PER_UNIT: usize = 12;
+/// The most sites that rivals may hold in all: so many, and so many more for each unit.
+const ROOM: (usize, usize) = (20_000, 100);
+/// The same for rivals that are further behind than a masked fault.
+const FAR_ROOM: (usize, usize) = (1_500, 6);
 
 impl Population {
     pub(super) fn tidy(&mut self) {
@@ -25,13 +26,13 @@ impl Population {
         if self.plan.network().is_exhaustive() {
             return;
         }
-        let capacity =
-            (MIN_CAPACITY + CAPACITY_PER_UNIT * self.frame.logs.len()) * self.depth.min(4);
-        if self.depth == 1 && (self.frame.step.is_multiple_of(INTERVAL) || self.size() > capacity) {
-            self.merge_variants();
-        }
-        if self.size() > capacity {
-            self.drop_worst(capacity);
+        let crowded = self.size() > 2 * self.frame.tidy_size + 64;
+        if crowded || self.frame.step.is_multiple_of(INTERVAL) {
+            if self.depth == 1 {
+                self.merge_variants();
+            }
+            self.drop_worst();
+            self.frame.tidy_size = self.size();
         }
     }
 
@@ -123,24 +124,36 @@ impl Population {
         rivals.retain(|rival| rival.cost != f64::INFINITY);
     }
 
-    fn drop_worst(&mut self, capacity: usize) {
-        let mut rivals = std::mem::take(&mut self.frame.rivals);
-        let expendable = |rival: &super::Rival| {
-            !self.is_exhaustive(&self.differences.get(rival.difference).sites)
+    /// Drops the dearest rivals until the rest fit the room that there is. Room is counted in sites,
+    /// since that is what a rival costs to follow.
+    fn drop_worst(&mut self) {
+        let units = self.frame.logs.len();
+        let scale = self.depth.min(4) * if self.focus.extra > 0.0 { 3 } else { 1 };
+        let sites = |rival: &super::Rival| &self.differences.get(rival.difference).sites;
+        let far = |rival: &super::Rival| rival.cost > self.beams.masked;
+        let mut order: Vec<usize> = (0..self.size())
+            .filter(|&index| !self.is_exhaustive(sites(&self.frame.rivals[index])))
+            .collect();
+        let [room, far_room] =
+            [ROOM, FAR_ROOM].map(|(least, per_unit)| scale * (least + per_unit * units));
+        let fitting = |order: &[usize]| {
+            let (mut used, mut far_used) = (0, 0);
+            let fits = |rival: &&super::Rival| {
+                used += sites(rival).len();
+                far_used += if far(rival) { sites(rival).len() } else { 0 };
+                used <= room && far_used <= far_room
+            };
+            order.iter().map(|&index| &self.frame.rivals[index]).take_while(fits).count()
         };
-        let mut costs: Vec<f64> =
-            rivals.iter().filter(|rival| expendable(rival)).map(|rival| rival.cost).collect();
-        if costs.len() > capacity {
-            let cutoff = *costs.select_nth_unstable_by(capacity, f64::total_cmp).1;
-            let mut ties_kept = costs[..capacity].iter().filter(|&&cost| cost == cutoff).count();
-            let dropped = rivals.extract_if(.., |rival| {
-                let spared = rival.cost == cutoff && ties_kept > 0;
-                ties_kept -= usize::from(spared);
-                expendable(rival) && rival.cost >= cutoff && !spared
-            });
-            let lost: f64 = dropped.map(|rival| weight_of(rival.cost)).sum();
-            self.frame.pruned += libm::log1p(lost);
+        if fitting(&order) == order.len() {
+            return;
         }
-        self.frame.rivals = rivals;
+        order.sort_by(|&a, &b| self.frame.rivals[a].cost.total_cmp(&self.frame.rivals[b].cost));
+        let kept = fitting(&order);
+        let lost = order[kept..].iter().map(|&index| {
+            weight_of(std::mem::replace(&mut self.frame.rivals[index].cost, f64::INFINITY))
+        });
+        self.frame.pruned += libm::log1p(lost.sum());
+        self.frame.rivals.retain(|rival| rival.cost != f64::INFINITY);
     }
 }

@@ -97,6 +97,12 @@ pub fn each_joint_outcome(
     most: usize,
     mut visit: impl FnMut(f64, &[usize]),
 ) -> bool {
+    if let [only] = choices {
+        let extras =
+            only.costs.iter().map(|cost| cost - only.costs[0]).take_while(|&extra| extra <= slack);
+        extras.clone().take(most).enumerate().for_each(|(outcome, extra)| visit(extra, &[outcome]));
+        return extras.count() > most;
+    }
     let mut deviations: SmallVec<[(f64, usize, usize); 8]> = SmallVec::new();
     for (index, choice) in choices.iter().enumerate() {
         let others = choice

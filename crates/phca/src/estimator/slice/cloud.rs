@@ -26,9 +26,9 @@ pub enum Column {
 
 #[derive(Debug, Clone, Default)]
 pub struct Cloud {
-    pub columns: SmallVec<[Column; 4]>,
+    pub columns: SmallVec<[Column; 8]>,
     /// For each world in turn, a cell for each column.
-    cells: SmallVec<[u32; 8]>,
+    cells: SmallVec<[u32; 16]>,
     /// By world.
     pub costs: SmallVec<[f64; 4]>,
     /// The nodes that it has taken in.
@@ -46,8 +46,7 @@ impl Cloud {
     }
 
     pub fn push(&mut self, first: &[u32], second: &[u32], cost: f64) {
-        self.cells.extend_from_slice(first);
-        self.cells.extend_from_slice(second);
+        first.iter().chain(second).for_each(|&cell| self.cells.push(cell));
         self.costs.push(cost);
     }
 
@@ -94,24 +93,37 @@ impl Cloud {
                 _ => closed(column, self.cells[at]),
             }
         }
-        if kept.is_empty() {
-            (self.costs[0], self.columns) =
-                (merge.all(self.costs.iter().copied()), SmallVec::new());
-            self.costs.truncate(1);
-            self.cells.clear();
-        } else if kept.len() < self.columns.len() {
-            let mut merged = IndexMap::<SmallVec<[u32; 8]>, f64, FxBuildHasher>::default();
-            for (world, &cost) in self.costs.iter().enumerate() {
-                let sum = merged
-                    .entry(kept.iter().map(|&at| self.world(world)[at]).collect())
-                    .or_insert(f64::INFINITY);
-                *sum = merge.costs(*sum, cost);
-            }
-            self.columns = kept.iter().map(|&at| self.columns[at]).collect();
-            self.costs = merged.values().copied().collect();
-            self.cells = merged.into_keys().flatten().collect();
+        if kept.len() < self.columns.len() {
+            self.project(&kept, merge);
         }
         self.keep_best(MAX_WORLDS, truncated);
+    }
+
+    /// Keeps only these columns, in place.
+    fn project(&mut self, kept: &[usize], merge: Merge) {
+        let (width, worlds) = (self.columns.len(), self.costs.len());
+        let (cells, costs) = (&mut self.cells[..], &mut self.costs[..]);
+        let mut numbers = FxHashMap::<SmallVec<[u32; 8]>, usize>::default();
+        let mut count = 0;
+        for world in 0..worlds {
+            let start = count * kept.len();
+            kept.iter()
+                .enumerate()
+                .for_each(|(to, from)| cells[start + to] = cells[world * width + from]);
+            let row = |index: usize| &cells[index * kept.len()..][..kept.len()];
+            let same = if worlds <= 8 {
+                (0..count).find(|&other| row(other).iter().eq(row(count))).unwrap_or(count)
+            } else {
+                *numbers.entry(row(count).into()).or_insert(count)
+            };
+            costs[same] =
+                if same == count { costs[world] } else { merge.costs(costs[same], costs[world]) };
+            count += usize::from(same == count);
+        }
+        kept.iter().enumerate().for_each(|(to, &from)| self.columns[to] = self.columns[from]);
+        self.columns.truncate(kept.len());
+        self.cells.truncate(count * kept.len());
+        self.costs.truncate(count);
     }
 
     pub fn drop_beyond(&mut self, gap: f64) {

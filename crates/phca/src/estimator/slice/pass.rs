@@ -213,6 +213,10 @@ impl Pass<'_> {
     }
 
     fn run_in_cloud(&mut self, index: u32, node: &Node) -> Visit {
+        let mut holders = node.inputs.iter().map(|&slot| self.scratch.cloud_of[slot as usize]);
+        let place = holders
+            .find(|&holder| holder != NONE)
+            .map_or(self.scratch.clouds.len(), |holder| holder as usize);
         let before = self.gather(&node.inputs);
         let entries: SmallVec<[u32; 8]> = (0..before.costs.len())
             .map(|world| {
@@ -255,11 +259,32 @@ impl Pass<'_> {
         cloud.simplify(merge, needed, closed, &mut self.tables.truncated);
         for column in &cloud.columns {
             if let Column::Slot(slot) = column {
-                scratch.cloud_of[*slot as usize] = scratch.clouds.len() as u32;
+                scratch.cloud_of[*slot as usize] = place as u32;
             }
         }
-        scratch.clouds.push(cloud);
+        match scratch.clouds.get_mut(place) {
+            Some(emptied) => *emptied = cloud,
+            None => scratch.clouds.push(cloud),
+        }
         Visit { node: index, cost: 0.0, violated }
+    }
+
+    /// Whether the changes reach another site after this node's, or were about to.
+    pub fn spreads_past(&self, node: u32) -> bool {
+        let (nodes, scratch) = (&self.network.nodes, &self.scratch);
+        let readers =
+            scratch.undo.iter().flat_map(|&(slot, _)| &self.network.readers[slot as usize]);
+        let earlier = |site: u32| {
+            scratch
+                .visits
+                .iter()
+                .take_while(|visit| visit.node != node)
+                .any(|visit| nodes[visit.node as usize].site == site)
+        };
+        let elsewhere = |site: u32| site != nodes[node as usize].site && !earlier(site);
+        readers
+            .filter(|&&reader| reader > node)
+            .any(|&reader| elsewhere(nodes[reader as usize].site))
     }
 
     /// After a pass that ended, the next states of the units whose moves it ran.

@@ -10,7 +10,10 @@ use crate::compiler::NONE;
 use crate::model::{Expr, Value};
 
 /// A possible world this much further behind than a trial may fall is not summed over.
-const HOPELESS: f64 = 8.0;
+const HOPELESS: f64 = 2.0;
+
+/// A node speaks against a trial if it costs this much more there.
+const TESTIMONY: f64 = 4.0;
 
 /// Sorted indices of sites.
 pub type Sites = SmallVec<[u32; 4]>;
@@ -28,6 +31,8 @@ pub struct Trial {
     pub sites: Sites,
     /// If it does not fit, the sites at which another change could make it fit.
     pub blamed: Sites,
+    /// The first site that spoke against it, if it has effects that a fault there would not hide.
+    pub witness: Option<u32>,
     /// If it had costly branches, whether they were given up.
     given_up: Option<bool>,
     /// The next states of the units whose moves it changed.
@@ -80,8 +85,14 @@ impl Slice {
         changes.iter().for_each(|&(unit, state)| pass.write(unit, state));
         let mut extra = 0.0;
         trial.given_up = None;
+        let mut witness = None;
         let ended = pass.run(|visit| {
             extra += visit.cost - costs[visit.node as usize];
+            if witness.is_none()
+                && (visit.violated || visit.cost - costs[visit.node as usize] >= TESTIMONY)
+            {
+                witness = Some(visit.node);
+            }
             if extra > patience {
                 trial.given_up = Some(!*troubled);
             }
@@ -92,6 +103,9 @@ impl Slice {
             trial.given_up = Some(!*troubled);
         }
         trial.choices.clear();
+        trial.witness = witness
+            .filter(|&node| pass.spreads_past(node))
+            .map(|node| plan.network().nodes[node as usize].site);
         trial.blamed.clear();
         (trial.cost, trial.cures) = (f64::INFINITY, 0);
         if ended {
@@ -105,9 +119,12 @@ impl Slice {
         } else {
             blame(&mut pass, &mut trial.blamed);
         }
-        trial.sites.clear();
-        trial.sites.extend_from_slice(&scratch.touched);
-        trial.sites.sort_unstable();
+        // The sites given are touched first, so if no more were, they are the answer.
+        if scratch.touched.len() > sites.len() || trial.sites.len() != sites.len() {
+            scratch.touched.sort_unstable();
+            trial.sites.clear();
+            trial.sites.extend_from_slice(&scratch.touched);
+        }
         scratch.roll_back(slots);
         scratch.clear();
     }
@@ -159,7 +176,7 @@ fn blame(pass: &mut Pass<'_>, blamed: &mut Sites) {
     let (network, scratch) = (pass.network, &mut *pass.scratch);
     let mut open: SmallVec<[u32; 8]> =
         scratch.visits.last().map(|visit| visit.node).into_iter().collect();
-    if let Some(cloud) = scratch.clouds.last().filter(|cloud| cloud.nodes.last() == open.last()) {
+    if let Some(cloud) = scratch.clouds.iter().find(|cloud| cloud.nodes.last() == open.last()) {
         open.extend_from_slice(&cloud.nodes);
     }
     while let Some(index) = open.pop() {
