@@ -2,13 +2,16 @@
 
 use super::Partition;
 use crate::Diagnostic;
-use crate::model::{Constraint, Mechanism, Model, Scoring, SignalKind, VariableId};
+use crate::model::{
+    Constraint, Draw, Mechanism, Model, NEGLIGIBLE, Scoring, SignalKind, VariableId,
+};
 
 /// Groups the constraints by what they produce, and orders the groups. Only commands are left
 /// without a producer. Under `likelihood` the order must exist; otherwise cycles are cut.
 pub(crate) fn find_mechanisms(model: &Model) -> Result<Vec<Mechanism>, Vec<Diagnostic>> {
     let mut mechanisms = group(model);
     let mut errors = unowned(model);
+    errors.extend(overfull_draws(model));
     let mut schedule = Schedule::new(model, &mechanisms);
     let mut waiting = 0;
     loop {
@@ -82,6 +85,20 @@ fn unowned(model: &Model) -> Vec<Diagnostic> {
             .hint("bind it to a part's `out` port, or use `scoring consistency;`")
     };
     unowned.map(error).collect()
+}
+
+/// Under `rank` a draw's numbers are weights and may sum above 1, which no other scoring can take.
+fn overfull_draws(model: &Model) -> Option<Diagnostic> {
+    let overfull = |draw: &Draw| {
+        draw.iter().map(|outcome| outcome.probability).sum::<f64>() > 1.0 + NEGLIGIBLE
+    };
+    let mut locations = model.locations.iter().filter(|_| model.scoring != Scoring::Rank);
+    let location = locations.find(|location| {
+        location.starts.iter().chain(location.rules.iter().map(|rule| &rule.draw)).any(overfull)
+    })?;
+    let message =
+        format!("a draw of `{}` sums above 1, which only `rank` scoring allows", location.name);
+    Some(Diagnostic::error(location.span, message).hint("use the model's own scoring"))
 }
 
 fn cycle_error(model: &Model, cycle: &[VariableId]) -> Diagnostic {

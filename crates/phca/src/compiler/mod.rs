@@ -37,13 +37,30 @@ struct Compiled {
 impl Plan {
     /// Compiles a model under its own [`Model::scoring`].
     pub fn compile(model: Model) -> Result<Self> {
+        Self::compile_within(model, sites::MODEL_TRANSITIONS)
+    }
+
+    /// As `compile`, but every joint state is carried only if there are at most this many joint
+    /// transitions. Tests use it to try the methods for large plants on small ones.
+    #[doc(hidden)]
+    pub fn compile_within(model: Model, transitions: f64) -> Result<Self> {
         let mechanisms = mechanisms::find_mechanisms(&model)
             .map_err(|errors| Error::from_diagnostics(&errors, &model.sources))?;
         let units = units::find_units(&model);
-        let network = Network::new(&model, &units, &mechanisms);
+        let network = Network::new(&model, &units, &mechanisms, transitions);
         let scales = Scales::new(&model, &units, &network);
         let encoding = OnceLock::new();
         Ok(Self(Arc::new(Compiled { model, units, mechanisms, network, scales, encoding })))
+    }
+
+    /// The plan to filter with, if carrying every joint state is worth only so many transitions.
+    pub(crate) fn thinned(&self, transitions: f64) -> Result<Self> {
+        let costly = self.network().is_exhaustive() && self.network().transitions > transitions;
+        if costly && self.units().len() > sites::FEW_UNITS {
+            Self::compile_within(self.model().clone(), transitions)
+        } else {
+            Ok(self.clone())
+        }
     }
 
     /// The model that it was compiled from.

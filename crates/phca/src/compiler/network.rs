@@ -72,17 +72,20 @@ pub(crate) struct Network {
     pub mover: Vec<u32>,
     /// By location, the unit that covers it. A composite split among several has none.
     pub unit_of: Vec<u32>,
+    /// A bound on the joint transitions of all its islands.
+    pub transitions: f64,
     exhaustive: bool,
 }
 
 impl Network {
-    pub fn new(model: &Model, units: &[Unit], mechanisms: &[Mechanism]) -> Self {
+    pub fn new(model: &Model, units: &[Unit], mechanisms: &[Mechanism], budget: f64) -> Self {
         let first_cell = units.len() + model.variables.len();
         let slots = first_cell + model.signals.len();
         let mut network = Self {
             nodes: Vec::with_capacity(mechanisms.len() + units.len()),
             sites: Vec::new(),
             exhaustive: false,
+            transitions: 0.0,
             cells: Vec::new(),
             readers: vec![SmallVec::new(); slots],
             producer: vec![NONE; slots],
@@ -130,7 +133,8 @@ impl Network {
             network.add_node(model, task, variables, &states, readings);
         }
         network.connect_outputs(model, mechanisms);
-        network.sites = sites::assign(model, units, &mut network.nodes, &network.producer);
+        (network.sites, network.transitions) =
+            sites::assign(model, units, &mut network.nodes, &network.producer, budget);
         network.exhaustive = network.sites.iter().all(|site| site.exhaustive);
         network
     }

@@ -5,7 +5,9 @@ use super::network::{NONE, Node, Site, Task, islands};
 use crate::Model;
 
 /// A model is filtered exhaustively if its islands have at most this many joint transitions in all.
-const MODEL_TRANSITIONS: f64 = 4e6;
+pub(super) const MODEL_TRANSITIONS: f64 = 4e6;
+/// With no more units than this there is little to factor, so all of that budget is always used.
+pub(super) const FEW_UNITS: usize = 4;
 /// In a larger model, an island is filtered exhaustively if it has at most this many.
 const ISLAND_TRANSITIONS: f64 = 256.0;
 /// The most joint states of an exhaustive island.
@@ -13,13 +15,14 @@ const ISLAND_STATES: usize = 1 << 14;
 /// An island of more units is not even measured.
 const ISLAND_UNITS: usize = 14;
 
-/// Gives each node its site.
+/// Gives each node its site. Returns the sites, and a bound on the islands' joint transitions.
 pub(super) fn assign(
     model: &Model,
     units: &[Unit],
     nodes: &mut [Node],
     producer: &[u32],
-) -> Vec<Site> {
+    budget: f64,
+) -> (Vec<Site>, f64) {
     let moved = |node: &Node| if let Task::Move(unit) = node.task { Some(unit) } else { None };
     let islands = islands(nodes, producer, units.len());
     let members: Vec<Vec<u32>> = islands
@@ -28,11 +31,8 @@ pub(super) fn assign(
         .collect();
     let sizes: Vec<f64> =
         members.iter().map(|members| transitions(model, units, members)).collect();
-    let limit = if sizes.iter().sum::<f64>() <= MODEL_TRANSITIONS {
-        MODEL_TRANSITIONS
-    } else {
-        ISLAND_TRANSITIONS
-    };
+    let total: f64 = sizes.iter().sum();
+    let limit = if total <= budget { budget } else { budget.min(ISLAND_TRANSITIONS) };
 
     let mut sites = Vec::new();
     let mut site_of_unit = vec![NONE; units.len()];
@@ -61,7 +61,7 @@ pub(super) fn assign(
             sites[node.site as usize].nodes.push(index as u32);
         }
     }
-    sites
+    (sites, total)
 }
 
 /// A bound on an island's joint transitions, or infinity if it is plainly too large.

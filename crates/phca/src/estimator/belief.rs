@@ -20,6 +20,8 @@ use crate::{Error, Model, Plan, Result, Row};
 
 /// Probabilities below this are left out of a report.
 const NEGLIGIBLE: f64 = 1e-9;
+/// Past this many joint transitions, the factored form is far quicker and about as right.
+const EXACT_TRANSITIONS: f64 = 2e4;
 
 /// Finds how likely each marking and each fault is now, summed over all the ways there.
 ///
@@ -84,7 +86,8 @@ impl Belief {
         let carried = match (RankTracker::for_belief(plan, &options), options.keep) {
             (Some(ranked), _) => Carried::Ranked(ranked.into()),
             (None, None) => {
-                Carried::Factored(Filter::new(plan, Merge::Sum, None, options.max_work).into())
+                let thinned = plan.thinned(EXACT_TRANSITIONS)?;
+                Carried::Factored(Filter::new(&thinned, Merge::Sum, None, options.max_work).into())
             }
             (None, Some(keep)) => Carried::Listed(
                 Enumeration::new(

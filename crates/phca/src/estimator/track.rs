@@ -7,6 +7,10 @@ use super::{Estimator, Report, TrackOptions, Update, saved};
 use crate::model::LocationId;
 use crate::{Error, Plan, Result, Row};
 
+/// Past this many joint transitions, an exact step takes milliseconds. Only a caller who sets the
+/// horizon, and so may be covering the whole log, is made to pay that.
+const EXACT_TRANSITIONS: f64 = 5e5;
+
 /// Finds the likeliest trajectories: what happened, and when.
 ///
 /// ```
@@ -54,7 +58,14 @@ impl Tracker {
             None if !plan.network().is_exhaustive() && Search::suits(plan) => {
                 Method::Search(Search::new(plan, options.clone()).into())
             }
-            None => Method::Filter(Follower::new(plan, options.clone()).into()),
+            None => {
+                let plan = if options.horizon.is_some() {
+                    plan.clone()
+                } else {
+                    plan.thinned(EXACT_TRANSITIONS)?
+                };
+                Method::Filter(Follower::new(&plan, options.clone()).into())
+            }
         };
         Ok(Self { plan: plan.clone(), options, method, failure: None })
     }

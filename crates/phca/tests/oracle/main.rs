@@ -6,6 +6,7 @@ mod belief;
 mod cases;
 #[path = "../common/mod.rs"]
 mod common;
+mod factored;
 mod generate;
 mod meaning;
 mod search;

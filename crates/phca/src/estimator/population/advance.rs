@@ -1,12 +1,14 @@
 //! Takes every hypothesis on to the next step.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::differences::{Changes, Child};
 use super::history::History;
 use super::{Difference, ORDINARY, Population, Rival};
 use crate::estimator::cost::{Merge, TIE, weight_of};
-use crate::estimator::slice::{Choice, each_joint_outcome};
+use crate::estimator::slice::{Choice, Sites, each_joint_outcome};
 
 /// The most children of a rival, beyond four for each site that it reaches.
 const MAX_CHILDREN: usize = 96;
@@ -71,17 +73,13 @@ impl Population {
     }
 
     fn list_branches(&mut self, site: u32) {
-        let leader = self
-            .differences
-            .number(Difference { changes: Changes::new(), sites: [site][..].into() });
-        self.assess(leader);
+        let sites = self.slice.region_of(site);
         let mut ways = SmallVec::new();
         // A region branches as a whole, from its first site.
-        if self.differences.trial(leader).sites[0] == site {
-            let slack = if self.is_exhaustive(&[site]) { f64::INFINITY } else { self.beams.keep };
-            self.find_children(leader, slack);
-            let others = self.differences.memos[leader as usize].children.iter().skip(1);
-            ways.extend(others.map(|child| (child.difference, child.cost)));
+        if sites[0] == site {
+            let slack = if self.is_exhaustive(&sites) { f64::INFINITY } else { self.beams.keep };
+            let children = self.children(sites, &[], slack);
+            ways.extend(children[1..].iter().map(|child| (child.difference, child.cost)));
         }
         self.branches[site as usize] = Branches { stamp: self.slice.stamp(site as usize), ways };
     }
@@ -97,7 +95,8 @@ impl Population {
         let widening = self.focus.widening(sites);
         // A wide rival's further faults are left for when it leads, where they are cheap to follow.
         let joint = self.beams.joint + if sites.len() <= 2 { widening } else { 0.0 };
-        (joint - cost.max(0.0)).max(ORDINARY).min(self.beams.keep + widening - cost)
+        let ordinary = (self.beams.masked + widening - cost).clamp(ORDINARY / 4.0, ORDINARY);
+        (joint - cost.max(0.0)).max(ordinary).min(self.beams.keep + widening - cost)
     }
 
     /// Makes sure that a weighed difference's children are listed out to `slack`.
@@ -111,10 +110,18 @@ impl Population {
 
     #[inline(never)]
     fn list_children(&mut self, number: u32, slack: f64) {
-        let (trial, slice, network) =
-            (self.differences.trial(number), &self.slice, self.plan.network());
-        let mut choices: SmallVec<[&Choice; 8]> =
-            trial.choices.iter().map(|choice| &**choice).collect();
+        let trial = &mut self.differences.memos[number as usize].trial;
+        let (sites, choices) =
+            (Sites::from_slice(&trial.sites), std::mem::take(&mut trial.choices));
+        let children = self.children(sites, &choices, slack);
+        let memo = &mut self.differences.memos[number as usize];
+        (memo.children, memo.slack, memo.trial.choices) = (children, slack, choices);
+    }
+
+    /// Where a territory can go, best first, if these choices stand in for the leader's.
+    fn children(&mut self, sites: Sites, own: &[Arc<Choice>], slack: f64) -> SmallVec<[Child; 1]> {
+        let (slice, network) = (&self.slice, self.plan.network());
+        let mut choices: SmallVec<[&Choice; 8]> = own.iter().map(|choice| &**choice).collect();
         let mut own: SmallVec<[u32; 8]> =
             choices.iter().flat_map(|choice| &choice.units).copied().collect();
         own.sort_unstable();
@@ -122,7 +129,7 @@ impl Population {
         let relative = best - own.iter().map(|&unit| slice.move_costs[unit as usize]).sum::<f64>();
         // No other rival can share its territory, so it must branch wherever the leader can there.
         let mut absolute = best;
-        for &unit in trial.sites.iter().flat_map(|&site| &network.sites[site as usize].units) {
+        for &unit in sites.iter().flat_map(|&site| &network.sites[site as usize].units) {
             let choice = &slice.choices[unit as usize];
             if choice.units[0] == unit && own.binary_search(&unit).is_err() {
                 absolute += choice.costs[0];
@@ -135,8 +142,7 @@ impl Population {
                 );
             }
         }
-        let most =
-            if slack == f64::INFINITY { usize::MAX } else { MAX_CHILDREN + 4 * trial.sites.len() };
+        let most = if slack == f64::INFINITY { usize::MAX } else { MAX_CHILDREN + 4 * sites.len() };
         let mut found: SmallVec<[(Changes, f64); 4]> = SmallVec::new();
         each_joint_outcome(&choices, slack, most, |extra, outcomes| {
             let states =
@@ -147,16 +153,16 @@ impl Population {
             found.push((changes, extra));
         });
         drop(choices);
-        let sites = trial.sites.clone();
+
         let child = |(changes, extra): (Changes, f64)| Child {
             rejoins: changes.is_empty(),
-            difference: self.differences.number(Difference { changes, sites: sites.clone() }),
+            difference: self
+                .differences
+                .number(Difference { changes, sites: Sites::from_slice(&sites) }),
             cost: relative + extra,
             share: if self.merge == Merge::Sum { weight_of(absolute + extra) } else { 0.0 },
         };
-        let children = found.into_iter().map(child).collect();
-        let memo = &mut self.differences.memos[number as usize];
-        (memo.children, memo.slack) = (children, slack);
+        found.into_iter().map(child).collect()
     }
 
     /// Adds a rival's children to the next step's rivals, of which the first `fresh` are the leader's,

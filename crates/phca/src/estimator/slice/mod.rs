@@ -240,6 +240,13 @@ impl Slice {
         }
     }
 
+    /// A site, with any others that uncertain variables tie to it.
+    pub fn region_of(&self, site: u32) -> Sites {
+        Sites::from_slice(
+            self.regions[site as usize].as_deref().map_or(&[site][..], |region| &region.sites),
+        )
+    }
+
     /// The nodes whose costs and violations are worked out together with this one's.
     pub fn entangled(&self, node: u32) -> Vec<u32> {
         let region =

@@ -1,0 +1,106 @@
+//! The factored form that large plants use, forced on small models and checked against the oracle.
+
+use std::cell::Cell;
+
+use phca::{Belief, BeliefOptions, Distinct, Estimator, Plan, Status, TrackOptions, Tracker};
+
+use crate::ensure;
+use crate::generate::Shape::{Plant, Tangle};
+use crate::track::Past;
+use crate::trial::{Trial, Trials, state_of};
+
+fn factored(trial: &Trial) -> Plan {
+    Plan::compile_within(trial.plan.model().clone(), 0.0).unwrap()
+}
+
+#[test]
+fn no_weight_is_overstated_and_the_leader_is_the_best() {
+    let (rows_seen, rows_right) = (Cell::new(0), Cell::new(0));
+    for (shape, rows) in [(Tangle, 12), (Plant, 60)] {
+        Trials { shape, seeds: 900..940, rows, corruption: 0.0 }.run("factored", |trial| {
+            let options = TrackOptions { distinct: Distinct::States, ..Default::default() };
+            let mut tracker = Tracker::new(&factored(trial), options.clone()).unwrap();
+            let mut exact = Tracker::new(&trial.plan, options.clone()).unwrap();
+            let mut past = Past::new(&mut trial.trellis);
+            for (step, row) in trial.rows.iter().enumerate() {
+                if !exact.step(row).is_ok_and(|update| update.status == Status::Explained) {
+                    break;
+                }
+                let update = tracker.step(row).map_err(|error| error.to_string())?;
+                ensure!(update.status == Status::Explained, "step {step} is unexplained");
+                let best = trial.trellis.weigh(&past.layers[step], row);
+                past.push(&mut trial.trellis, row.clone());
+                let report = tracker.report();
+                for estimate in &report.estimates {
+                    let most = best.get(&state_of(&trial.trellis, &estimate.marking)?);
+                    let sound = most.is_some_and(|most| estimate.log_weight <= Some(most + 1e-6));
+                    ensure!(sound, "step {step}: at most {most:?}, but {estimate:?}");
+                }
+                let most = best.values().copied().fold(f64::NEG_INFINITY, f64::max);
+                let leader = report.estimates[0].log_weight;
+                ensure!(leader >= Some(most - 1e-6), "step {step}: {leader:?} leads, not {most}");
+                let right = past.check(&mut trial.trellis, &options, &report);
+                ensure!(right.is_ok() || !report.exact, "step {step}: {right:?}");
+                rows_seen.set(rows_seen.get() + 1);
+                rows_right.set(rows_right.get() + usize::from(right.is_ok()));
+            }
+            Ok(())
+        });
+    }
+    let share = rows_right.get() as f64 / rows_seen.get() as f64;
+    assert!(share > 0.95, "all five estimates were right on only {share} of the rows");
+}
+
+#[test]
+fn marginals_are_close_to_the_exact_ones() {
+    // Tangles are far more random and more tightly coupled than any plant that is factored.
+    for (shape, rows, tolerance) in [(Tangle, 12, 0.02), (Plant, 200, 0.01)] {
+        Trials { shape, seeds: 940..970, rows, corruption: 0.0 }.run("factored-belief", |trial| {
+            let [mut exact, mut belief] = [trial.plan.clone(), factored(trial)]
+                .map(|plan| Belief::new(&plan, BeliefOptions::default()).unwrap());
+            for (step, row) in trial.rows.iter().enumerate() {
+                if !exact.step(row).is_ok_and(|update| update.status == Status::Explained) {
+                    break;
+                }
+                belief.step(row).map_err(|error| error.to_string())?;
+                let mut errors = belief.report().marginals.unwrap();
+                for (fault, chance) in exact.report().marginals.unwrap() {
+                    *errors.entry(fault).or_default() -= chance;
+                }
+                let close = errors.values().all(|error| error.abs() <= tolerance);
+                ensure!(close, "step {step}: the marginals are off by {errors:?}");
+            }
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn saving_and_reporting_alter_nothing() {
+    for (shape, rows) in [(Tangle, 12), (Plant, 60)] {
+        Trials { shape, seeds: 970..982, rows, corruption: 0.02 }.run("factored-saved", |trial| {
+            let plan = factored(trial);
+            let options = TrackOptions { distinct: Distinct::Trajectories, ..Default::default() };
+            let mut tracker = Tracker::new(&plan, options.clone()).unwrap();
+            let mut belief = Belief::new(&plan, BeliefOptions::default()).unwrap();
+            let (mut broken_tracker, mut broken_belief) = (tracker.clone(), belief.clone());
+            for (step, row) in trial.rows.iter().enumerate() {
+                let unbroken = (tracker.step(row), belief.step(row));
+                let broken = (broken_tracker.step(row), broken_belief.step(row));
+                ensure!(unbroken == broken, "step {step}: {unbroken:?} became {broken:?}");
+                if unbroken.0.is_err() || unbroken.1.is_err() {
+                    break;
+                }
+                let saved = (broken_tracker.save(), broken_belief.save());
+                broken_tracker = Tracker::resume(&plan, options.clone(), &saved.0).unwrap();
+                broken_belief = Belief::resume(&plan, BeliefOptions::default(), &saved.1).unwrap();
+                let broken = (broken_tracker.report(), broken_belief.report());
+                if step % 5 == 0 {
+                    let unbroken = (tracker.report(), belief.report());
+                    ensure!(unbroken == broken, "step {step}: {unbroken:?} became {broken:?}");
+                }
+            }
+            Ok(())
+        });
+    }
+}
