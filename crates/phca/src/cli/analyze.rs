@@ -1,11 +1,34 @@
 //! `phca analyze`.
 
-use crate::{Error, Result};
+use super::model::ModelArgs;
+use super::{answer, number};
+use crate::Result;
+use crate::analysis::{self, AnalysisOptions};
 
-/// Say which faults can be detected and told apart
+/// Find which faults the sensors can detect and tell apart, and which sensor to add
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+    /// The runs sampled for each fault [default: as many as a few seconds allow, up to 48]
+    #[arg(long, value_name = "N", value_parser = number::count)]
+    samples: Option<usize>,
+
+    /// The steps in each run [default: from the model's delays]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    steps: Option<u16>,
+
+    /// The same seed gives the same samples
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+
+    #[command(flatten)]
+    answer: answer::Args,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Args { model, samples, steps, seed, answer } = args;
+    let options = AnalysisOptions { samples, steps: steps.map(usize::from), seed };
+    answer.write(&analysis::analyze(&model.compile()?, &options))
 }

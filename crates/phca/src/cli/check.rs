@@ -49,7 +49,7 @@ struct Warning<'a> {
 
 pub fn run(args: Args) -> Result<()> {
     let plan = args.model.compile()?;
-    let warnings = &plan.model().warnings;
+    let warnings = &[&plan.model().warnings[..], &crate::analysis::find_traps(&plan)].concat();
     console::complain(&Diagnostic::render(warnings, &plan.model().sources));
     let summary = Summary::new(&plan, args.horizon.into(), warnings);
     console::print(&match args.format {

@@ -1,11 +1,23 @@
 //! `phca explain`.
 
-use crate::{Error, Result};
+use super::{answer, recorded};
+use crate::{Result, analysis};
 
 /// Show the readings and source lines behind a diagnosis
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Find the fewest readings without which this fault or mode would lead
+    #[arg(long, value_name = "LOCATION")]
+    why_not: Option<String>,
 
-pub fn run(_args: Args) -> Result<()> {
-    Err(Error::new("not built yet"))
+    #[command(flatten)]
+    answer: answer::Args,
+
+    #[command(flatten)]
+    run: recorded::Args,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (plan, recording, options) = args.run.read()?;
+    args.answer.write(&analysis::explain(&plan, &recording, &options, args.why_not.as_deref())?)
 }

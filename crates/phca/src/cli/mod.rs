@@ -1,6 +1,7 @@
 //! The command line: one file a command, each a thin shell over the library.
 
 mod analyze;
+mod answer;
 mod belief;
 mod check;
 mod checkpoint;
@@ -19,6 +20,7 @@ mod livingstone;
 mod model;
 mod number;
 mod progress;
+mod recorded;
 mod report;
 mod simulate;
 mod track;

@@ -12,7 +12,7 @@ const COUNTED: usize = 24;
 #[derive(Debug, Clone)]
 pub(crate) struct Decomposition {
     /// In order of elimination: a variable's index, then its neighbours' at that time.
-    pub(super) clusters: Vec<Vec<usize>>,
+    pub clusters: Vec<Vec<usize>>,
     /// The most variables in a cluster, less one.
     pub width: usize,
     /// The base-2 logarithm of the size of the largest cluster's table.

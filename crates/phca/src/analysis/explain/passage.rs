@@ -1,0 +1,114 @@
+//! Some steps of a run, as premises; and the words for its cells and source lines.
+
+use std::ops::Range;
+
+use super::{Reading, SourceLine};
+use crate::analysis::Replay;
+use crate::analysis::logic::{Origin, Premise, Theory, Unrolled};
+use crate::analysis::wording::{source_text, spelled};
+use crate::model::{LocationId, SignalId, Span, Value};
+
+/// A step and a signal.
+pub type Cell = (usize, SignalId);
+/// Whether a fault, by the whole model's id, may be marked at a step.
+pub type Allowed<'a> = &'a dyn Fn(LocationId, usize) -> bool;
+
+impl Replay<'_> {
+    /// How many steps a cause may come before its symptom, for an argument's first attempt.
+    pub(super) fn margin(&self) -> usize {
+        self.plan.default_horizon().min(12) + 2
+    }
+
+    /// The leader's marking at a step, in a theory's ids.
+    pub(super) fn marking_in(&self, theory: &Theory, step: usize) -> Vec<LocationId> {
+        let whole = theory.excerpt.units.iter().flat_map(|&unit| self.marking(unit, step));
+        let mut marking: Vec<_> = whole.filter_map(|&l| theory.excerpt.location(l)).collect();
+        marking.sort_unstable();
+        marking
+    }
+
+    /// Unrolls some steps from the leader's marking, but for the parts that it has in a fault
+    /// that is not allowed.
+    pub(super) fn unroll(
+        &self,
+        theory: &Theory,
+        steps: &Range<usize>,
+        allowed: Allowed,
+    ) -> Unrolled {
+        let marking = self.marking_in(theory, steps.start);
+        let mut open = theory.model().faults_in(&marking);
+        open.retain(|own| !allowed(theory.excerpt.locations[*own], steps.start));
+        let origin = Origin::Marking { marking: &marking, open: &open };
+        theory.unroll(if steps.start == 0 { &Origin::Start } else { &origin }, steps.len())
+    }
+
+    /// The commands and readings of these steps.
+    pub(super) fn cells(
+        &self,
+        theory: &Theory,
+        unrolled: &Unrolled,
+        steps: &Range<usize>,
+    ) -> Vec<Premise> {
+        let mut premises = Vec::new();
+        for (stage, step) in steps.clone().enumerate() {
+            for (own, &signal) in theory.excerpt.signals.iter().enumerate() {
+                premises.extend(theory.cell(unrolled, stage, own, self.cell(step, signal)));
+            }
+        }
+        premises
+    }
+
+    pub(super) fn reading(&self, (step, signal): Cell, expected: &[Value]) -> Reading {
+        let (model, signal, read) = (
+            self.plan.model(),
+            &self.plan.model().signals[signal],
+            self.recording.get(step, signal),
+        );
+        let name = |&value: &Value| model.values(signal.variable)[usize::from(value)].clone();
+        Reading {
+            step,
+            time: self.recording.time(step),
+            signal: signal.name.clone(),
+            value: read.as_ref().map(name).unwrap_or_default(),
+            expected: expected.iter().map(name).collect(),
+        }
+    }
+
+    /// The `holds` or rule at a span of a location, or of the file.
+    pub(super) fn source(
+        &self,
+        location: Option<LocationId>,
+        span: Span,
+        step: Option<usize>,
+    ) -> SourceLine {
+        let model = self.plan.model();
+        let location = location.map(|id| &model.locations[id]);
+        let mut text = source_text(model, span);
+        // An imported model's own text is not for reading.
+        if model.sources.get(span.source as usize).is_some_and(|one| one.text.starts_with('<'))
+            || text.is_empty()
+        {
+            let holds = location.map_or(&model.holds, |location| &location.holds).iter();
+            let all = holds.filter(|holds| holds.span == span).take(3);
+            let all: Vec<_> =
+                all.map(|h| spelled(model, location.map(|l| l.part), &h.condition)).collect();
+            text = if all.is_empty() {
+                "a transition".into()
+            } else {
+                format!("holds {}", all.join("; "))
+            };
+        }
+        let location = location.map_or(String::new(), |location| location.name.clone());
+        SourceLine { place: span.place(&model.sources), location, text, step }
+    }
+}
+
+/// That no fault is marked where it is not allowed. The first stage is at step `first`.
+pub fn only(theory: &Theory, unrolled: &Unrolled, first: usize, allowed: Allowed) -> Vec<Premise> {
+    let mut premises = Vec::new();
+    for (own, fault) in theory.excerpt.faults() {
+        let barred = unrolled.stages.iter().zip(first..).filter(|(_, step)| !allowed(fault, *step));
+        premises.extend(barred.map(|(stage, _)| Premise::given(!stage.marked[own])));
+    }
+    premises
+}

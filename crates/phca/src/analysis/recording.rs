@@ -1,0 +1,122 @@
+//! A whole log in memory, kept as its changes.
+
+use crate::model::{SignalId, Value};
+use crate::telemetry::Log;
+use crate::{Error, Model, Plan, Result, Row};
+
+/// Something that varies with the step: each value, with the step from which it holds.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Trace<T>(pub Vec<(usize, T)>);
+
+impl<T: PartialEq> Trace<T> {
+    /// Gives it this value from a step on.
+    pub fn set(&mut self, step: usize, value: T) {
+        while self.0.pop_if(|last| last.0 >= step).is_some() {}
+        if self.0.last().is_none_or(|last| last.1 != value) {
+            self.0.push((step, value));
+        }
+    }
+
+    pub fn at(&self, step: usize) -> Option<&T> {
+        self.0[..self.0.partition_point(|change| change.0 <= step)].last().map(|change| &change.1)
+    }
+}
+
+/// The rows of a run, with their times, for the questions that need to read them again.
+#[derive(Debug, Clone)]
+pub struct Recording {
+    /// What the run is called in a report.
+    pub name: String,
+    /// What the reader of the log had to say.
+    pub notes: Vec<String>,
+    pub(crate) signals: Vec<Trace<Value>>,
+    pub(crate) times: Vec<String>,
+    last: Row,
+}
+
+impl Recording {
+    /// A run of a model, with no rows yet.
+    pub fn new(model: &Model, name: impl Into<String>) -> Self {
+        let (signals, last) = (vec![Trace::default(); model.signals.len()], Row::new(model));
+        Self { name: name.into(), notes: Vec::new(), signals, times: Vec::new(), last }
+    }
+
+    /// Adds a row, with its time as the log writes it, which may be empty.
+    ///
+    /// # Panics
+    /// If the row is another model's.
+    pub fn push(&mut self, row: &Row, time: &str) {
+        assert_eq!(row.cells().len(), self.signals.len(), "the row is another model's");
+        for (signal, trace) in self.signals.iter_mut().enumerate() {
+            if row.cells()[signal] != self.last.cells()[signal] {
+                trace.set(self.times.len(), row.cells()[signal]);
+            }
+        }
+        self.last.clone_from(row);
+        self.times.push(time.into());
+    }
+
+    /// Adds a log's rows, until it ends or there are `most`.
+    pub fn read(&mut self, log: &mut Log, most: usize) -> Result<()> {
+        let mut row = self.last.clone();
+        while self.len() < most {
+            let more = log.read(&mut row);
+            self.notes.extend(log.take_notes());
+            if !more? {
+                break;
+            }
+            self.push(&row, &log.stamp().time);
+        }
+        Ok(())
+    }
+
+    /// How many rows there are.
+    pub fn len(&self) -> usize {
+        self.times.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.times.is_empty()
+    }
+
+    /// Refuses a run that has no rows, or is not this plan's.
+    pub(crate) fn check(&self, plan: &Plan) -> Result<()> {
+        if self.is_empty() {
+            return Err(Error::new(format!("{}: the log has no rows", self.name)));
+        }
+        plan.check_row(&self.last)
+    }
+
+    pub(crate) fn get(&self, step: usize, signal: SignalId) -> Option<Value> {
+        self.signals[signal].at(step).copied().filter(|&value| value != Row::EMPTY)
+    }
+
+    pub(crate) fn time(&self, step: usize) -> Option<String> {
+        Some(self.times[step].clone()).filter(|time| !time.is_empty())
+    }
+
+    /// Shows each of these steps' rows to `visit`.
+    pub(crate) fn replay(
+        &self,
+        steps: std::ops::Range<usize>,
+        mut visit: impl FnMut(usize, &Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut row = self.last.clone();
+        row.clear();
+        let mut rests: Vec<_> = self.signals.iter().map(|trace| &trace.0[..]).collect();
+        let mut due = vec![0; rests.len()];
+        for step in steps {
+            for (signal, due) in due.iter_mut().enumerate().filter(|(_, due)| **due <= step) {
+                let rest = &mut rests[signal];
+                while let Some((_, value)) = rest.first().filter(|change| change.0 <= step) {
+                    row.set(signal, Some(*value));
+                    *rest = &rest[1..];
+                }
+                *due = rest.first().map_or(usize::MAX, |change| change.0);
+            }
+            visit(step, &row)?;
+        }
+        Ok(())
+    }
+}

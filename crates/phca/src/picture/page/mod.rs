@@ -1,0 +1,159 @@
+//! One self-contained HTML page on a run. Its script draws from JSON, and writes only text nodes.
+
+mod lanes;
+mod odds;
+mod reach;
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::graph::Graph;
+use super::wiring;
+use crate::analysis::wording::listed;
+use crate::analysis::{Recording, Replay};
+use crate::model::LocationId;
+use crate::{Plan, Result, TrackOptions};
+use lanes::{PartLane, SignalLane};
+use odds::Odds;
+use reach::Reach;
+
+/// A model with more nodes than this also gets a diagram of just those near its faults.
+const MOST_NEAR: usize = 40;
+/// How many rivals get an answer to "why not?", which runs the tracker again. Past so many steps
+/// of one node, none does.
+const MOST_ANSWERED: usize = 4;
+const MOST_WORK: usize = 20_000;
+
+#[derive(Serialize)]
+struct Page<'a> {
+    model: &'a str,
+    log: &'a str,
+    notes: &'a [String],
+    /// Empty if the log has none.
+    times: &'a [String],
+    rows: usize,
+    exact: bool,
+    parts: Vec<PartLane<'a>>,
+    signals: Vec<SignalLane<'a>>,
+    /// Whether some lanes of a long run were thinned.
+    thinned: bool,
+    odds: Odds,
+    findings: Vec<Finding>,
+    rivals: Vec<Rival>,
+    advice: String,
+    unexplained: Vec<usize>,
+}
+
+/// One of the leader's faults.
+#[derive(Serialize)]
+struct Finding {
+    fault: String,
+    since: usize,
+    until: Option<usize>,
+    noticed: usize,
+    /// The parts that it feeds.
+    downstream: Vec<usize>,
+    /// The steps and signals of its evidence.
+    cells: Vec<(usize, String)>,
+    text: String,
+}
+
+#[derive(Serialize)]
+struct Rival {
+    name: String,
+    odds: String,
+    text: String,
+}
+
+/// Tracks a run, and gives an HTML page with its timeline, probabilities, diagnoses and reasons.
+pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Result<String> {
+    let (model, replay) = (plan.model(), Replay::new(plan, recording, options)?);
+    let (graph, explanation) = (Graph::of(model), replay.explain());
+    let readers = graph.readers();
+    let (mut near, mut findings) = (IndexSet::new(), Vec::new());
+    for (episode, evidence) in replay.episodes.iter().zip(&explanation.evidence) {
+        let reach = Reach::of(&replay, &graph, &readers, episode);
+        findings.push(Finding {
+            fault: evidence.fault.location.clone(),
+            since: episode.since,
+            until: episode.until,
+            noticed: episode.noticed,
+            downstream: reach.nodes().skip(1).filter_map(|node| graph.nodes[node].part).collect(),
+            cells: evidence.readings.iter().map(|one| (one.step, one.signal.clone())).collect(),
+            text: evidence.to_string(),
+        });
+        near.extend(reach.nearest(&graph, 1 + MOST_NEAR / replay.episodes.len()));
+    }
+    let mut order: IndexSet<usize> =
+        replay.episodes.iter().map(|one| model.locations[one.fault].part).collect();
+    order.extend(findings.iter().flat_map(|finding| &finding.downstream));
+    let mut parts = lanes::parts(&replay, &order);
+    let cited: Vec<&str> =
+        findings.iter().flat_map(|one| &one.cells).map(|cell| &*cell.1).collect();
+    let mut signals = lanes::signals(&replay, &graph, &order, &cited);
+    let thinned = lanes::thin(&mut parts, &mut signals, recording.len());
+    let rivals = explanation.rival_names().into_iter().enumerate().map(|(index, name)| {
+        Ok(Rival { name, odds: explanation.odds(index), text: why_not(&replay, index)? })
+    });
+    let mut unexplained: Vec<usize> = explanation.unexplained.iter().map(|one| one.step).collect();
+    unexplained.dedup();
+    let page = Page {
+        model: model.sources.first().map_or("model", |source| &source.name),
+        log: &recording.name,
+        notes: &recording.notes,
+        times: if recording.times.iter().all(String::is_empty) { &[] } else { &recording.times },
+        rows: recording.len(),
+        exact: replay.report.exact,
+        parts,
+        signals,
+        thinned,
+        odds: Odds::of(&replay)?,
+        findings,
+        rivals: rivals.collect::<Result<_>>()?,
+        advice: explanation.advice(),
+        unexplained,
+    };
+    let present = replay.episodes.iter().filter(|episode| episode.until.is_none());
+    let present: Vec<_> = present.map(|one| model.locations[one.fault].name.clone()).collect();
+    let headline = if present.is_empty() { "Healthy".into() } else { listed(&present, 3) };
+    near.sort_unstable();
+    let near = (graph.nodes.len() > MOST_NEAR && !near.is_empty()).then(|| graph.only(&near));
+    let diagram = |graph: &Graph| wiring::draw(model, graph, true).document();
+    Ok(format!(
+        include_str!("page.html"),
+        headline = html_escape::encode_text(&headline),
+        style = include_str!("page.css"),
+        near = near.as_ref().map(diagram).unwrap_or_default(),
+        whole = diagram(&graph),
+        // With no `<` in it, the data cannot end its element.
+        data = serde_json::to_string(&page).expect("it is plain data").replace('<', "\\u003c"),
+        script = concat!(include_str!("timeline.js"), include_str!("page.js")),
+    ))
+}
+
+/// Why the estimate at this place is behind the leader.
+fn why_not(replay: &Replay, index: usize) -> Result<String> {
+    let faults = |index: usize| -> Vec<LocationId> {
+        let faults = replay.report.estimates[index].faults.iter();
+        faults.filter_map(|fault| replay.location(&fault.location)).collect()
+    };
+    let (own, leader) = (faults(index), faults(0));
+    let name = |fault: &LocationId| replay.plan.model().locations[*fault].name.clone();
+    let extra: Vec<_> = own.iter().filter(|fault| !leader.contains(fault)).collect();
+    let lacking: Vec<_> = leader.iter().filter(|fault| !own.contains(fault)).map(name).collect();
+    let added = extra.iter().map(|fault| name(fault)).collect::<Vec<_>>().join(", ");
+    let is_small = replay.recording.len() * replay.plan.network().nodes.len() <= MOST_WORK;
+    Ok(match (extra.first(), lacking.join(", ")) {
+        _ if index == 0 => String::new(),
+        (Some(_), lacking) if lacking.is_empty() => {
+            format!("It adds {added}, which no reading calls for.")
+        }
+        (None, lacking) => {
+            format!("It does without {lacking}, and so must put that evidence down to chance.")
+        }
+        (Some(&&fault), _) if is_small && extra.len() == 1 && index <= MOST_ANSWERED => {
+            replay.why_not(fault)?.to_string()
+        }
+        (Some(_), lacking) => format!("It has {added} in place of {lacking}."),
+    })
+}
