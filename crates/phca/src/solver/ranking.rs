@@ -25,19 +25,23 @@ enum Method {
 /// The solutions of a problem that differ in the literals shown, cheapest first.
 pub(crate) struct Ranking {
     method: Method,
+    /// An optimiser that has the exclusions, but has found no cores.
+    spare: Option<Optimizer>,
 }
 
 impl Ranking {
     /// Picks the method that suits the problem.
     pub fn new(problem: &Problem, shown: Vec<Lit>) -> Self {
         let entries = |clauses: usize| (ENTRIES_A_CLAUSE * clauses).min(MOST_ENTRIES) as f64;
-        Self::by_tree(problem, &shown, entries)
-            .unwrap_or_else(|| Self::by_conflicts(Optimizer::new(problem)))
+        Self::by_tree(problem, &shown, entries).unwrap_or_else(|| {
+            let optimizer = Optimizer::new(problem);
+            Self { spare: Some(optimizer.clone()), ..Self::by_conflicts(optimizer) }
+        })
     }
 
     /// Uses learned conflicts.
     pub fn by_conflicts(optimizer: Optimizer) -> Self {
-        Self { method: Method::Conflicts(Box::new(optimizer)) }
+        Self { method: Method::Conflicts(Box::new(optimizer)), spare: None }
     }
 
     /// Uses the decomposition, if its tables fit in what `entries` allows for so many clauses.
@@ -52,7 +56,10 @@ impl Ranking {
         let images = shown.iter().map(|lit| lit.under(&simplified.images));
         let tree = Tree::new(small, &decomposition, images.filter(|lit| lit.atom() > 0));
         let (shown, given) = (shown.to_vec(), FxHashSet::default());
-        Some(Self { method: Method::Tree { simplified, tree, shown, head: None, given } })
+        Some(Self {
+            method: Method::Tree { simplified, tree, shown, head: None, given },
+            spare: None,
+        })
     }
 
     /// The cheapest solution that is not excluded, unless none costs `ceiling` or less.
@@ -90,7 +97,16 @@ impl Ranking {
     /// Rules out every solution that makes these statements: each literal shown, or its negation.
     pub fn exclude(&mut self, statements: Vec<Lit>) {
         match &mut self.method {
-            Method::Conflicts(optimizer) => optimizer.forbid(statements),
+            Method::Conflicts(optimizer) => {
+                optimizer.forbid(statements.iter().copied());
+                // Where costs are all different, old cores soon slow a search more than they help it.
+                if let Some(spare) = &mut self.spare {
+                    spare.forbid(statements);
+                    if optimizer.sat().atoms() > 2 * spare.sat().atoms() {
+                        (**optimizer).clone_from(spare);
+                    }
+                }
+            }
             Method::Tree { given, .. } => _ = given.insert(statements),
         }
     }
@@ -106,7 +122,10 @@ impl Ranking {
     /// The optimiser, which can take more clauses, if that is the method.
     pub fn optimizer(&mut self) -> Option<&mut Optimizer> {
         match &mut self.method {
-            Method::Conflicts(optimizer) => Some(optimizer),
+            Method::Conflicts(optimizer) => {
+                self.spare = None;
+                Some(optimizer)
+            }
             Method::Tree { .. } => None,
         }
     }

@@ -65,7 +65,8 @@ pub(super) fn tabulate(model: &Model, unit: &Unit) -> Option<StateVariable> {
     start.resize(markings.len(), HARD);
     let markings: Vec<Marking> = markings.into_iter().collect();
     let fits = !stepper.truncated && markings.len() <= usize::from(u16::MAX);
-    fits.then_some(StateVariable { markings, start, cases, constant })
+    let faults = markings.iter().map(|marking| model.faults_in(marking)).collect();
+    fits.then_some(StateVariable { markings, faults, start, cases, constant })
 }
 
 /// A move of one state variable, and a clause that is false just when it is made.

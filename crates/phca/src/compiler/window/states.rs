@@ -14,6 +14,8 @@ use crate::solver::{Lit, Problem, Variable};
 pub(crate) struct StateVariable {
     /// The primitives that each value marks.
     pub markings: Vec<Marking>,
+    /// The faults that each value marks, sorted.
+    pub faults: Vec<Marking>,
     /// What each value costs at step 0. Empty for a primitive of a spread part.
     pub start: Vec<f64>,
     /// Where each value leads. Empty if it never changes, or is a primitive of a spread part.
@@ -44,6 +46,7 @@ impl States {
                 let primitives = inside.filter(|&id| model.locations[id].end == id + 1);
                 let variable = |primitive| StateVariable {
                     markings: vec![Marking::new(), smallvec![primitive]],
+                    faults: vec![Marking::new(), model.faults_in(&[primitive])],
                     start: Vec::new(),
                     cases: Vec::new(),
                     constant: false,
@@ -80,7 +83,7 @@ impl States {
     }
 
     /// The indices of the variables that can mark a location.
-    pub(super) fn marking(&self, location: LocationId) -> impl Iterator<Item = usize> + '_ {
+    pub fn marking(&self, location: LocationId) -> impl Iterator<Item = usize> + '_ {
         self.places[location].iter().map(|&(index, _)| index)
     }
 
@@ -94,6 +97,16 @@ impl States {
             state.markings.iter().position(|own| *own == share).unwrap_or(0) as u16
         };
         self.variables.iter().zip(shares).map(value).collect()
+    }
+
+    /// The marked faults, sorted, given each variable's value.
+    pub fn faults(&self, values: &[u16]) -> Vec<LocationId> {
+        let own = self.variables.iter().zip(values);
+        let mut faults: Vec<LocationId> =
+            own.flat_map(|(state, &value)| &state.faults[value as usize]).copied().collect();
+        faults.sort_unstable();
+        faults.dedup();
+        faults
     }
 
     /// The marked primitives, sorted, given each variable's value.

@@ -38,6 +38,13 @@ pub(crate) struct Found {
     pub values: Vec<Value>,
 }
 
+impl Found {
+    /// The state at the last stage.
+    pub fn now(&self) -> &[u16] {
+        &self.states[self.states.len() - 1]
+    }
+}
+
 /// A row of the window.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Entry {

@@ -88,7 +88,7 @@ impl Search {
     /// Takes the next row. After a failure, it must not be used again.
     pub fn step(&mut self, row: &Row) -> Result<Update> {
         let mut work = self.work();
-        work.lend(self.options.max_work.unwrap_or(DEFAULT_WORK[1]) / 2, |loan| self.slide(loan));
+        work.lend(self.options.max_work.unwrap_or(DEFAULT_WORK[1]) / 4, |loan| self.slide(loan));
         let written = self.has_stages() || self.memory.entries.is_empty();
         self.memory.entries.push(Entry { row: row.clone(), times: 1, written });
         let mut aside = Vec::new();
@@ -100,10 +100,10 @@ impl Search {
         }
         self.merge_last_row();
 
-        let (model, leader) = (self.plan.model(), &self.memory.found[0]);
-        let marking = self.plan.encoding().states.decode(&leader.states[leader.states.len() - 1]);
+        let leader = &self.memory.found[0];
         let status = status(&aside);
-        let headline = (status, model.faults_in(&marking).to_vec(), self.hazards(leader, &marking));
+        let headline =
+            (status, self.plan.encoding().states.faults(leader.now()), self.hazards(leader));
         let memory = &mut self.memory;
         let changed = memory.steps == 0 || headline != memory.headline;
         memory.headline = headline;
@@ -137,12 +137,13 @@ impl Search {
             known.cost -=
                 weigher.weigh(&plan.encoding().states.decode(&known.states[0]), row, None);
         }
-        let leads = found.iter().all(|known| found[0].cost <= known.cost + TIE);
+        let leader = found[0].cost;
         found.retain(|known| known.cost.is_finite());
-        if leads && !found.is_empty() {
-            found[1..].sort_by(|a, b| a.cost.total_cmp(&b.cost));
-        }
-        leads && !found.is_empty()
+        // A tied leader keeps the lead.
+        let kept = found.iter().all(|known| leader <= known.cost + TIE);
+        let settled = usize::from(kept).min(found.len());
+        found[settled..].sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        !found.is_empty() && (kept || plan.model().hazards.is_empty())
     }
 
     /// Solves the window afresh. False if no trajectory fits.

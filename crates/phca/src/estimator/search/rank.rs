@@ -62,7 +62,7 @@ impl Search {
             Session::new(&self.plan, &self.memory, &mut checker, (key, self.has_stages()), learned);
         let summed = self.is_summed();
         let slack = if summed { self.slack(key) } else { 0.0 };
-        if self.options.limit() == 1 {
+        if self.options.limit() == 1 && !self.has_stages() {
             session.skip_dominated();
         }
         found.iter().for_each(|known| session.exclude(&known.key));

@@ -121,9 +121,12 @@ impl<'a> Session<'a> {
 
     /// Leaves out faults that others dominate. Only the first trajectory is then the best.
     pub fn skip_dominated(&mut self) {
-        if let Some(optimizer) = self.ranking.optimizer().filter(|_| self.memory.origins.is_empty())
+        let settled = &self.plan.encoding().dominance(self.plan).settled;
+        if !settled.is_empty()
+            && self.memory.origins.is_empty()
+            && let Some(optimizer) = self.ranking.optimizer()
         {
-            for &(variable, value) in &self.plan.encoding().dominance(self.plan).settled {
+            for &(variable, value) in settled {
                 optimizer.sat().require([self.window.states[0][variable].is(value)]);
             }
         }

@@ -10,7 +10,7 @@ const DEFAULT_HORIZON: usize = 10;
 /// How many rows past the horizon gather before the window slides.
 const BATCH: usize = 10;
 /// How many states are carried, beyond a few for each estimate asked for.
-const ORIGINS: usize = 32;
+const ORIGINS: usize = 24;
 /// The most rows that differ, and the most of them written, where the state never changes.
 const STATIC_ROWS: (usize, usize) = (1 << 14, 128);
 
@@ -22,7 +22,7 @@ impl Search {
     /// Makes room for another row, if the window is full.
     pub(super) fn slide(&mut self, work: &mut Work) {
         let (rows, horizon) = (self.memory.entries.len(), self.horizon().max(1));
-        let carried = ORIGINS + 4 * self.options.best.unwrap_or(0).min(64);
+        let carried = ORIGINS + 2 * self.options.best.unwrap_or(0).min(64);
         let written = self.memory.entries.iter().filter(|entry| entry.written).count();
         match self.options.keep {
             Some(keep) if rows > horizon => self.carry(Key::Markings(rows), 1, keep, work),
@@ -30,7 +30,7 @@ impl Search {
                 self.carry(Key::State(rows - horizon), rows - horizon, carried, work);
             }
             None if !self.has_stages() && (rows >= STATIC_ROWS.0 || written >= STATIC_ROWS.1) => {
-                self.carry(Key::State(0), rows, 8 * carried, work);
+                self.carry(Key::State(0), rows, 10 * carried, work);
             }
             _ => {}
         }
@@ -81,7 +81,7 @@ impl Search {
         let origin = self.memory.origins.get(found.origin);
         let mut stretches = origin.map(|origin| origin.stretches.clone()).unwrap_or_default();
         for (state, step) in found.states[..=stage].iter().zip(self.memory.first..) {
-            let faults = self.plan.model().faults_in(&self.plan.encoding().states.decode(state));
+            let faults = self.plan.encoding().states.faults(state);
             for stretch in stretches.iter_mut().filter(|s| !faults.contains(&s.fault)) {
                 stretch.until.get_or_insert(step);
             }
