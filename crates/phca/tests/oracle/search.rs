@@ -1,14 +1,19 @@
 //! Tracking by the solver, which serves only large models, against the oracle on small ones.
 
-use phca::{Distinct, Estimator, Report, Scoring, TrackOptions, Tracker};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use phca::telemetry::{Log, LogSource, ReadOptions};
+use phca::{Distinct, Estimator, Model, Plan, Report, Row, Scoring, TrackOptions, Tracker};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_pcg::Pcg64;
+use serde_json::Value as Json;
 
-use crate::ensure;
 use crate::generate::Shape::{Plant, Still, Tangle};
 use crate::track::{KINDS, Past};
 use crate::trial::{Trial, Trials, Verdict, feed, same_figures};
+use crate::{common, ensure};
 
 /// A model of `Shape::Still`. Most are plain logic; some have noise, soft constraints or more modes.
 pub fn still(random: &mut Pcg64) -> String {
@@ -150,4 +155,145 @@ fn keep_prunes_as_the_thesis_does() {
         }
         Ok(())
     });
+}
+
+fn rows_of(model: &Model, path: &Path) -> Vec<Row> {
+    let source = LogSource::new("log", std::fs::File::open(path).unwrap());
+    let mut log = Log::open(model, vec![source], &ReadOptions::default()).unwrap();
+    let mut row = Row::new(model);
+    std::iter::from_fn(|| log.read(&mut row).unwrap().then(|| row.clone())).collect()
+}
+
+#[test]
+fn a_resumed_search_gives_the_same_reports_and_counts_past_64_bits() {
+    let chain = |n| {
+        format!(
+            "observe a{n}: bool; var b{n}: bool; observe c{n}: bool; part p{n} = Not(a{n}, b{n}); part q{n} = Not(b{n}, c{n});"
+        )
+    };
+    let text = format!(
+        "scoring consistency; {} component Not(a: bool, out y: bool) {{ start Good @ 0.99 | Bad @ 0.01; mode Good {{ holds y != a; }} fault Bad; }}",
+        (0..70).map(chain).collect::<String>()
+    );
+    let plan = Plan::compile(phca::language::parse("chains.phca", &text).unwrap()).unwrap();
+    let mut whole = Tracker::new(&plan, TrackOptions::default()).unwrap();
+    for wrong in [1, 0, 3, 70] {
+        let mut row = Row::new(plan.model());
+        (0..140).for_each(|signal| {
+            row.set(signal, Some(u16::from(signal % 2 == 1 && signal / 2 < wrong)))
+        });
+        let mut resumed = Tracker::resume(&plan, TrackOptions::default(), &whole.save()).unwrap();
+        assert_eq!(whole.step(&row), resumed.step(&row));
+        assert_eq!(whole.report(), resumed.report());
+    }
+    assert_eq!(whole.report().ambiguity.unwrap().count, (1u128 << 70).to_string());
+}
+
+#[test]
+fn threads_too_many_to_multiply_out_weigh_as_in_the_filter() {
+    let thread = |n| {
+        format!(
+            "mode T{n} {{ start A @ 0.99 | B @ 0.01; mode A {{ when go goto B @ 0.0{n}1; }} mode B {{ goto A @ 0.9 | end @ 0.1; }} }}"
+        )
+    };
+    let text = format!(
+        "scoring consistency; command go: bool = false; observe busy: bool; part job = Job(go, busy);
+         component Job(go: bool, out busy: bool) {{
+           start Idle;
+           mode Idle {{ holds not busy; when go goto Run @ 0.9 | Run.T1.B @ 0.1; }}
+           mode Run {{ start T1, T2, T3, T4, T5, T6, T7, T8; holds busy iff (T1.B or T2.B); goto Hung @ 0.001; {} }}
+           fault Hung {{ holds busy; }}
+         }}",
+        (1..=8).map(thread).collect::<String>()
+    );
+    let plan = Plan::compile(phca::language::parse("job.phca", &text).unwrap()).unwrap();
+    assert!(plan.window_size(1).log2_largest_table.is_some() && plan.window_size(1).variables > 30);
+    let options = TrackOptions { best: Some(2), ..Default::default() };
+    let mut trackers =
+        [Tracker::new, Tracker::by_search].map(|new| new(&plan, options.clone()).unwrap());
+    for cells in [[1, 0], [1, 0], [0, 1], [0, 1]] {
+        let mut row = Row::new(plan.model());
+        ["go", "busy"]
+            .iter()
+            .zip(cells)
+            .for_each(|(name, v)| row.set(plan.model().signal(name).unwrap(), Some(v)));
+        let [filtered, searched] = trackers.each_mut().map(|tracker| {
+            tracker.step(&row).unwrap();
+            tracker.report().estimates[0].log_weight.unwrap()
+        });
+        assert!((filtered - searched).abs() < 1e-6, "{filtered} is not {searched}");
+    }
+}
+
+/// The optimum of a cost function network, by trying each value of each variable in turn.
+fn optimum(network: &Json, values: &mut BTreeMap<String, usize>, mut bound: f64) -> f64 {
+    let sizes = network["variables"].as_object().unwrap();
+    let size = |name: &str| sizes[name].as_u64().unwrap() as usize;
+    let cost = |function: &Json| {
+        let mut scope =
+            function["scope"].as_array().unwrap().iter().map(|name| name.as_str().unwrap());
+        let at = scope.try_fold(0, |at, name| Some(at * size(name) + values.get(name)?))?;
+        function["costs"][at].as_f64()
+    };
+    let so_far: f64 = network["functions"].as_object().unwrap().values().filter_map(cost).sum();
+    let open = sizes.keys().filter(|name| !values.contains_key(*name));
+    let Some(name) = open.min_by_key(|name| name.rsplit('@').next()).filter(|_| so_far < bound)
+    else {
+        return so_far.min(bound);
+    };
+    for value in 0..size(name) {
+        values.insert(name.clone(), value);
+        bound = optimum(network, values, bound);
+    }
+    values.remove(name);
+    bound
+}
+
+#[test]
+fn an_exported_window_has_the_leader_as_its_optimum() {
+    for (name, horizon) in
+        [("camera", "9"), ("camera", "2"), ("random-07", "1"), ("two-switches", "0")]
+    {
+        let [model, log] = ["phca", "csv"].map(|kind| common::case(&format!("{name}.{kind}")));
+        let run = |command: &str, more: &[&str]| {
+            common::phca(
+                &[&[command, &model, &log, "--scoring", "consistency", "--horizon", horizon], more]
+                    .concat(),
+            )
+        };
+        let network = serde_json::from_str(&run("export", &[]).success()).unwrap();
+        let report = run("track", &["--format", "json"]).reports().pop().unwrap();
+        let (found, leader) = (optimum(&network, &mut BTreeMap::new(), 60.0), &report.estimates[0]);
+        assert!(
+            (found + leader.log_weight.unwrap()).abs() < 1e-5,
+            "{name}: {found} for {leader:?}"
+        );
+        assert!(run("export", &["--step", "999"]).refusal().contains("there is no step 999"));
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_competitions_circuits_have_their_known_sizes_and_counts() {
+    let answers = std::fs::read_to_string(common::shared("circuits/answers.csv")).unwrap();
+    let mut plans = BTreeMap::new();
+    for line in answers.lines().skip(1) {
+        let [circuit, scenario, fewest, count] = line.split(',').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        let plan = plans.entry(circuit).or_insert_with(|| {
+            phca::store::load(common::shared(&format!("circuits/{circuit}.phca")).as_path(), None)
+                .unwrap()
+        });
+        let within = (!count.is_empty()).then_some(1.0);
+        let mut tracker =
+            Tracker::new(plan, TrackOptions { best: Some(1), within, ..Default::default() })
+                .unwrap();
+        let log = common::shared(&format!("circuits/{circuit}/{scenario}.csv"));
+        tracker.step(&rows_of(plan.model(), &log)[0]).unwrap();
+        let report = tracker.report();
+        assert!(report.exact && report.estimates[0].faults.len().to_string() == fewest, "{line}");
+        let found = report.ambiguity.map_or("1".into(), |group| group.count);
+        assert!(count.is_empty() || found == count, "{line}: {found}");
+    }
 }
