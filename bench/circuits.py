@@ -13,6 +13,7 @@ import multiprocessing
 import os
 import random
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Collection, Sequence
@@ -64,22 +65,36 @@ class Circuit:
         self.gates = []
         for part, kind, ports in re.findall(r"part (\w+) = (\w+)\((.*)\);", text):
             *inputs, output = ports.split(", ")
-            xor, either, negated = " iff " in rules[kind], " or " in rules[kind], "not" in rules[kind]
-            self.gates.append(Gate(part, tuple(inputs), output, xor, either, negated != (either or xor)))
+            xor, either, negated = (
+                " iff " in rules[kind],
+                " or " in rules[kind],
+                "not" in rules[kind],
+            )
+            self.gates.append(
+                Gate(part, tuple(inputs), output, xor, either, negated != (either or xor))
+            )
+        self.wires = sorted({*self.observed, *(gate.output for gate in self.gates)})
+        self.copies: list[list[list[int]]] = []
+
+    def numbers(self, copy: int) -> dict[str, int]:
+        """Each wire's variable in one copy of the circuit."""
+        first = len(self.gates) + 1 + copy * len(self.wires)
+        return {wire: first + at for at, wire in enumerate(self.wires)}
 
     def formula(self, rows: Sequence[Row]) -> WCNF:
         """The plain encoding: a soft unit for each gate's health, and a copy of the wires a row."""
-        wires = sorted({*self.observed, *(gate.output for gate in self.gates)})
         formula = WCNF()
         for index, row in enumerate(rows):
-            first = len(self.gates) + 1 + index * len(wires)
-            number = {wire: first + at for at, wire in enumerate(wires)}
-            for sound, gate in enumerate(self.gates, 1):
-                formula.hard += [[*clause, -sound] for clause in gate.clauses(number)]
+            number = self.numbers(index)
+            if index == len(self.copies):
+                gates = enumerate(self.gates, 1)
+                self.copies.append([[*c, -at] for at, gate in gates for c in gate.clauses(number)])
+            formula.hard += self.copies[index]
             formula.hard += [[number[wire] * (1 if value else -1)] for wire, value in row.items()]
-        formula.nv = len(self.gates) + len(rows) * len(wires)
-        for sound in range(1, len(self.gates) + 1):
-            formula.append([sound], weight=1)
+        formula.nv = len(self.gates) + len(rows) * len(self.wires)
+        formula.soft = [[sound] for sound in range(1, len(self.gates) + 1)]
+        formula.wght = [1] * len(self.gates)
+        formula.topw = len(self.gates) + 1
         return formula
 
     def explains(self, formula: WCNF, estimate: common.Report) -> bool:
@@ -129,11 +144,15 @@ def leaders(names: Sequence[str]) -> None:
         command = ["track", circuit.path, *logs, "--each", "--jobs", 1, "--best", 1]
         ours, theirs = common.cost(*command, "--format", "json").seconds, 0.0
         for answer, report in zip(answers, common.reports(*command), strict=True):
-            formula, leader = circuit.formula(read_rows(Path(answer["log"]))), report["estimates"][0]
+            formula, leader = (
+                circuit.formula(read_rows(Path(answer["log"]))),
+                report["estimates"][0],
+            )
             fewest, seconds = rc2(formula)
             theirs += seconds
             assert len(leader["faults"]) == fewest == int(answer["fewest_faults"]), answer
             assert report["exact"] and circuit.explains(formula, leader), answer
+        print(name, "checked", file=sys.stderr)
         table.append([name, len(circuit.gates), len(logs), f"{ours:.3f}", f"{theirs:.3f}"])
         totals = [totals[0] + ours, totals[1] + theirs]
     table.append(["all", "", sum(int(str(row[2])) for row in table), *(f"{t:.3f}" for t in totals)])
@@ -148,9 +167,8 @@ def groups(names: Sequence[str]) -> None:
         for answer in answers:
             command = ["track", CIRCUITS / f"{name}.phca", answer["log"], "--within", 1]
             if expected := answer["diagnoses_of_that_size"]:
-                (report,) = common.reports(*command)
+                report, seconds = timed(*command)
                 assert len(report["estimates"]) == int(expected) == count(report), answer
-                seconds = common.cost(*command, "--format", "json", runs=1).seconds
                 known.append(seconds < 1)
                 slowest = max(slowest, seconds)
             else:

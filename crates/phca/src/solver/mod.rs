@@ -15,7 +15,6 @@ mod simplify;
 mod table;
 #[cfg(test)]
 mod tests;
-mod totalizer;
 mod tree;
 
 pub(crate) use decomposition::Decomposition;

@@ -58,8 +58,8 @@ impl Optima {
 
     fn product(&mut self, whole: &Piece, depth: usize, work: &mut Work) -> Option<usize> {
         let mut optimizer = Optimizer::new(&whole.problem);
-        optimizer.best(HARD, work).filter(|_| optimizer.is_proven() && depth < DEEPEST)?;
-        let mut sat = optimizer.into_optima();
+        optimizer.best(HARD, work).filter(|_| depth < DEEPEST)?;
+        let mut sat = optimizer.into_optima()?;
         fix_backbone(&mut sat, whole.problem.atoms(), work)?;
         let rest = whole.problem.given(|lit| sat.is_fixed(lit));
         let (problems, homes, images) = rest.problem.split();

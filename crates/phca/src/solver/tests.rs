@@ -50,14 +50,14 @@ fn brute_force(problem: &Problem, shown: &[Lit]) -> BTreeMap<Vec<Lit>, f64> {
 
 #[test]
 fn both_methods_rank_as_brute_force_does() {
-    for seed in 0..150 {
+    for seed in 0..100 {
         let (problem, shown) = random_problem(seed);
         let expected = brute_force(&problem, &shown);
         let tree = Ranking::by_tree(&problem, &shown, |_| HARD);
         for mut ranking in tree.into_iter().chain([Ranking::by_conflicts(Optimizer::new(&problem))])
         {
             let mut left = expected.clone();
-            for _ in 0..25 {
+            for _ in 0..60 {
                 let Some(solution) = ranking.best(HARD, &mut Work::unlimited()) else {
                     assert!(left.is_empty(), "seed {seed}");
                     break;

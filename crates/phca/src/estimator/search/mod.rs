@@ -92,7 +92,11 @@ impl Search {
         let written = self.has_stages() || self.memory.entries.is_empty();
         self.memory.entries.push(Entry { row: row.clone(), times: 1, written });
         let mut aside = Vec::new();
-        if !self.keeps_leader(row) && !self.find_leader(&mut work) {
+        let kept = self.keeps_leader(row);
+        if kept && !self.memory.proven && !self.is_summed() {
+            self.challenge_leader(&mut work);
+        }
+        if !kept && !self.find_leader(&mut work) {
             aside = self.set_aside()?;
             if !self.find_leader(&mut work) {
                 return Err(self.stuck());
@@ -144,6 +148,14 @@ impl Search {
         let settled = usize::from(kept).min(found.len());
         found[settled..].sort_by(|a, b| a.cost.total_cmp(&b.cost));
         !found.is_empty() && (kept || plan.model().hazards.is_empty())
+    }
+
+    /// Goes on with a search that was cut short, and keeps the leader unless that finds a better one.
+    fn challenge_leader(&mut self, work: &mut Work) {
+        let held = self.memory.found.clone();
+        if self.find_leader(work) && held[0].cost <= self.memory.found[0].cost + TIE {
+            self.memory.found = held;
+        }
     }
 
     /// Solves the window afresh. False if no trajectory fits.

@@ -77,6 +77,9 @@ impl Search {
                 found.get(limit - 1).map_or(listed, |last| listed.min(last.cost - 2.0 * TIE));
             let favoured = favoured.filter(|_| found.is_empty());
             let Some((mut next, _)) = session.best(ceiling + slack, favoured, work) else { break };
+            if next.cost > ceiling + slack + TIE {
+                break;
+            }
             if summed || limit > 1 {
                 session.exclude(&next.key);
             }

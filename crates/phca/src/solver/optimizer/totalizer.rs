@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Lit, Sat};
+use crate::solver::{Lit, Sat};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Node {

@@ -3,17 +3,23 @@
 //! Each set of wishes that cannot all be granted raises the lower bound, and is replaced by the
 //! wish that only one of them fails. Clauses may be added at any time: all that was learned stays.
 
+mod finish;
+mod totalizer;
+
 use serde::{Deserialize, Serialize};
 
-use super::totalizer::Totalizers;
+use totalizer::Totalizers;
+
 use super::{Answer, HARD, Lit, Problem, Sat, Solution, TIE, Variable, Work};
 
 /// Wishes within this ratio of the heaviest one left are first tried together.
 const STRATUM: f64 = 2.0;
+/// Weights that all differ can be split without end, so after this many chips, branching takes over.
+const MOST_CHIPS: usize = 40;
 /// The conflicts after which a call counts as hard.
 const PATIENCE: u64 = 1000;
-/// How many of the last solution's refusals a hard call is tried with.
-const MOST_TRIES: usize = 8;
+/// How many narrower calls a hard one is tried as.
+const MOST_TRIES: usize = 12;
 
 /// A literal that costs `weight` when it is false.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -22,6 +28,8 @@ struct Wish {
     weight: f64,
     /// The counter and the bound that it keeps to, if it replaced a core.
     limit: Option<(usize, usize)>,
+    /// The weight that the counter's next bound is still owed.
+    deferred: f64,
 }
 
 /// An incremental optimiser.
@@ -36,7 +44,12 @@ pub(crate) struct Optimizer {
     /// The negations of the problem's wishes that the last solution refused.
     refusals: Vec<Lit>,
     totalizers: Totalizers,
+    /// No solution is cheaper than this.
     bound: f64,
+    /// How much dearer than the bound the last solution was.
+    excess: f64,
+    /// How many cores have taken only a small share of some wish's weight.
+    chips: usize,
     proven: bool,
 }
 
@@ -51,6 +64,8 @@ impl Optimizer {
             refusals: Vec::new(),
             totalizers: Totalizers::default(),
             bound: problem.constant,
+            excess: 0.0,
+            chips: 0,
             proven: true,
         };
         problem.clauses().for_each(|(clause, cost)| optimizer.prefer(clause, cost));
@@ -74,11 +89,6 @@ impl Optimizer {
         &mut self.sat
     }
 
-    /// No solution is cheaper than this.
-    pub fn bound(&self) -> f64 {
-        self.bound
-    }
-
     /// Whether the last solution given is proven to be the cheapest.
     pub fn is_proven(&self) -> bool {
         self.proven
@@ -87,7 +97,7 @@ impl Optimizer {
     /// The cheapest solution, unless none costs `ceiling` or less. If the work runs out, it gives
     /// the best that it can at once, and [`Optimizer::is_proven`] says so.
     pub fn best(&mut self, ceiling: f64, work: &mut Work) -> Option<Solution> {
-        self.proven = true;
+        (self.proven, self.excess) = (true, 0.0);
         // Heavy wishes go first: a core that mixed them with light ones would only chip at them.
         let mut threshold =
             self.wishes.iter().map(|wish| wish.weight).fold(0.0, f64::max) / STRATUM;
@@ -112,6 +122,9 @@ impl Optimizer {
                             .collect();
                         return Some(solution.clone());
                     }
+                    if self.chips > MOST_CHIPS {
+                        return self.descend(ceiling, work);
+                    }
                     threshold = heaviest / STRATUM;
                 }
             }
@@ -120,9 +133,11 @@ impl Optimizer {
     }
 
     /// After [`Optimizer::best`], a solution that is as cheap and makes these literals true.
+    /// None is sought if it took branching to find the best.
     pub fn tied(&mut self, literals: &[Lit], work: &mut Work) -> Option<Solution> {
         let assumptions = [&self.assumptions(0.0), literals].concat();
-        let found = self.proven && self.sat.solve(&assumptions, work) == Answer::Yes;
+        let found =
+            self.proven && self.excess == 0.0 && self.sat.solve(&assumptions, work) == Answer::Yes;
         found.then(|| self.sat.solution().clone())
     }
 
@@ -140,10 +155,10 @@ impl Optimizer {
         self.sat.require(clause);
     }
 
-    /// After a proven [`Optimizer::best`], a solver whose solutions are just the cheapest ones.
-    pub(super) fn into_optima(mut self) -> Sat {
+    /// After [`Optimizer::best`], a solver whose solutions are just the cheapest ones, if cores alone proved it.
+    pub(super) fn into_optima(mut self) -> Option<Sat> {
         self.assumptions(0.0).into_iter().for_each(|lit| self.sat.require([lit]));
-        self.sat
+        (self.proven && self.excess == 0.0).then_some(self.sat)
     }
 
     fn prefer(&mut self, clause: &[Lit], cost: f64) {
@@ -165,11 +180,17 @@ impl Optimizer {
     fn wish(&mut self, lit: Lit, weight: f64, limit: Option<(usize, usize)>) {
         self.places.resize(2 * self.sat.atoms(), 0);
         if self.places[lit.index()] == 0 {
-            self.wishes.push(Wish { lit, weight: 0.0, limit });
+            self.wishes.push(Wish { lit, weight: 0.0, limit, deferred: 0.0 });
             self.places[lit.index()] = self.wishes.len() as u32;
             self.sat.suggest(lit);
         }
-        self.wishes[self.places[lit.index()] as usize - 1].weight += weight;
+        let place = self.place(lit);
+        self.wishes[place].weight += weight;
+        self.wishes[place].deferred += limit.map_or(0.0, |_| weight);
+    }
+
+    fn place(&self, lit: Lit) -> usize {
+        self.places[lit.index()] as usize - 1
     }
 
     fn assumptions(&self, threshold: f64) -> Vec<Lit> {
@@ -177,24 +198,27 @@ impl Optimizer {
         live.map(|wish| wish.lit).collect()
     }
 
-    /// A hard call is first tried with each wish refused that the last solution refused, since one
-    /// more clause seldom moves the optimum far. What those tries learn is kept.
-    fn solve(&mut self, mut assumptions: Vec<Lit>, work: &mut Work) -> Answer {
+    /// A hard call is first tried with wishes refused that the last solution refused, since one more
+    /// clause seldom moves the optimum far: all of them, all but one, then each alone.
+    fn solve(&mut self, assumptions: Vec<Lit>, work: &mut Work) -> Answer {
         let answer = work.lend(PATIENCE, |loan| self.sat.solve(&assumptions, loan));
         if answer != Answer::Unknown {
             return answer;
         }
-        for &refusal in self.refusals.iter().take(MOST_TRIES) {
-            assumptions.push(refusal);
-            match work.lend(4 * PATIENCE, |loan| self.sat.solve(&assumptions, loan)) {
-                Answer::No if self.sat.core().contains(&refusal) => {
+        let last = &self.refusals;
+        let but_one = (0..last.len()).map(|at| [&last[..at], &last[at + 1..]].concat());
+        let tries =
+            [last.clone()].into_iter().chain(but_one).chain(last.iter().map(|&lit| vec![lit]));
+        for refusals in tries.filter(|refusals| !refusals.is_empty()).take(MOST_TRIES) {
+            let narrowed = [&assumptions[..], &refusals].concat();
+            match work.lend(8 * PATIENCE, |loan| self.sat.solve(&narrowed, loan)) {
+                Answer::No if refusals.iter().any(|lit| self.sat.core().contains(lit)) => {
                     let lesson: Vec<Lit> = self.sat.core().iter().map(|&lit| !lit).collect();
                     self.sat.require(lesson);
                 }
                 Answer::Unknown => {}
                 answer => return answer,
             }
-            assumptions.pop();
         }
         self.sat.solve(&assumptions, work)
     }
@@ -203,6 +227,8 @@ impl Optimizer {
         let core = self.sat.core().to_vec();
         let place = |lit: &Lit| self.places[lit.index()] as usize - 1;
         let least = core.iter().map(|lit| self.wishes[place(lit)].weight).fold(HARD, f64::min);
+        self.chips +=
+            usize::from(core.iter().any(|lit| self.wishes[place(lit)].weight > 4.0 * least));
         for lit in &core {
             // What rounding leaves of a weight would otherwise need cores of its own.
             let weight = &mut self.wishes[place(lit)].weight;
@@ -216,15 +242,19 @@ impl Optimizer {
         for (core, weight) in std::mem::take(&mut self.waiting) {
             let refusals: Vec<Lit> = core.iter().map(|&lit| !lit).collect();
             self.sat.require(refusals.iter().copied());
-            for lit in core {
-                let wish = self.wishes[self.places[lit.index()] as usize - 1];
-                if let Some((counter, bound)) = wish.limit {
-                    self.limit(counter, bound + 1, weight);
-                }
-            }
+            core.into_iter().for_each(|lit| self.unfold(lit));
 
             let counter = self.totalizers.count(&refusals);
             self.limit(counter, 1, weight);
+        }
+    }
+
+    /// Makes the wish that follows one on a counter, now that the first may be refused.
+    fn unfold(&mut self, lit: Lit) {
+        let place = self.place(lit);
+        let owed = std::mem::take(&mut self.wishes[place].deferred);
+        if let Some((counter, bound)) = self.wishes[place].limit.filter(|_| owed > 0.0) {
+            self.limit(counter, bound + 1, owed);
         }
     }
 
@@ -232,27 +262,6 @@ impl Optimizer {
         let exceeded = self.totalizers.more_than(counter, bound, &mut self.sat);
         if exceeded != Lit::FALSE {
             self.wish(!exceeded, weight, Some((counter, bound)));
-        }
-    }
-
-    /// Finds some solution quickly, by giving up the lightest wish of each core that is easily seen.
-    fn settle(&mut self) -> Option<Solution> {
-        self.proven = false;
-        self.replace_cores();
-        let mut assumptions = self.assumptions(0.0);
-        loop {
-            let mut work = if assumptions.is_empty() { Work::unlimited() } else { Work::new(100) };
-            match self.sat.solve(&assumptions, &mut work) {
-                Answer::Yes => return Some(self.sat.solution().clone()),
-
-                Answer::Unknown => assumptions.truncate(assumptions.len() / 2),
-                Answer::No => {
-                    let wish = |lit: &Lit| self.wishes[self.places[lit.index()] as usize - 1];
-                    let core = self.sat.core().iter().map(wish);
-                    let lightest = core.min_by(|a, b| a.weight.total_cmp(&b.weight))?;
-                    assumptions.retain(|&lit| lit != lightest.lit);
-                }
-            }
         }
     }
 }
