@@ -16,6 +16,8 @@ pub(crate) const NONE: u32 = u32::MAX;
 
 /// The most combinations of inputs that a node's table indexes directly rather than by hashing.
 const DENSE_LIMIT: usize = 1 << 10;
+/// A unit with this many threads at once has too many joint moves to list.
+const TEEMING: usize = 7;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Task {
@@ -74,6 +76,8 @@ pub(crate) struct Network {
     pub unit_of: Vec<u32>,
     /// A bound on the joint transitions of all its islands.
     pub transitions: f64,
+    /// The units with too many threads to list their joint moves, sorted.
+    pub teeming: Vec<u32>,
     exhaustive: bool,
 }
 
@@ -86,6 +90,7 @@ impl Network {
             sites: Vec::new(),
             exhaustive: false,
             transitions: 0.0,
+            teeming: Vec::new(),
             cells: Vec::new(),
             readers: vec![SmallVec::new(); slots],
             producer: vec![NONE; slots],
@@ -136,6 +141,13 @@ impl Network {
         (network.sites, network.transitions) =
             sites::assign(model, units, &mut network.nodes, &network.producer, budget);
         network.exhaustive = network.sites.iter().all(|site| site.exhaustive);
+        let teems = |&index: &u32| {
+            let unit = &units[index as usize];
+            unit.covered(model).count() >= TEEMING
+                && !network.sites[network.site_of_unit(index) as usize].exhaustive
+                && unit.concurrency(model) >= TEEMING
+        };
+        network.teeming = (0..units.len() as u32).filter(teems).collect();
         network
     }
 

@@ -27,6 +27,27 @@ impl Unit {
         self.threads.iter().flat_map(|&thread| model.subtree(thread))
     }
 
+    /// About how many primitives it can have marked at once, judged by its `start` lines.
+    pub fn concurrency(&self, model: &Model) -> usize {
+        let mut widths = rustc_hash::FxHashMap::<LocationId, usize>::default();
+        for id in self.covered(model).collect::<Vec<_>>().into_iter().rev() {
+            let width = |outcome: &crate::model::Outcome| {
+                outcome.targets.iter().filter_map(|target| widths.get(target)).sum::<usize>()
+            };
+            let started = model.locations[id]
+                .starts
+                .iter()
+                .filter_map(|draw| draw.iter().map(width).max())
+                .sum::<usize>();
+            widths.insert(id, started.clamp(1, 1 << 20));
+        }
+        let outer = self.threads.first().and_then(|&thread| model.locations[thread].parent);
+        let starts = outer.into_iter().flat_map(|outer| &model.locations[outer].starts).flatten();
+        let started = starts
+            .map(|outcome| outcome.targets.iter().filter_map(|target| widths.get(target)).sum());
+        started.chain(widths.values().copied()).max().unwrap_or(1)
+    }
+
     /// Every marking that it might reach if each guard could be true or false at will, and how
     /// many steps lead between them. `None` if there are more than `limit` markings.
     pub fn reachable(&self, model: &Model, limit: usize) -> Option<(Vec<Marking>, usize)> {

@@ -1,6 +1,6 @@
 //! The weight of one given trajectory, a step at a time.
 
-use super::slice::{Slice, States};
+use super::slice::{Guide, Slice, States};
 use crate::model::{LocationId, Marking};
 use crate::{Plan, Row};
 
@@ -30,6 +30,7 @@ impl Weigher {
         let states = self.states(marking);
         self.slice.set_states(&states);
         self.slice.set_row(row);
+        self.slice.guide(|| next.map_or(Guide::Unknown, |next| Guide::Marking(next.into())));
         self.slice.update();
         if !self.slice.violated.is_empty() {
             return f64::NEG_INFINITY;

@@ -15,10 +15,16 @@ pub type Markings = Vec<(Marking, f64)>;
 /// Less probability than this, left over in a draw, counts as none.
 pub const NEGLIGIBLE: f64 = 1e-12;
 
+/// A joint move that promises to cost this much more than the best is not followed.
+const UNPROMISING: f64 = 18.0;
+
 /// Which results of the draws a [`Stepper`] follows.
 pub enum Follow<'a> {
     /// All of them, but past this many only the likeliest.
     Likeliest(usize),
+    /// At most this many as each thread is added, judged by their weight and by an estimate of what
+    /// each location will cost at the next step.
+    Promising(usize, &'a dyn Fn(LocationId) -> f64),
     /// Only those that can end in this marking.
     Toward(&'a [LocationId]),
     /// One, picked by numbers drawn uniformly from [0, 1). No marking comes back if the draws
@@ -192,7 +198,25 @@ impl<'a> Stepper<'a> {
                 joined.push((both, first_weight * second_weight));
             }
         }
-        self.merge(joined)
+        let mut joined = self.merge(joined);
+        if let Follow::Promising(limit, cost) = self.follow {
+            let promise = |(marking, weight): &(Marking, f64)| {
+                marking.iter().map(|&l| cost(l)).sum::<f64>() - libm::log(*weight)
+            };
+            let mut ranked: Vec<_> =
+                joined.into_iter().map(|result| (promise(&result), result)).collect();
+            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let (count, worst) =
+                (ranked.len(), ranked.first().map_or(0.0, |best| best.0 + UNPROMISING));
+            joined = ranked
+                .into_iter()
+                .take(limit)
+                .take_while(|next| next.0 <= worst)
+                .map(|next| next.1)
+                .collect();
+            self.truncated |= joined.len() < count;
+        }
+        joined
     }
 
     /// Adds up draws with one result, and leaves out what is not followed.

@@ -104,3 +104,40 @@ fn saving_and_reporting_alter_nothing() {
         });
     }
 }
+
+/// A part with 30 threads that flip at random, each with its own reading.
+fn threads(preemptible: bool) -> Plan {
+    let each =
+        |item: &dyn Fn(usize) -> String, joint| (0..30).map(item).collect::<Vec<_>>().join(joint);
+    let thread = |n| {
+        format!(
+            "mode T{n} {{ start A; mode A {{ holds y{n}; goto B @ 0.3; }} mode B {{ holds not y{n}; goto A @ 0.3; }} }}"
+        )
+    };
+    let text = format!(
+        "component Many({}) {{ start On; fault Dead; mode On {{ {} start {}; {} }} }} {} part many = Many({});",
+        each(&|n| format!("out y{n}: bool"), ", "),
+        if preemptible { "goto Dead @ 1e-12;" } else { "" },
+        each(&|n| format!("T{n}"), ", "),
+        each(&thread, " "),
+        each(&|n| format!("observe y{n}: bool;"), " "),
+        each(&|n| format!("y{n}"), ", "),
+    );
+    Plan::compile(phca::language::parse("many.phca", &text).unwrap()).unwrap()
+}
+
+#[test]
+fn many_threads_are_not_multiplied_out() {
+    for plan in [false, true].map(threads) {
+        let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
+        let mut row = phca::Row::new(plan.model());
+        for step in 0..6 {
+            // The first ten threads flip at every step.
+            (0..30).for_each(|n| row.set(n, Some(u16::from(n >= 10 || step % 2 == 0))));
+            tracker.step(&row).unwrap();
+        }
+        let leader = &tracker.report().estimates[0];
+        let expected = 5.0 * (10.0 * 0.3f64.ln() + 20.0 * 0.7f64.ln());
+        assert!((leader.log_weight.unwrap() - expected).abs() < 1e-6, "{leader:?}");
+    }
+}

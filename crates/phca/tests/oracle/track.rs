@@ -83,7 +83,10 @@ impl Past {
             let dated = |&(fault, since): &(usize, usize)| {
                 step + 1 < since || trellis.is_marked(state, fault) == (step >= since)
             };
-            onsets.iter().all(dated) && (step < window || states.get(step - window) == Some(&state))
+            // A marking that `--keep` pruned is in no history.
+            self.layers[step].contains_key(&state)
+                && onsets.iter().all(dated)
+                && (step < window || states.get(step - window) == Some(&state))
         };
         let ends = trellis.best_through(&self.layers[first], &self.rows[first..], allowed);
         let best = ends.get(&state_of(trellis, &estimate.marking)?);

@@ -181,7 +181,7 @@ impl Filter {
             let extra = population.focus.extra;
             population.focus.extra = if step < focused_from { 0.0 } else { extra };
             let fits = population.retake(Self::row_at(&past.rows, now, step), Some(hindsight));
-            population.advance();
+            population.advance(Self::row_at(&past.rows, now, step + 1));
             population.focus.extra = extra;
             if !fits {
                 return None;

@@ -97,7 +97,7 @@ impl Filter {
 
     pub fn take(&mut self, row: &Row) -> Result<()> {
         if self.has_started() {
-            self.population.advance();
+            self.population.advance(row);
             self.collect_garbage();
         }
         if self.step().is_multiple_of(self.interval()) {

@@ -36,7 +36,7 @@ impl Filter {
             }
             fits &= population.retake(Self::row_at(&past.rows, now, step), Some(&before.logs));
             if step < now {
-                population.advance();
+                population.advance(Self::row_at(&past.rows, now, step + 1));
             }
         }
         population.settle();
@@ -75,16 +75,16 @@ impl Filter {
                 population.restrict(&pruned.survivors);
             }
             past.rows.pop_front().into_iter().for_each(|row| _ = population.retake(&row, None));
-            population.advance();
+            population.advance(past.rows.front().unwrap_or(row));
             if *horizon > 0 {
                 population.restrict(&pruned.survivors);
             }
             past.snapshots[0] = population.snapshot();
-            self.run_window(depth.max(keep));
+            self.run_window(depth.max(keep), row);
         } else if past.rows.is_empty() {
-            self.run_window(depth.max(keep));
+            self.run_window(depth.max(keep), row);
         } else {
-            population.advance();
+            population.advance(row);
         }
         self.begin(row);
         self.settle_widely();
@@ -105,14 +105,14 @@ impl Filter {
     }
 
     /// Runs from the window's first frame over the rows taken, up to the step of the next.
-    fn run_window(&mut self, depth: usize) {
+    fn run_window(&mut self, depth: usize, next_row: &Row) {
         self.population.restore(&self.past.snapshots[0]);
         self.population.record_paths(depth);
         for index in 0..self.past.rows.len() {
             self.population.slice.set_row(&self.past.rows[index]);
             self.settle_widely();
             self.population.focus = Focus::default();
-            self.population.advance();
+            self.population.advance(self.past.rows.get(index + 1).unwrap_or(next_row));
         }
     }
 

@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 use super::differences::{Changes, Child};
 use super::history::History;
 use super::{Difference, ORDINARY, Population, Rival};
+use crate::Row;
 use crate::estimator::cost::{Merge, TIE, weight_of};
-use crate::estimator::slice::{Choice, Sites, each_joint_outcome};
+use crate::estimator::slice::{Choice, Guide, Sites, each_joint_outcome};
 
 /// The most children of a rival, beyond four for each site that it reaches.
 const MAX_CHILDREN: usize = 96;
@@ -24,7 +25,10 @@ pub struct Branches {
 
 impl Population {
     /// Moves on from a step whose row is settled, with the leader on its likeliest way.
-    pub fn advance(&mut self) {
+    pub fn advance(&mut self, next_row: &Row) {
+        if self.slice.guide(|| Guide::Row(next_row.clone())) {
+            self.refresh();
+        }
         let mut next = std::mem::take(&mut self.spare);
         self.branch_from_leader(&mut next);
         let (mut lost, fresh) = (0.0, next.len());
@@ -55,6 +59,7 @@ impl Population {
         self.slice.advance(&mut moved);
         self.record_leader(moved.iter().copied());
         self.moved = moved;
+        self.slice.guide(Guide::default);
         self.tidy();
         self.frame.carried = self.frame.rivals.len();
     }

@@ -2,6 +2,7 @@
 
 mod choice;
 mod cloud;
+mod guide;
 mod pass;
 mod states;
 mod tables;
@@ -10,6 +11,7 @@ mod trial;
 use std::sync::Arc;
 
 pub(super) use choice::{Choice, each_joint_outcome};
+pub(super) use guide::Guide;
 pub(super) use states::{States, VOID};
 pub(super) use trial::{Sites, Trial};
 
@@ -74,6 +76,7 @@ impl Slice {
         let units = network.mover.len();
         let mut slots = vec![VOID; network.readers.len()];
         network.cells.iter().for_each(|cell| slots[cell.slot as usize] = cell.empty);
+        let unset = Arc::new(Choice::new::<[u32; 0]>(&[], Vec::new()));
         let mut scratch = Scratch::new(network);
         (0..network.nodes.len() as u32).for_each(|node| scratch.enqueue(node));
         Self {
@@ -85,7 +88,7 @@ impl Slice {
             costs: vec![0.0; network.nodes.len()],
             violated: Vec::new(),
             strained: Vec::new(),
-            choices: vec![Arc::new(Choice::new::<[u32; 0]>(&[], Vec::new())); units],
+            choices: vec![unset; units],
             next: vec![VOID; units],
             move_costs: vec![0.0; units],
             moving: Vec::new(),
@@ -152,6 +155,21 @@ impl Slice {
                 self.row.set(signal, row.get(signal));
             }
         }
+    }
+
+    /// Says what is known of the next step. Returns whether any unit's moves depend on that.
+    #[inline]
+    pub fn guide(&mut self, guide: impl FnOnce() -> Guide) -> bool {
+        let network = self.plan.network();
+        if network.teeming.is_empty() {
+            return false;
+        }
+        let movers: Vec<u32> =
+            network.teeming.iter().map(|&unit| network.mover[unit as usize]).collect();
+        self.tables.set_guide(guide(), &movers);
+        movers.iter().for_each(|&node| self.scratch.enqueue(node));
+        self.pending = true;
+        true
     }
 
     /// Moves each unit to its next state, and lists those that changed.

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Choice, States, VOID};
+use super::{Choice, Guide, States, VOID};
 use crate::Plan;
 use crate::compiler::{Node, Task};
 use crate::estimator::cost::cost_of;
@@ -43,6 +43,7 @@ pub struct Tables {
     pub truncated: bool,
     /// A `holds` that ties together too many variables to weigh.
     pub too_wide: Option<Span>,
+    guide: Guide,
 }
 
 impl Tables {
@@ -55,7 +56,15 @@ impl Tables {
             hashed: FxHashMap::default(),
             truncated: false,
             too_wide: None,
+            guide: Guide::Unknown,
         }
+    }
+
+    /// Changes the guide, and forgets the moves that were picked under the last.
+    pub fn set_guide(&mut self, guide: Guide, movers: &[u32]) {
+        self.guide = guide;
+        movers.iter().for_each(|&node| self.dense[node as usize].clear());
+        self.hashed.retain(|key, _| key.last().is_none_or(|node| !movers.contains(node)));
     }
 
     pub fn shrink_if_large(&mut self) {
@@ -113,11 +122,17 @@ impl Tables {
             }
             Task::Move(unit) => {
                 let state = slots[unit as usize];
-                let mut stepper = Stepper::new(model, Follow::Likeliest(MAX_SUCCESSORS));
-                let next = stepper.step(self.states.marking(unit, state), &|guard: &Expr| {
-                    guard.eval(&value, &marked)
-                });
-                self.truncated |= stepper.truncated;
+                let step = |mut stepper: Stepper<'_>| {
+                    let next = stepper.step(self.states.marking(unit, state), &|guard: &Expr| {
+                        guard.eval(&value, &marked)
+                    });
+                    (next, stepper.truncated)
+                };
+                let (next, truncated) = match network.teeming.binary_search(&unit) {
+                    Ok(_) => self.guide.follow(model, step),
+                    Err(_) => step(Stepper::new(model, Follow::Likeliest(MAX_SUCCESSORS))),
+                };
+                self.truncated |= truncated;
                 let choice = Some(Arc::new(self.choice(plan, unit, next)));
                 Entry {
                     violated: state == VOID,

@@ -1,0 +1,112 @@
+//! The A* tree over the units' next states, steered by conflicts.
+
+use std::collections::BinaryHeap;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::Prior;
+use super::partial::Partial;
+use crate::estimator::combinations::Cheapest;
+
+/// For a node and the states of the units that it depends on, what it costs.
+pub type Conflicts = IndexMap<(u32, Vec<(u32, u32)>), f64, FxBuildHasher>;
+
+/// The search tree. Each of its nodes adds one unit's state to those of its parent.
+pub struct Tree<'a> {
+    root: Partial<'a>,
+    nodes: Vec<(Option<usize>, u32, u32)>,
+    pub open: BinaryHeap<Cheapest<Option<usize>>>,
+    pub conflicts: Conflicts,
+    least_row_cost: f64,
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(priors: &'a [Prior], least_row_cost: f64) -> Self {
+        let root = Partial::new(priors);
+        let open =
+            [Cheapest { cost: root.bound() + least_row_cost, serial: 0, value: None }].into();
+        Self { root, nodes: Vec::new(), open, conflicts: Conflicts::default(), least_row_cost }
+    }
+
+    /// Follows the best open node down to a whole marking, opening the branches that it passes, and
+    /// returns that marking with its cost before the row.
+    pub fn descend(&mut self) -> Option<(Vec<u32>, f64)> {
+        let mut at = self.open.pop()?.value;
+        let mut partial = self.root.clone();
+        let ancestry = std::iter::successors(at, |&node| self.nodes[node].0);
+        ancestry.for_each(|node| partial.assign(self.nodes[node].1, self.nodes[node].2));
+        let mut penalty = self.least_row_cost;
+        let mut charged = Vec::new();
+        for index in 0..self.conflicts.len() {
+            let Some(((node, states), &cost)) = self.conflicts.get_index(index) else { break };
+            let refuted = |partial: &Partial| {
+                states.iter().any(|&(unit, state)| {
+                    partial.states[unit as usize].is_some_and(|own| own != state)
+                })
+            };
+            if charged.contains(node) || refuted(&partial) {
+                continue;
+            }
+            // The search walks into the conflict, so that each way out of it is opened.
+            for &(unit, state) in states {
+                if partial.states[unit as usize].is_none() {
+                    at = Some(Self::branch(
+                        &mut self.nodes,
+                        &mut self.open,
+                        &mut partial,
+                        at,
+                        (unit, Some(state)),
+                        penalty,
+                    )?);
+                }
+            }
+            charged.push(*node);
+            penalty += cost;
+            if penalty == f64::INFINITY {
+                return None;
+            }
+        }
+        for unit in 0..partial.states.len() as u32 {
+            if partial.states[unit as usize].is_none() {
+                at = Some(Self::branch(
+                    &mut self.nodes,
+                    &mut self.open,
+                    &mut partial,
+                    at,
+                    (unit, None),
+                    penalty,
+                )?);
+            }
+        }
+        Some((partial.states.iter().flatten().copied().collect(), partial.bound()))
+    }
+
+    /// Gives a unit the state named, or else its best, and opens a node for each other state.
+    fn branch(
+        nodes: &mut Vec<(Option<usize>, u32, u32)>,
+        open: &mut BinaryHeap<Cheapest<Option<usize>>>,
+        partial: &mut Partial,
+        parent: Option<usize>,
+        (unit, state): (u32, Option<u32>),
+        penalty: f64,
+    ) -> Option<usize> {
+        let options = partial.options(unit);
+        let taken =
+            state.or(options.iter().min_by(|a, b| a.1.total_cmp(&b.1)).map(|option| option.0));
+        let mut child = None;
+        for (state, bound) in options {
+            nodes.push((parent, unit, state));
+            if Some(state) == taken {
+                child = Some(nodes.len() - 1);
+            } else {
+                open.push(Cheapest {
+                    cost: bound + penalty,
+                    serial: nodes.len(),
+                    value: Some(nodes.len() - 1),
+                });
+            }
+        }
+        child.inspect(|&child| partial.assign(unit, nodes[child].2))
+    }
+}
