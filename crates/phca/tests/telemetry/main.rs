@@ -1,5 +1,6 @@
 //! Reading telemetry: layouts, time, numbers, resuming, and the ADAPT testbed.
 
+mod adapt;
 #[path = "../common/mod.rs"]
 mod common;
 mod fuzz;

@@ -1,10 +1,13 @@
 //! A resumed run equals an unbroken one.
 
+use std::io::{BufRead, BufReader, Write};
+
 use phca::Row;
 use phca::store::checkpoint::{Checkpoint, Fingerprint};
 use phca::telemetry::ReadOptions;
 use rand::{RngExt, SeedableRng};
 
+use crate::common::{case, command, phca, phca_reading};
 use crate::{Reading, SWITCH, drain, model, open, shown};
 
 pub const STATEFUL: &str = "
@@ -93,4 +96,38 @@ fn a_checkpoint_is_refused_if_damaged_or_another_models() {
         assert!(Checkpoint::from_bytes("saved", &flipped, ours).is_err());
         assert!(Checkpoint::from_bytes("saved", &bytes[..index], ours).is_err());
     }
+}
+
+#[test]
+fn a_killed_run_goes_on_from_its_checkpoint() {
+    let (camera, log) = (case("camera.phca"), std::fs::read_to_string(case("camera.csv")).unwrap());
+    for verb in ["track", "belief"] {
+        let folder = tempfile::tempdir().unwrap();
+        let state = folder.path().join("state").display().to_string();
+        let plain = [verb, &camera, "-", "--format", "json", "--report", "every"];
+        let saving = ["--checkpoint", &state, "--resume", &state, "--checkpoint-every", "1"];
+        let arguments = [&plain[..], &saving].concat();
+        let unbroken = phca_reading(&plain, &log).reports();
+
+        let mut child = command(&arguments).spawn().unwrap();
+        let typed: String = log.split_inclusive('\n').take(5).collect();
+        child.stdin.as_mut().unwrap().write_all(typed.as_bytes()).unwrap();
+        assert_eq!(BufReader::new(child.stdout.as_mut().unwrap()).lines().take(4).count(), 4);
+        child.kill().unwrap();
+        child.wait().unwrap();
+
+        // The kill may have come before the fourth row's checkpoint.
+        let rest = phca_reading(&arguments, &log).reports();
+        assert!(rest == unbroken[3..] || rest == unbroken[4..], "{rest:?}");
+    }
+}
+
+#[test]
+fn a_checkpoint_replaces_no_other_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("run.csv").display().to_string();
+    std::fs::copy(case("camera.csv"), &log).unwrap();
+    let error = phca(&["track", &case("camera.phca"), &log, "--checkpoint", &log]).refusal();
+    assert!(error.contains("not a checkpoint"), "{error}");
+    assert_eq!(std::fs::read(log).unwrap(), std::fs::read(case("camera.csv")).unwrap());
 }
