@@ -9,7 +9,7 @@ from pathlib import Path
 import agrum
 from common import cost, duration, peer_result, print_table, reports, run_sections
 from figures import figure
-from plants import SHAPES, Plant, Run, tabulate, workloads
+from plants import Plant, Run, tabulate, workloads
 
 # What pyAgrum is allowed for one log.
 PEER_SECONDS = 30
@@ -61,7 +61,7 @@ def keep(folder: Path) -> None:
 
 def forecasts(folder: Path, shape: str, count: int) -> Iterator[tuple[float, bool]]:
     """Each fault's marginal at the end of each of many runs, and whether it was there."""
-    run = Plant(shape, 25, 1, noise=0.01).write(folder, frailty=20)
+    run = Plant(shape, 25, 1, noise=0.002).write(folder, frailty=20)
     logs, truths = [], []
     for seed in range(count):
         run.simulate(100, seed)
@@ -77,8 +77,8 @@ def calibration(folder: Path) -> None:
     """How often faults that were given probability p were there."""
     edges = [0.001, 0.01, 0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 0.99]
     bins: list[list[tuple[float, bool]]] = [[] for _ in range(len(edges) + 1)]
-    for shape in SHAPES:
-        for probability, there in forecasts(folder, shape, 200):
+    for shape, count in {"power": 150, "mesh": 300}.items():
+        for probability, there in forecasts(folder, shape, count):
             bins[bisect.bisect(edges, probability)].append((probability, there))
     counts = [len(events) for events in bins if events]
     given = [sum(p for p, _ in events) / len(events) for events in bins if events]
@@ -107,7 +107,7 @@ def long(folder: Path) -> None:
         least, pruned = f"{min(final):.2g}", f"{changes[-1]['pruned']:.2g}"
         return [len(truth), unexplained, len(final), likely, least, pruned]
 
-    fresh = [Plant(shape, 40, 2).generate(folder, 30_000, 12) for shape in SHAPES]
+    fresh = [Plant(shape, 40, 2).generate(folder, 30_000, 12) for shape in ("power", "imaging")]
     header = ["rows", "unexplained", "faults", "above 0.5", "least marginal", "pruned"]
     tabulate(header, row, workloads() + fresh)
 

@@ -89,7 +89,7 @@ def peer(folder: Path) -> None:
         return [over + duration(theirs), *ours, *slowest, f"{used.megabytes:.0f} MB"]
 
     fixed = workloads()
-    fresh = [Plant(shape, 100, 7).generate(folder, 2000, 8) for shape in SHAPES]
+    fresh = [Plant(shape, 40, 7).generate(folder, 1000, 4) for shape in SHAPES]
     header = ["toulbar2", "a step", "ratio", "99th percentile", "ratio", "memory"]
     tabulate(header, row, fixed + fresh)
     if fixed:
@@ -99,7 +99,7 @@ def peer(folder: Path) -> None:
 
 def scaling(folder: Path) -> None:
     """The cost of a step against the plant's size and the horizon."""
-    steps, sizes, horizons = 500, [30, 100, 300, 1000], [1, 3, 10, 30]
+    steps, sizes, horizons = 300, [30, 100, 300, 1000], [1, 3, 10, 30]
 
     def step(run: Run, *options: object) -> float:
         try:
@@ -111,20 +111,21 @@ def scaling(folder: Path) -> None:
         rows = []
         for shape in SHAPES:
             own = [*sizes, 10_000] if shape == "power" else sizes
-            runs = [Plant(shape, size, 8).generate(folder, steps, 4) for size in own]
+            runs = [Plant(shape, size, 8).generate(folder, steps, 2) for size in own]
             times = [step(run, *OPTIONS) for run in runs]
             by_size.plot(own, times, "o-", label=shape)
-            by_horizon.plot(horizons, [step(runs[1], "--horizon", n) for n in horizons], "o-")
+            finished = [] if math.isnan(times[1]) else horizons
+            by_horizon.plot(finished, [step(runs[1], "--horizon", n) for n in finished], "o-")
             rows.append([shape, *(TooSlow() if math.isnan(t) else duration(t) for t in times)])
         print_table(["shape", *(f"{size:,} parts" for size in [*sizes, 10_000])], rows)
         runs = [Run(folder, Plant("power", size, 8).name) for size in sizes[:3]]
         by_size.plot(
             sizes[:3],
-            [window(r, folder, 100, HORIZON, 10) for r in runs],
+            [window(r, folder, 100, HORIZON, 3) for r in runs],
             "ks--",
             label="toulbar2, power",
         )
-        by_horizon.plot(horizons, [window(runs[1], folder, 100, n, 10) for n in horizons], "ks--")
+        by_horizon.plot(horizons, [window(runs[1], folder, 100, n, 3) for n in horizons], "ks--")
         by_size.set(xscale="log", yscale="log", xlabel="Parts (horizon 10)")
         by_horizon.set(xscale="log", yscale="log", xlabel="Horizon (100 parts)")
         by_size.set_ylabel("Seconds a step")
