@@ -55,8 +55,8 @@ def keep(folder: Path) -> None:
             panel.set(xscale="log", xlabel="S", title=title)
         panels[0].set_ylim(0, 1)
         panels[1].set_yscale("log")
-        panels[2].set_ylim(bottom=0)
-        panels[0].legend()
+        panels[2].set_ylim(0, 1.1 * panels[2].get_ylim()[1])
+        panels[0].legend(loc="upper left")
 
 
 def forecasts(folder: Path, shape: str, count: int) -> Iterator[tuple[float, bool]]:

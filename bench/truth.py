@@ -44,21 +44,21 @@ def runs(folder: Path, arguments: argparse.Namespace) -> Iterator[Run]:
     """The plants and logs that the arguments ask for."""
     if not arguments.quick and not arguments.shapes:
         yield from workloads()
-    sizes = arguments.sizes or ([40] if arguments.quick else [100])
-    steps = arguments.steps or (400 if arguments.quick else 1000)
     for seed in range(arguments.seed, arguments.seed + arguments.seeds):
         for shape in arguments.shapes or SHAPES:
-            for size in sizes:
+            for size in arguments.sizes:
                 for noise in (0.0, 0.002):
-                    yield Plant(shape, size, seed, noise).generate(folder, steps, arguments.faults)
+                    yield Plant(shape, size, seed, noise).generate(
+                        folder, arguments.steps, arguments.faults
+                    )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="only small plants and short logs")
+    parser.add_argument("--quick", action="store_true", help="leave out the fixed workloads")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES)
-    parser.add_argument("--sizes", nargs="+", type=int, help="parts in a plant")
-    parser.add_argument("--steps", type=int, help="rows in a log")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[40], help="parts in a plant")
+    parser.add_argument("--steps", type=int, default=400, help="rows in a log")
     parser.add_argument("--faults", type=int, default=12, help="faults injected into a log")
     parser.add_argument("--seed", type=int, default=1, help="the first seed")
     parser.add_argument("--seeds", type=int, default=1, help="how many seeds")
