@@ -107,7 +107,7 @@ def long(folder: Path) -> None:
         least, pruned = f"{min(final):.2g}", f"{changes[-1]['pruned']:.2g}"
         return [len(truth), unexplained, len(final), likely, least, pruned]
 
-    fresh = [Plant(shape, 40, 2).generate(folder, 30_000, 12) for shape in ("power", "imaging")]
+    fresh = [Plant(shape, 40, 2).generate(folder, 30_000, 4) for shape in ("power", "imaging")]
     header = ["rows", "unexplained", "faults", "above 0.5", "least marginal", "pruned"]
     tabulate(header, row, workloads() + fresh)
 

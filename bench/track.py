@@ -85,7 +85,7 @@ def peer(folder: Path) -> None:
         over, theirs = "> " * (theirs > PEER_SECONDS), min(theirs, PEER_SECONDS)
         ratios[run.name] = theirs / step
         ours = [duration(step), f"{over}{theirs / step:,.0f}"]
-        slowest = [duration(p99), f"{over}{theirs / p99:,.0f}"]
+        slowest = [duration(p99), f"{over}{theirs / p99:,.1f}"]
         return [over + duration(theirs), *ours, *slowest, f"{used.megabytes:.0f} MB"]
 
     fixed = workloads()
