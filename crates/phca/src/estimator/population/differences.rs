@@ -67,6 +67,12 @@ impl Reach {
         Self(masks)
     }
 
+    /// False if the two cannot meet at a site that is new to either.
+    pub fn may_meet(self, other: Self) -> bool {
+        let sought = self.sought();
+        (sought[0] & other.0[0]) | (sought[1] & other.0[1]) != 0
+    }
+
     /// Where holders and newcomers could be its partners. Two holders of a site exclude each other.
     pub fn sought(self) -> [u64; 2] {
         [self.0[1], self.0[0] | self.0[1]]

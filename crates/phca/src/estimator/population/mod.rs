@@ -7,6 +7,7 @@
 //! Baker, 1974).
 
 mod advance;
+mod contacts;
 mod differences;
 mod history;
 mod leadership;
@@ -28,7 +29,7 @@ pub(super) use odds::Odds;
 pub(super) use ranking::Hypothesis;
 
 use super::cost::{Merge, Total};
-use super::slice::{Slice, States, each_joint_outcome};
+use super::slice::{Slice, States, Trial, each_joint_outcome};
 
 use crate::compiler::NONE;
 use crate::{Plan, Row};
@@ -135,7 +136,7 @@ pub(super) struct Population {
     /// Whether any rival is in the leader's state again.
     rejoined: bool,
 
-    unions: unions::Index,
+    unions: unions::Unions,
     spare: Vec<Rival>,
     moved: Vec<u32>,
 }
@@ -229,7 +230,7 @@ impl Population {
                 Branches::default();
                 network.sites.iter().take_while(|site| !site.units.is_empty()).count()
             ],
-            unions: unions::Index::new(network.sites.len()),
+            unions: unions::Unions::default(),
             spare: Vec::new(),
             moved: Vec::new(),
         }
@@ -304,6 +305,11 @@ impl Population {
         self.slice.try_changes(changes, sites, patience, &mut memo.trial);
         (memo.slack, memo.exhaustive, memo.reach) =
             (-1.0, exhaustive, Reach::of(sites, memo.trial.reach()));
+    }
+
+    #[inline]
+    fn trial_of(&self, index: usize) -> &Trial {
+        self.differences.trial(self.frame.rivals[index].difference)
     }
 
     /// The leader's cost, this step's row included.

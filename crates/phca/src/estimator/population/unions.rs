@@ -7,6 +7,7 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashSet;
 
+use super::contacts::Contacts;
 use super::history::History;
 use super::{Difference, ORDINARY, Population, Rival, mask};
 use crate::compiler::NONE;
@@ -18,55 +19,28 @@ const SITES_PER_RIVAL: usize = 8;
 const MIN_SITES: usize = 4_000;
 const FOCUS_SITES: usize = 16_000;
 
-/// Which carried rivals reach each site. It is filled in only where it is asked.
+/// The search for one step's unions.
 #[derive(Debug, Clone, Default)]
-pub struct Index {
-    /// By site, the first links of two lists: the rivals that already held it, and newcomers.
-    heads: Vec<[u32; 2]>,
-    /// A rival, and the next link.
-    links: Vec<(u32, u32)>,
-    used: Vec<u32>,
-    /// For each list, the mask of the sites at which it is filled in.
-    filled: [u64; 2],
-    /// By rival, the last search for partners that met it.
-    met: Vec<u32>,
+pub struct Unions {
+    pub contacts: Contacts,
+    /// The carried rivals that are cheap enough to start a union.
     seeds: Vec<u32>,
-
+    partners: Vec<u32>,
     seen: FxHashSet<Picks>,
     /// Sets of rivals to try, each with whether it is a masked pair.
     queue: BinaryHeap<Cheapest<(Picks, bool)>>,
-    /// How many more sites this step's unions may visit.
-    allowance: usize,
     /// For each union in the frame, the carried rivals that it is made of.
     pub members: Vec<Picks>,
 }
 
-impl Index {
-    pub fn new(sites: usize) -> Self {
-        Self { heads: vec![[NONE; 2]; sites], ..Self::default() }
-    }
-
-    /// Queues a set of rivals with one more, and says whether that set is new.
-    fn offer(&mut self, members: &[u32], other: u32, turn: f64, late: bool) -> bool {
+impl Unions {
+    /// Queues a set of rivals with one more, unless that set has been queued before.
+    fn offer(&mut self, members: &[u32], other: u32, turn: f64, late: bool) {
         let mut union = Picks::from_slice(members);
         union.insert(union.partition_point(|&member| member < other), other);
-        let new = self.seen.insert(union.clone());
-        self.queue.extend(new.then_some(Cheapest {
-            cost: turn,
-            serial: self.seen.len(),
-            value: (union, late),
-        }));
-        new
-    }
-
-    fn clear(&mut self, rivals: usize) {
-        self.used.drain(..).for_each(|site| self.heads[site as usize] = [NONE; 2]);
-        self.links.clear();
-        self.filled = [0; 2];
-        self.met.clear();
-        self.met.resize(rivals, NONE);
-        self.seen.clear();
-        self.queue.clear();
+        if self.seen.insert(union.clone()) {
+            self.queue.push(Cheapest { cost: turn, serial: self.seen.len(), value: (union, late) });
+        }
     }
 }
 
@@ -77,38 +51,11 @@ impl Population {
         if self.plan.network().is_exhaustive() {
             return;
         }
-        // Of two rivals whose costs sum to within the beam, one is within half of it.
-        let half = |widening: f64| ORDINARY.max((self.beams.joint + widening) / 2.0);
-        let cheap = half(self.focus.extra);
-        let is_seed = |rival: &Rival| {
-            let memo = &self.differences.memos[rival.difference as usize];
-            !memo.exhaustive && rival.cost <= half(self.focus.widening(&memo.trial.sites))
-        };
-        let mut seeds = std::mem::take(&mut self.unions.seeds);
-        seeds.extend(
-            (0..)
-                .zip(&self.frame.rivals)
-                .filter(|(_, rival)| rival.cost <= cheap && is_seed(rival))
-                .map(|(index, _)| index),
-        );
-        let suspects = 0..if self.seeks_masks() { self.frame.carried } else { 0 };
-        let refuted: Vec<(usize, u32)> =
-            suspects.filter_map(|index| Some((index, self.witness_against(index)?))).collect();
-        self.unions.clear(self.frame.carried);
-        let sought = seeds.iter().map(|&seed| self.weights[seed as usize].reach.sought());
-        let witnesses = refuted.iter().map(|&(_, witness)| [mask(&[witness]), 0]);
-        self.fill_index(
-            sought.chain(witnesses).fold([0; 2], |all, one| [all[0] | one[0], all[1] | one[1]]),
-        );
+        self.start_unions();
         let focused = if self.focus.extra > 0.0 { FOCUS_SITES } else { 0 };
-        self.unions.allowance = MIN_SITES + SITES_PER_RIVAL * self.frame.carried + focused;
-        seeds.drain(..).for_each(|seed| _ = self.propose(seed as usize, &[seed]));
-        self.unions.seeds = seeds;
-        refuted
-            .into_iter()
-            .for_each(|(index, witness)| self.propose_mask(index, &[index as u32], witness));
+        let mut allowance = MIN_SITES + SITES_PER_RIVAL * self.frame.carried + focused;
         while let Some(Cheapest { value: (members, late), .. }) = self.unions.queue.pop() {
-            if self.unions.allowance == 0 || !self.spend(1) {
+            if allowance == 0 || !self.spend(1) {
                 return self.unions.queue.clear();
             }
             let rivals = || members.iter().map(|&member| &self.frame.rivals[member as usize]);
@@ -117,19 +64,56 @@ impl Population {
             let cost = rivals().map(|rival| rival.cost).sum();
             let late = late || rivals().any(|rival| rival.late);
             let difference = self.differences.number(union);
+            let index = self.size();
             self.frame
                 .rivals
                 .push(Rival { late, ..Rival::new(difference, cost, History::default()) });
             self.weigh_next();
-            let visited = 2 + self.differences.trial(difference).sites.len();
-            let index = self.frame.rivals.len() - 1;
-            let looks = self.propose(index, &members);
+            self.propose(index, &members);
             if let Some(witness) = self.witness_against(index) {
                 self.propose_mask(index, &members, witness);
             }
-            self.unions.allowance = self.unions.allowance.saturating_sub(visited + looks / 8);
+            let work =
+                2 + self.differences.trial(difference).sites.len() + self.unions.partners.len() / 2;
+            allowance = allowance.saturating_sub(work);
             self.unions.members.push(members);
         }
+    }
+
+    /// Queues the pairs.
+    fn start_unions(&mut self) {
+        let mut seeds = std::mem::take(&mut self.unions.seeds);
+        let cheap = self.half_beam(self.focus.extra);
+        let is_seed = |rival: &Rival| {
+            let memo = &self.differences.memos[rival.difference as usize];
+            !memo.exhaustive && rival.cost <= self.half_beam(self.focus.widening(&memo.trial.sites))
+        };
+        let found = (0..)
+            .zip(&self.frame.rivals)
+            .filter(|(_, rival)| rival.cost <= cheap && is_seed(rival));
+        seeds.clear();
+        seeds.extend(found.map(|(index, _)| index));
+        let suspects = 0..if self.seeks_masks() { self.frame.carried } else { 0 };
+        let refuted: Vec<(usize, u32)> =
+            suspects.filter_map(|index| Some((index, self.witness_against(index)?))).collect();
+
+        self.unions.seen.clear();
+        self.unions.contacts.clear(self.plan.network().sites.len(), self.frame.carried);
+        let sought = seeds.iter().map(|&seed| self.weights[seed as usize].reach.sought());
+        let witnesses = refuted.iter().map(|&(_, witness)| [mask(&[witness]), 0]);
+        self.index_contacts(
+            sought.chain(witnesses).fold([0; 2], |all, one| [all[0] | one[0], all[1] | one[1]]),
+        );
+        seeds.iter().for_each(|&seed| self.propose(seed as usize, &[seed]));
+        self.unions.seeds = seeds;
+        for (index, witness) in refuted {
+            self.propose_mask(index, &[index as u32], witness);
+        }
+    }
+
+    /// Of two rivals whose costs sum to within the beam, one is within this.
+    fn half_beam(&self, widening: f64) -> f64 {
+        ORDINARY.max((self.beams.joint + widening) / 2.0)
     }
 
     /// Gives each union that fits the row the histories of its members.
@@ -143,112 +127,71 @@ impl Population {
         }
     }
 
-    fn fill_index(&mut self, sought: [u64; 2]) {
-        let Index { heads, links, used, filled, .. } = &mut self.unions;
-        let missing = [0, 1].map(|list| sought[list] & !filled[list]);
-        if missing == [0; 2] {
-            return;
-        }
-        *filled = [0, 1].map(|list| sought[list] | filled[list]);
-        let dearest = self.beams.masked.max(self.beams.joint + self.focus.extra);
-        for (index, weight) in (0..).zip(&self.weights[..self.frame.carried]) {
-            let [held, gained] = weight.reach.0;
-            if (held & missing[0]) | (gained & missing[1]) == 0 {
-                continue;
-            }
-            let Rival { difference, cost, .. } = self.frame.rivals[index as usize];
-            if cost > dearest {
-                continue;
-            }
-            for &site in self.differences.trial(difference).reach() {
-                let bit = mask(&[site]);
-                let list = usize::from(
-                    gained & bit != 0
-                        && (held & bit == 0
-                            || self
-                                .differences
-                                .get(difference)
-                                .sites
-                                .binary_search(&site)
-                                .is_err()),
-                );
-                if missing[list] & bit != 0 {
-                    let heads = &mut heads[site as usize];
-                    used.extend((*heads == [NONE; 2]).then_some(site));
-                    links.push((index, std::mem::replace(&mut heads[list], links.len() as u32)));
-                }
-            }
-        }
-    }
-
     /// Queues the unions of a rival, made of `members`, with each carried rival that it now touches.
-    /// Returns a measure of the work done.
-    fn propose(&mut self, index: usize, members: &[u32]) -> usize {
-        self.fill_index(self.weights[index].reach.sought());
-        let (unions, focus) = (&mut self.unions, &self.focus);
-        let (rivals, differences, beams) = (&self.frame.rivals, &self.differences, self.beams);
-        let (trial, held) = (
-            differences.trial(rivals[index].difference),
-            &differences.get(rivals[index].difference).sites,
-        );
+    fn propose(&mut self, index: usize, members: &[u32]) {
         // A rival that is ahead of the leader earns no wider search for it.
-        let costs = members.iter().map(|&member| rivals[member as usize].cost.max(0.0));
+        let costs = members.iter().map(|&member| self.frame.rivals[member as usize].cost.max(0.0));
         let (cost, dearest) =
             costs.fold((0.0, 0.0), |(sum, most), cost| (sum + cost, cost.max(most)));
-        let joint = beams.joint + focus.widening(&trial.sites);
-        let setback = |index: usize| {
-            Some(self.weights[index].cost - rivals[index].cost)
-                .filter(|row| row.is_finite())
-                .map_or(0.0, |row| row.max(0.0))
-        };
-        let mut looks = 0;
-        for &site in trial.reach() {
-            let [holders, newcomers] = unions.heads[site as usize];
-            let is_newcomer = trial.sites.len() > held.len() && held.binary_search(&site).is_err();
-            for mut link in [newcomers, if is_newcomer { holders } else { NONE }] {
-                while let Some(&(other, next)) = unions.links.get(link as usize) {
-                    (link, looks) = (next, looks + 1);
-                    let partner = &rivals[other as usize];
-                    let sum = cost + partner.cost.max(0.0);
-                    let ordinary = sum - dearest.max(partner.cost) <= ORDINARY
-                        && sum + setback(index) + setback(other as usize) <= beams.masked;
-                    if (!ordinary && sum > joint)
-                        || std::mem::replace(&mut unions.met[other as usize], index as u32)
-                            == index as u32
-                    {
-                        continue;
-                    }
-                    let theirs = differences.trial(partner.difference);
-                    if (!ordinary && sum > beams.joint + focus.widening(&theirs.sites))
-                        || overlap(held, &differences.get(partner.difference).sites)
-                    {
-                        continue;
-                    }
-                    // Under a focus there may not be time for all. The usual ones go first, then those
-                    // that are a refuted rival's only chance.
-                    let usual = ordinary || sum <= beams.joint;
-                    let turn = if usual {
-                        0.0
-                    } else if trial.fits() && theirs.fits() {
-                        beams.keep + beams.joint
-                    } else {
-                        beams.keep
-                    };
-                    looks += 8 * usize::from(unions.offer(members, other, turn + sum, false));
-                }
-            }
+        let widening = self.focus.widening(&self.trial_of(index).sites);
+        let mut partners = std::mem::take(&mut self.unions.partners);
+        partners.clear();
+        let refuted = widening > 0.0 && self.weights[index].witness != NONE;
+        let only_seeds = members.len() > 1 && cost > self.half_beam(widening) && !refuted;
+        if only_seeds {
+            let reach = self.weights[index].reach;
+            partners.extend(
+                self.unions
+                    .seeds
+                    .iter()
+                    .filter(|&&seed| self.weights[seed as usize].reach.may_meet(reach)),
+            );
+        } else {
+            self.find_contacts(index, &mut partners);
         }
-        looks
+        let beams = self.beams;
+        for &other in &partners {
+            let (own, partner) = (&self.frame.rivals[index], &self.frame.rivals[other as usize]);
+            let sum = cost + partner.cost.max(0.0);
+            let ordinary = sum - dearest.max(partner.cost) <= ORDINARY
+                && sum + self.setback(index) + self.setback(other as usize) <= beams.masked;
+            if !ordinary && sum > beams.joint + widening {
+                continue;
+            }
+            let (trial, theirs) = (self.trial_of(index), self.trial_of(other as usize));
+            let held = |rival: &Rival| &self.differences.get(rival.difference).sites;
+            // A fault that would silence its witness matters even outside the focus.
+            let silences = trial.witness.is_some_and(|witness| held(partner)[..] == [witness]);
+            if (!ordinary && !silences && sum > beams.joint + self.focus.widening(&theirs.sites))
+                || overlap(held(own), held(partner))
+                || (only_seeds && !overlap(trial.reach(), theirs.reach()))
+            {
+                continue;
+            }
+            // Under a focus there may not be time for all. The usual ones go first, then those that
+            // are a refuted rival's only chance.
+            let turn = match (ordinary || sum <= beams.joint, trial.fits() && theirs.fits()) {
+                (true, _) => 0.0,
+                (false, false) => beams.keep,
+                (false, true) => beams.keep + beams.joint,
+            };
+            self.unions.offer(members, other, turn + sum, false);
+        }
+        self.unions.partners = partners;
+    }
+
+    /// What the row costs a rival that fits it, beyond what it costs the leader.
+    fn setback(&self, index: usize) -> f64 {
+        let row = self.weights[index].cost - self.frame.rivals[index].cost;
+        if row.is_finite() { row.max(0.0) } else { 0.0 }
     }
 
     /// Queues the union of a rival with a fault that would silence the witness against it.
     fn propose_mask(&mut self, index: usize, members: &[u32], witness: u32) {
-        self.fill_index([mask(&[witness]), 0]);
-        let links = &self.unions.links;
-        let first = links.get(self.unions.heads[witness as usize][0] as usize);
-        let holders = std::iter::successors(first, |link| links.get(link.1 as usize))
-            .map(|link| link.0 as usize);
-        if let Some((other, cost)) = self.likeliest_mask(index, holders) {
+        self.index_contacts([mask(&[witness]), 0]);
+        if let Some((other, cost)) =
+            self.likeliest_mask(index, self.unions.contacts.holders(witness))
+        {
             self.unions.offer(members, other as u32, cost, self.focus.extra == 0.0);
         }
     }
