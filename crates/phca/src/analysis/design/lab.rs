@@ -88,10 +88,7 @@ impl<'a> Lab<'a> {
         wishes.push(Premise::given(self.occurs(fault)));
         wishes.push(Premise::wished(stages[onset].marked[fault], NO_OTHER_FAULT));
         wishes.extend(
-            stages[..onset]
-                .iter()
-                .map(|stage| Premise::wished(!stage.marked[fault], LATE_ONSET))
-                .last(),
+            stages[..onset].last().map(|stage| Premise::wished(!stage.marked[fault], LATE_ONSET)),
         );
         let siblings = self.faults.iter().filter(|(other, _)| {
             *other != fault && model.locations[*other].part == model.locations[fault].part

@@ -23,6 +23,8 @@ const SHORT: usize = 32;
 const MOST_STEPS: usize = 256;
 const MOST_SIZE: usize = 100_000;
 const MOST_SETS: usize = 24;
+/// When stronger evidence falls short, whatever is less likely than not counts too.
+const ANY_LONG_ODDS: f64 = 0.7;
 
 /// What was found in one attempt. Its ids are the whole model's.
 #[derive(Default)]
@@ -34,32 +36,25 @@ struct Case {
     sources: IndexSet<(Option<LocationId>, Span, Option<usize>)>,
 }
 
+impl Case {
+    fn or_better(self, other: Self) -> Self {
+        if other.weight > self.weight { other } else { self }
+    }
+}
+
 pub fn find(replay: &Replay, links: &Links, episode: &Episode) -> Evidence {
     let model = replay.plan.model();
     let (needed, near) = (entry_cost(model, episode.fault), links.around(&[episode.fault]));
-    let mut best = Case::default();
-    for is_wide in [false, true] {
-        let scope = if is_wide { links.island(&near) } else { near.clone() };
-        if is_wide && scope == near {
-            break;
-        }
-        let theory = Theory::new(Excerpt::new(links, &scope), true, &[]);
-        let (margin, room) =
-            (replay.margin(), (MOST_SIZE / theory.excerpt.size()).clamp(4, MOST_STEPS));
-        let end = (episode.noticed + margin.min(room / 4)).min(replay.last()) + 1;
-        let first = if end <= SHORT { 0 } else { episode.since.saturating_sub(margin) };
-        let mut starts = vec![first.max(end.saturating_sub(SHORT.min(room)))];
-        starts.push(first.saturating_sub(2 * margin).max(end.saturating_sub(room)));
-        starts.dedup();
-        for start in starts {
-            if best.weight < needed {
-                let case = argue(replay, &theory, episode, &(start..end), needed);
-                best = if case.weight > best.weight { case } else { best };
-            }
-        }
-        if best.weight > 0.0 {
-            break;
-        }
+    let mut theory = Theory::new(Excerpt::new(links, &near), true, &[]);
+    let mut best = search(replay, &theory, episode, needed, MOST_STEPS);
+    if best.weight < needed {
+        theory.slight = ANY_LONG_ODDS;
+        best = best.or_better(search(replay, &theory, episode, needed, MOST_STEPS));
+    }
+    // What another fault does may only be known from readings that this one cannot affect.
+    if best.weight == 0.0 && replay.episodes.len() > 1 {
+        let wide = Theory::new(Excerpt::new(links, &links.island(&near)), true, &[]);
+        best = search(replay, &wide, episode, needed, SHORT);
     }
     let part = model.locations[episode.fault].part;
     best.sources
@@ -89,6 +84,20 @@ pub fn find(replay: &Replay, links: &Links, episode: &Episode) -> Evidence {
             .map(|&(at, span, step)| replay.source(at, span, step))
             .collect(),
     }
+}
+
+/// Argues from a few steps around the fault's notice and, if that is not enough, from up to `most`.
+fn search(replay: &Replay, theory: &Theory, episode: &Episode, needed: f64, most: usize) -> Case {
+    let (margin, room) = (replay.margin(), (MOST_SIZE / theory.excerpt.size()).clamp(4, most));
+    let end = (episode.noticed + margin.min(room / 4)).min(replay.last()) + 1;
+    let first = if end <= SHORT { 0 } else { episode.since.saturating_sub(margin) };
+    let near = first.max(end.saturating_sub(SHORT.min(room)));
+    let far = first.saturating_sub(2 * margin).max(end.saturating_sub(room));
+    let case = argue(replay, theory, episode, &(near..end), needed);
+    if case.weight >= needed || far == near {
+        return case;
+    }
+    case.or_better(argue(replay, theory, episode, &(far..end), needed))
 }
 
 /// What the likeliest way into a fault costs, or a little if the rules enter it for certain.
@@ -230,7 +239,8 @@ impl Court<'_> {
                             || model.subtree(location).contains(&target);
                         related && !marked(0, target) && marked(1, target) && marked(1, location)
                     };
-                    let rules = part.clone().filter(|&l| marked(0, l));
+                    let rules =
+                        part.clone().filter(|&l| marked(0, l) && !model.locations[l].generated);
                     let mut rules = rules
                         .flat_map(|l| model.locations[l].rules.iter().map(move |rule| (l, rule)));
                     let (from, rule) = rules.find(|(_, rule)| {

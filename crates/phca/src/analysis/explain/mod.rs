@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::logic::Links;
 use super::{Recording, Replay};
+use crate::model::LocationId;
 use crate::{Fault, Plan, Result, TrackOptions};
 
 /// Why the leading diagnosis leads. This type is the JSON output, and its `Display` is the text.
@@ -185,7 +186,7 @@ pub fn explain(
 ) -> Result<Explanation> {
     let rival = why_not.map(|name| rival::find(plan.model(), name)).transpose()?;
     let replay = Replay::new(plan, recording, options)?;
-    let why_not = rival.map(|rival| replay.why_not(rival)).transpose()?;
+    let why_not = rival.map(|rival| replay.why_not(rival, trials::MOST_TRIALS)).transpose()?;
     Ok(Explanation { why_not, ..replay.explain() })
 }
 
@@ -210,7 +211,8 @@ impl Replay<'_> {
         }
     }
 
-    pub(crate) fn why_not(&self, rival: crate::model::LocationId) -> Result<WhyNot> {
-        rival::why_not(self, &Links::new(self.plan), rival)
+    /// It runs the tracker again at most `trials` times.
+    pub(crate) fn why_not(&self, rival: LocationId, trials: usize) -> Result<WhyNot> {
+        rival::why_not(self, &Links::new(self.plan), rival, trials)
     }
 }

@@ -82,6 +82,10 @@ impl Replay<'_> {
         step: Option<usize>,
     ) -> SourceLine {
         let model = self.plan.model();
+        let is_named = |&id: &LocationId| {
+            !model.locations[id].generated || model.locations[id].parent.is_none()
+        };
+        let named = location.and_then(|id| model.ancestry(id).find(is_named));
         let location = location.map(|id| &model.locations[id]);
         let mut text = source_text(model, span);
         // An imported model's own text is not for reading.
@@ -98,7 +102,7 @@ impl Replay<'_> {
                 format!("holds {}", all.join("; "))
             };
         }
-        let location = location.map_or(String::new(), |location| location.name.clone());
+        let location = named.map_or(String::new(), |id| model.locations[id].name.clone());
         SourceLine { place: span.place(&model.sources), location, text, step }
     }
 }

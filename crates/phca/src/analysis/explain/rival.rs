@@ -37,7 +37,7 @@ pub fn find(model: &Model, name: &str) -> Result<LocationId> {
     })
 }
 
-pub fn why_not(replay: &Replay, links: &Links, rival: LocationId) -> Result<WhyNot> {
+pub fn why_not(replay: &Replay, links: &Links, rival: LocationId, trials: usize) -> Result<WhyNot> {
     let location = &replay.plan.model().locations[rival];
     let sources = location.holds.iter().map(|holds| replay.source(Some(rival), holds.span, None));
     let mut answer = WhyNot {
@@ -53,7 +53,7 @@ pub fn why_not(replay: &Replay, links: &Links, rival: LocationId) -> Result<WhyN
     }
     let proposals = propose(replay, links, rival);
     let cells: Vec<Vec<Cell>> = proposals.iter().map(|one| one.keys().copied().collect()).collect();
-    let found = Trials::new(replay, rival, &cells)?.search(&cells);
+    let found = Trials::new(replay, rival, &cells, trials)?.search(&cells);
     let (cells, standing) = match (&found, cells.first()) {
         (Some((cells, _)), _) => (&cells[..], Standing::WouldLead),
         (None, None) => (&[][..], Standing::Unreached),

@@ -19,7 +19,7 @@ impl Display for Explanation {
             Some(leader) if !leader.faults.is_empty() => {
                 format!("At step {} the diagnosis is {}.\n", self.step, leader.name(&[]))
             }
-            _ if self.unexplained.is_empty() => format!(
+            _ if self.unexplained.is_empty() && self.evidence.is_empty() => format!(
                 "At step {} the diagnosis is healthy: no reading rules that out.\n",
                 self.step
             ),
@@ -171,7 +171,7 @@ impl Display for Separator {
                 "To tell them apart, send {name} = {value} next, and read {read} at step {step}:"
             ),
             None if self.observed => write!(out, "To tell them apart, read {read} at step {step}:"),
-            None => write!(out, "A new measurement would help, of {read} at step {step}:"),
+            None => write!(out, "With a new sensor, measure {read} at step {step}:"),
         }?;
         let mut expecting = IndexMap::<_, Vec<String>>::new();
         for (values, number) in self.expected.iter().zip(1..) {

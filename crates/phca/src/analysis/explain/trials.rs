@@ -8,7 +8,8 @@ use crate::{Estimator, Report, Result, Tracker};
 /// The work that may go on trials, in steps of one node, unless two whole runs take more.
 const WORK: usize = 400_000;
 const LEAST_TRIALS: usize = 2;
-const MOST_TRIALS: usize = 500;
+/// The most trials, unless a caller wants fewer.
+pub const MOST_TRIALS: usize = 128;
 const TIE: f64 = 1e-9;
 
 /// Whether the leader of a report, or an estimate that ties with it, has a location marked.
@@ -33,7 +34,12 @@ pub struct Trials<'a> {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(replay: &'a Replay, rival: LocationId, proposals: &[Vec<Cell>]) -> Result<Self> {
+    pub fn new(
+        replay: &'a Replay,
+        rival: LocationId,
+        proposals: &[Vec<Cell>],
+        most: usize,
+    ) -> Result<Self> {
         let (rows, nodes) = (replay.last() + 1, replay.plan.network().nodes.len().max(1));
         let earliest = proposals.iter().flatten().map(|cell| cell.0).min();
         let is_small = WORK / (rows * nodes) >= 50;
@@ -43,7 +49,7 @@ impl<'a> Trials<'a> {
             replay.recording.replay(0..from, |_, row| tracker.step(row).map(drop))?;
         }
         let left = (WORK / nodes).max(2 * rows).checked_div(rows - from);
-        let left = left.map_or(0, |left| left.clamp(LEAST_TRIALS, MOST_TRIALS));
+        let left = left.map_or(0, |left| left.max(LEAST_TRIALS).min(most));
         Ok(Self { replay, rival, tracker, from, left })
     }
 

@@ -8,7 +8,7 @@ use crate::model::{Expr, Holds, LocationId, SignalId, SignalKind, Span, Type, Va
 use crate::solver::{HARD, Lit, Problem, Solution, Variable};
 use crate::{Model, Plan, Row, Scoring};
 
-/// What costs less than this, a chance of about one in five, is never held against a run.
+/// What costs less than this, a chance of about one in five, is not held against a run at first.
 const SLIGHT: f64 = 1.5;
 
 /// A `holds` that applies only while its variable is true.
@@ -24,6 +24,8 @@ pub struct Switch {
 pub struct Theory {
     pub excerpt: Excerpt,
     pub switches: Vec<Switch>,
+    /// The least weight of a premise.
+    pub slight: f64,
     plan: Plan,
     watched: Vec<VariableId>,
 }
@@ -96,7 +98,7 @@ impl Theory {
             .resize(next.start, crate::model::Variable { name, type_id, owner: None, span });
         model.types.push(Type { name: String::new(), values: vec![String::new(); 2] });
         let plan = Plan::compile(model).expect("only likelihood scoring refuses a model");
-        Self { excerpt, switches, plan, watched }
+        Self { excerpt, switches, slight: SLIGHT, plan, watched }
     }
 
     pub fn model(&self) -> &Model {
@@ -153,7 +155,7 @@ impl Theory {
             }
         }
         for (index, (clause, weight)) in weighted.clauses().enumerate() {
-            if (SLIGHT..HARD).contains(&weight)
+            if (self.slight..HARD).contains(&weight)
                 && !clause.iter().any(|lit| not_faulty.contains(lit))
             {
                 let (lit, stage) =
@@ -163,7 +165,8 @@ impl Theory {
             }
         }
         for (stage, Stage { values, .. }) in unrolled.stages.iter().enumerate() {
-            let switches = self.switches.iter().enumerate().filter(|(_, one)| one.weight >= SLIGHT);
+            let switches =
+                self.switches.iter().enumerate().filter(|(_, one)| one.weight >= self.slight);
             unrolled.premises.extend(switches.map(|(index, switch)| {
                 let (lit, kind) = (values[switch.variable].is(1), Kind::Holds(index));
                 Premise { lit, weight: switch.weight, stage, kind }

@@ -19,9 +19,10 @@ use reach::Reach;
 
 /// A model with more nodes than this also gets a diagram of just those near its faults.
 const MOST_NEAR: usize = 40;
-/// How many rivals get an answer to "why not?", which runs the tracker again. Past so many steps
+/// How many rivals get an answer to "why not?", and how often each runs the tracker. Past so many steps
 /// of one node, none does.
 const MOST_ANSWERED: usize = 4;
+const TRIALS: usize = 2;
 const MOST_WORK: usize = 20_000;
 
 #[derive(Serialize)]
@@ -152,7 +153,7 @@ fn why_not(replay: &Replay, index: usize) -> Result<String> {
             format!("It does without {lacking}, and so must put that evidence down to chance.")
         }
         (Some(&&fault), _) if is_small && extra.len() == 1 && index <= MOST_ANSWERED => {
-            replay.why_not(fault)?.to_string()
+            replay.why_not(fault, TRIALS)?.to_string()
         }
         (Some(_), lacking) => format!("It has {added} in place of {lacking}."),
     })
