@@ -7,16 +7,18 @@ rows     made-up logs of 20 rows with the same faults, on every circuit
 
 import argparse
 import csv
+import gc
 import graphlib
 import json
 import multiprocessing
 import os
 import random
 import re
-import sys
+import signal
+import subprocess
 import tempfile
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -119,12 +121,26 @@ def read_rows(path: Path) -> list[Row]:
         return [{k: v == "true" for k, v in row.items()} for row in csv.DictReader(file)]
 
 
-def rc2(formula: WCNF) -> tuple[int, float]:
-    """The optimum, and the time that RC2 takes to solve, with loading the formula left out."""
-    with RC2(formula) as solver:
-        start = time.process_time()
+def rc2(formula: WCNF, patience: float) -> tuple[int | None, float]:
+    """The optimum, and the time that RC2 takes to solve, with loading the formula left out.
+
+    After `patience` seconds of processor time it is stopped, and there is no optimum.
+    """
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def solve() -> None:
+        solver = RC2(formula)
+        signal.setitimer(signal.ITIMER_PROF, patience)
+        start = time.thread_time()
         solver.compute()
-        return solver.cost, time.process_time() - start
+        sender.send((solver.cost, time.thread_time() - start))
+
+    gc.freeze()  # Or collections in the child would copy all the parent's pages.
+    child = multiprocessing.get_context("fork").Process(target=solve)
+    child.start()
+    child.join()
+    assert child.exitcode in (0, -signal.SIGPROF)
+    return receiver.recv() if receiver.poll() else (None, patience)
 
 
 def scenarios(names: Sequence[str]) -> dict[str, list[dict[str, str]]]:
@@ -137,34 +153,30 @@ def scenarios(names: Sequence[str]) -> dict[str, list[dict[str, str]]]:
     return found
 
 
-def leaders(names: Sequence[str]) -> None:
-    table, totals = [], [0.0, 0.0]
+def leaders(names: Sequence[str], patience: float) -> Iterator[list[object]]:
+    totals = [0.0, 0.0]
     for name, answers in scenarios(names).items():
         circuit, logs = Circuit(name), [answer["log"] for answer in answers]
         command = ["track", circuit.path, *logs, "--each", "--jobs", 1, "--best", 1]
-        ours, theirs = common.cost(*command, "--format", "json").seconds, 0.0
+        ours, theirs, stopped = common.cost(*command, "--format", "json").seconds, 0.0, 0
         for answer, report in zip(answers, common.reports(*command), strict=True):
-            formula, leader = (
-                circuit.formula(read_rows(Path(answer["log"]))),
-                report["estimates"][0],
-            )
-            fewest, seconds = rc2(formula)
-            theirs += seconds
-            assert len(leader["faults"]) == fewest == int(answer["fewest_faults"]), answer
+            formula = circuit.formula(read_rows(Path(answer["log"])))
+            leader = report["estimates"][0]
+            fewest, seconds = rc2(formula, patience)
+            theirs, stopped = theirs + seconds, stopped + (fewest is None)
+            assert len(leader["faults"]) == int(answer["fewest_faults"]), answer
+            assert fewest in (None, len(leader["faults"])), answer
             assert report["exact"] and circuit.explains(formula, leader), answer
-        print(name, "checked", file=sys.stderr)
-        table.append([name, len(circuit.gates), len(logs), f"{ours:.3f}", f"{theirs:.3f}"])
+        yield [name, len(circuit.gates), len(logs), f"{ours:.3f}", f"{theirs:.3f}", stopped]
         totals = [totals[0] + ours, totals[1] + theirs]
-    table.append(["all", "", sum(int(str(row[2])) for row in table), *(f"{t:.3f}" for t in totals)])
-    common.print_table(["circuit", "parts", "scenarios", "phca, s", "RC2, s"], table)
-    print(f"\nphca takes {totals[0] / totals[1]:.2f} of RC2's time")
+    yield ["all", "", "", *(f"{total:.3f}" for total in totals), ""]
 
 
-def groups(names: Sequence[str]) -> None:
+def groups(names: Sequence[str], every: int) -> None:
     table = []
     for name, answers in scenarios(names).items():
         known, others, slowest, largest = [], [], 0.0, 0
-        for answer in answers:
+        for answer in answers[::every]:
             command = ["track", CIRCUITS / f"{name}.phca", answer["log"], "--within", 1]
             if expected := answer["diagnoses_of_that_size"]:
                 report, seconds = timed(*command)
@@ -172,7 +184,7 @@ def groups(names: Sequence[str]) -> None:
                 known.append(seconds < 1)
                 slowest = max(slowest, seconds)
             else:
-                report, seconds = timed(*command, "--best", 1)
+                report, seconds = timed(*command, "--best", 1, limit=1)
                 others.append(seconds < 1 and count(report) > 1)
                 largest = max(largest, count(report) * others[-1])
         done = [f"{sum(kind)} of {len(kind)}" for kind in (known, others)]
@@ -186,11 +198,15 @@ def count(report: common.Report) -> int:
     return int(group["count"]) if group and group["complete"] else 1
 
 
-def timed(*arguments: object) -> tuple[common.Report, float]:
-    """The last report of one run, and its processor time."""
+def timed(*arguments: object, limit: int = 60) -> tuple[common.Report, float]:
+    """The last report of one run, and its processor time. Past `limit` seconds, there is none."""
     before = sum(os.times()[2:4])
-    output = common.phca(*arguments, "--format", "json")
-    return json.loads(output.splitlines()[-1]), sum(os.times()[2:4]) - before
+    command = ["prlimit", f"--cpu={limit}", common.binary(), *map(str, arguments)]
+    done = subprocess.run([*command, "--format", "json"], capture_output=True)
+    if done.returncode > 0:
+        raise RuntimeError(done.stderr.decode())
+    report = json.loads(done.stdout.splitlines()[-1]) if done.returncode == 0 else {}
+    return report, sum(os.times()[2:4]) - before
 
 
 def rows(names: Sequence[str], sizes: Sequence[int], seed: int, patience: float) -> None:
@@ -207,15 +223,14 @@ def rows(names: Sequence[str], sizes: Sequence[int], seed: int, patience: float)
                 writer.writerows({wire: int(value) for wire, value in row.items()} for row in log)
                 file.flush()
                 report, ours = timed("track", circuit.path, file.name, "--best", 1)
+            if not report:
+                table.append([name, size, "", "over 60", ""])
+                continue
             formula, leader = circuit.formula(log), report["estimates"][0]
             assert circuit.explains(formula, leader), (name, size)
-            with multiprocessing.Pool(1) as pool:
-                try:
-                    fewest, seconds = pool.apply_async(rc2, [formula]).get(patience)
-                    assert len(leader["faults"]) == fewest or not report["exact"], (name, size)
-                    theirs = f"{seconds:.3f}"
-                except multiprocessing.TimeoutError:
-                    theirs = f"over {patience:g}"
+            fewest, seconds = rc2(formula, patience)
+            assert fewest in (None, len(leader["faults"])) or not report["exact"], (name, size)
+            theirs = f"{'over ' if fewest is None else ''}{seconds:.3f}"
             found = f"{len(leader['faults'])}{'' if report['exact'] else ', unproven'}"
             table.append([name, size, found, f"{ours:.2f}", theirs])
     common.print_table(["circuit", "injected", "fewest", "phca, s", "RC2, s"], table)
@@ -227,14 +242,20 @@ def main() -> None:
     parser.add_argument("part", choices=["leaders", "groups", "rows"])
     parser.add_argument("circuits", nargs="*", help="all of them if left out")
     parser.add_argument("--faults", type=int, nargs="+", default=[2, 4], help="injected by `rows`")
+    parser.add_argument(
+        "--every", type=int, default=1, help="`groups` takes one scenario in this many"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--patience", type=float, default=60, help="seconds that RC2 is given")
     arguments = parser.parse_args()
     names = arguments.circuits or sorted(path.stem for path in CIRCUITS.glob("*.phca"))
     if arguments.part == "rows":
         rows(names, arguments.faults, arguments.seed, arguments.patience)
+    elif arguments.part == "groups":
+        groups(names, arguments.every)
     else:
-        {"leaders": leaders, "groups": groups}[arguments.part](names)
+        headings = ["circuit", "parts", "scenarios", "phca, s", "RC2, s", "RC2 stopped"]
+        common.print_table(headings, leaders(names, arguments.patience))
 
 
 if __name__ == "__main__":
