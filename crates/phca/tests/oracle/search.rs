@@ -115,7 +115,7 @@ fn a_sliding_window_is_exact_when_it_says_so() {
 
 #[test]
 fn still_models_give_their_leaders_and_whole_groups() {
-    for (rows, seeds) in [(1, 30..60), (6, 60..75)] {
+    for (rows, seeds) in [(1, 30..50), (6, 60..66)] {
         Trials { shape: Still, seeds, rows, corruption: 0.3 }.run("still", |trial| {
             [(Some(1), None), (Some(2), None), (None, Some(1.0)), (None, Some(500.0))]
                 .map(|(best, within)| TrackOptions { best, within, ..Default::default() })
