@@ -1,4 +1,36 @@
 //! Model-based diagnosis: what is wrong with a machine, and since when.
+//!
+//! Compile a [`Model`] into a [`Plan`] once. Then feed a [`Row`] a step to a [`Tracker`], for the
+//! likeliest histories, or to a [`Belief`], for probabilities. Both are an [`Estimator`], and do
+//! no I/O. A step is cheap, so ask for a [`Report`] only when its [`Update`] says there is news.
+//!
+//! ```no_run
+//! use phca::telemetry::{Log, LogSource, ReadOptions};
+//! use phca::{Estimator, Row, TrackOptions, Tracker};
+//!
+//! let plan = phca::store::load("camera.phca", None)?;
+//! let source = LogSource::new("camera.csv", std::fs::File::open("camera.csv")?);
+//! let mut log = Log::open(plan.model(), vec![source], &ReadOptions::default())?;
+//! let mut tracker = Tracker::new(&plan, TrackOptions::default())?;
+//! let mut row = Row::new(plan.model());
+//! while log.read(&mut row)? {
+//!     if tracker.step(&row)?.changed {
+//!         let report = tracker.report();
+//!         println!("step {}: {:?}", report.step, report.estimates[0].faults);
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | Read a model from text, or from files | [`language`], [`livingstone`], [`store`] |
+//! | Turn logs or live samples into rows | [`telemetry`] |
+//! | Print reports as the command does | [`output`] |
+//! | Make logs | [`simulation`] |
+//! | Explain a diagnosis, or study a design | [`analysis`], [`picture`] |
+
+#![warn(missing_docs)]
 
 pub mod analysis;
 #[doc(hidden)]
@@ -12,7 +44,7 @@ pub mod model;
 pub mod output;
 pub mod picture;
 pub mod simulation;
-pub mod solver;
+mod solver;
 pub mod store;
 pub mod telemetry;
 
