@@ -111,7 +111,7 @@ def plans(folder: Path) -> None:
 
     def row(path: Path) -> list[object]:
         model, plan = phca.Model(path), folder / "model.plan"
-        model.save(plan)
+        child(binary(), "compile", path, "--output", plan)()
         times = quickest(
             call(phca.Model, path),
             call(phca.Model, plan),

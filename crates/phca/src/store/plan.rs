@@ -22,8 +22,8 @@ pub const EXTENSION: &str = "plan";
 const MAGIC: &[u8] = b"\x89phca plan\r\n\x1a\n";
 
 /// Raise it whenever a type in `Model` changes, so that older releases refuse the new plans.
-/// Fields and variants are stored by name, so earlier plans still open if a new field has
-/// `#[serde(default)]` and a renamed one an alias. tests/plans keeps a sample of each format.
+/// A struct is stored as a counted list and a variant by its name, so earlier plans still open if
+/// a new field comes last and has `#[serde(default)]`. tests/plans keeps a sample of each format.
 const FORMAT: u32 = 1;
 
 /// Above what the front ends' limits on nesting allow.
@@ -32,7 +32,7 @@ const MAX_DEPTH: usize = 4096;
 /// The contents of a model's plan. The same model always gives the same bytes.
 pub fn to_bytes(model: &Model) -> Vec<u8> {
     let mut bytes = [MAGIC, &FORMAT.to_le_bytes()].concat();
-    rmp_serde::encode::write_named(&mut bytes, model).expect("a model is plain data");
+    rmp_serde::encode::write(&mut bytes, model).expect("a model is plain data");
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
 }

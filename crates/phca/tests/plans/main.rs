@@ -15,6 +15,10 @@ fn scratch(name: &str) -> (tempfile::TempDir, String) {
     (folder, path)
 }
 
+fn sample(name: &str) -> String {
+    format!("{}/tests/plans/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
 fn camera_plan() -> Vec<u8> {
     plan::to_bytes(&store::read_model(case("camera.phca")).unwrap())
 }
@@ -38,6 +42,28 @@ fn a_plan_stands_in_for_its_model_once_the_text_is_gone() {
         let with = |model: &str| phca(&[&[run[0], model], &run[1..]].concat()).success();
         assert_eq!(with(&copy), with(&model));
     }
+}
+
+/// Never make a released format's sample again: users have plans like it.
+#[test]
+fn a_plan_of_the_first_format_still_opens() {
+    let file = |extension| sample(&format!("format-1.{extension}"));
+    let run = |model| phca(&["track", &file(model), &file("csv"), "--format", "json"]).reports();
+    let reports = run("plan");
+    let leader = &reports.last().unwrap().estimates[0];
+    assert_eq!((&*leader.faults[0].location, leader.faults[0].since), ("tank.Leaking", Some(3)));
+    assert_eq!(leader.hazards, ["dry"]);
+    assert_eq!(leader.faults, run("phca").last().unwrap().estimates[0].faults);
+}
+
+#[test]
+fn a_models_form_changes_only_with_the_format() {
+    let newest = fs::read(sample("format-1.plan")).unwrap();
+    let model = plan::from_bytes("sample", &newest).unwrap();
+    let advice = "raise FORMAT in store/plan.rs, add a sample, and name it here";
+    assert!(plan::to_bytes(&model) == newest, "{advice}");
+    // JSON names the fields, so this also notices two that have changed places.
+    assert_eq!(crc32fast::hash(&serde_json::to_vec(&model).unwrap()), 891_533_593, "{advice}");
 }
 
 #[test]
