@@ -7,9 +7,10 @@
 `track` and `belief` take whole logs. A `Model` makes a `Tracker` that takes a row at a time.
 """
 
-from ._batch import belief, track
+from ._batch import belief, report, track
 from ._model import Model, Tracker, Update
 from ._native import VERSION, Error, LogWarning
+from ._pictures import Drawing, Page
 from ._report import Alert, Ambiguity, Estimate, Fault, Report
 from ._reports import Reports
 
@@ -18,16 +19,19 @@ __version__: str = VERSION
 __all__ = [
     "Alert",
     "Ambiguity",
+    "Drawing",
     "Error",
     "Estimate",
     "Fault",
     "LogWarning",
     "Model",
+    "Page",
     "Report",
     "Reports",
     "Tracker",
     "Update",
     "belief",
+    "report",
     "track",
 ]
 

@@ -8,7 +8,8 @@ from typing import Any
 from . import _native
 from ._logs import Log, sources
 from ._model import Model, Path
-from ._options import BeliefLogOptions, TrackLogOptions, Unpack
+from ._options import BeliefLogOptions, PageOptions, TrackLogOptions, Unpack
+from ._pictures import Page
 from ._reports import Reports
 
 
@@ -49,6 +50,18 @@ def belief(model: Model | Path, log: Log, **options: Unpack[BeliefLogOptions]) -
         keep: Prune to this many states after each row.
     """
     return _follow("belief", model, log, dict(options))
+
+
+def report(model: Model | Path, log: Log, **options: Unpack[PageOptions]) -> Page:
+    """Tracks a log, and makes the page of `phca report`: its timeline, diagnoses and reasons.
+
+    It takes `track`'s `best`, `horizon`, `max_work` and `scoring`, and its options for reading.
+    """
+    model = Model(model, scoring=options.pop("scoring", None))
+    text, notes = _native.report(model._plan, sources(log), options)
+    for note in notes:
+        warnings.warn(note, _native.LogWarning, stacklevel=2)
+    return Page(text)
 
 
 def _follow(command: str, model: Model | Path, log: Log, options: dict[str, Any]) -> Reports:

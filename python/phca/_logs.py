@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 
+from . import _native
+
 if TYPE_CHECKING:
     import pandas
 
@@ -38,10 +40,16 @@ def _csv(frame: pandas.DataFrame) -> bytes:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if named:
         frame = frame.reset_index(named)
-    durations = [place for place, dtype in enumerate(frame.dtypes) if dtype.kind == "m"]
-    if durations:
-        frame = frame.copy(deep=False)
-        for place in durations:
-            frame.isetitem(place, frame.iloc[:, place].dt.total_seconds().to_numpy())
-    text: str = frame.to_csv(index=False, lineterminator="\n")
-    return text.encode()
+    columns = [_cells(column) for _, column in frame.items()]
+    return _native.to_csv([str(name) for name in frame.columns], columns)
+
+
+def _cells(column: pandas.Series[Any]) -> list[Any]:
+    dtype = column.dtype
+    if dtype.kind == "m":
+        column = column.dt.total_seconds()
+    # Widened to a Python float, a narrow one that is on a threshold could fall below it.
+    elif dtype.kind == "M" or (dtype.kind == "f" and getattr(dtype, "itemsize", 8) < 8):
+        column = column.astype(str).mask(column.isna())
+    cells: list[Any] = column.tolist()
+    return cells

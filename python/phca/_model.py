@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from . import _native
 from ._options import BeliefOptions, Scoring, TrackOptions, Unpack
+from ._pictures import Drawing
 from ._report import Report, Status
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -37,6 +38,13 @@ class Model:
     def save(self, path: Path) -> None:
         """Writes the plan that `phca compile` would."""
         self._plan.save(path)
+
+    def draw(self, component: str | None = None) -> Drawing:
+        """Draws the wiring and every statechart, or only that of one component or part."""
+        return Drawing(_native.draw(self._plan, component))
+
+    def _repr_svg_(self) -> str:
+        return self.draw().text
 
     def tracker(self, **options: Unpack[TrackOptions]) -> Tracker:
         """Starts `phca.track` on rows that come one at a time."""

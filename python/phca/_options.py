@@ -9,6 +9,7 @@ else:
     from typing_extensions import Unpack as Unpack
 
 Scoring = Literal["likelihood", "consistency", "rank"]
+Reporting = Literal["changes", "every", "last"]
 
 
 class _Common(TypedDict, total=False):
@@ -29,7 +30,6 @@ class BeliefOptions(_Common, total=False):
 
 
 class _LogOptions(TypedDict, total=False):
-    report: Literal["changes", "every", "last"] | None
     keep_going: bool
     time_column: str | None
     time_unit: Literal["s", "ms", "us", "ns"] | None
@@ -38,9 +38,16 @@ class _LogOptions(TypedDict, total=False):
     decimal_comma: bool
 
 
+class PageOptions(_LogOptions, total=False):
+    best: int | None
+    horizon: int | None
+    max_work: int | None
+    scoring: Scoring | None
+
+
 class TrackLogOptions(TrackOptions, _LogOptions, total=False):
-    pass
+    report: Reporting | None
 
 
 class BeliefLogOptions(BeliefOptions, _LogOptions, total=False):
-    pass
+    report: Reporting | None

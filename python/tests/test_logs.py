@@ -93,6 +93,15 @@ def test_an_index_of_dates_is_the_time(camera):
     assert "step 6 (2024-03-07)" in str(last)
 
 
+def test_a_narrow_float_on_a_threshold_takes_the_upper_value():
+    model = phca.Model.parse("observe high: bool bands [4.7]; holds high;")
+    frame = pandas.DataFrame({"high": [4.7, None], "remark": 'a,"b"\nc'})
+    for dtype in ("float32", "Float32", "float64"):
+        with pytest.warns(phca.LogWarning, match="remark"):
+            reports = phca.track(model, frame.astype({"high": dtype}), report="every")
+        assert [report.status for report in reports] == ["explained"] * 2
+
+
 def test_an_empty_row_of_a_frame_is_a_step(camera):
     with pytest.warns(phca.LogWarning, match="having no column: `order`, `image`"):
         assert phca.track(camera, pandas.DataFrame({"volts": [0, None, None]}))[-1].step == 2

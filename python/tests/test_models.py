@@ -94,3 +94,12 @@ def test_a_tracker_is_copied_in_the_middle_of_a_run(camera):
         for row in ROWS[4:]:
             assert len({one.step(row) for one in trackers}) == 1
         assert len({one.report().to_json() for one in trackers}) == 1
+
+
+def test_drawings_and_pages_are_the_commands(camera, tmp_path):
+    assert camera._repr_svg_() == command("draw", MODEL).stdout
+    assert camera.draw("Sensor")._repr_svg_() == command("draw", MODEL, "--component=Sensor").stdout
+    page = phca.report(camera, LOG, best=3)
+    page.save(tmp_path / "run.html")
+    assert (tmp_path / "run.html").read_text() == command("report", MODEL, LOG, "--best=3").stdout
+    assert "sensor.Broken" in page._repr_html_() and "<script" not in page._repr_html_()

@@ -47,8 +47,7 @@ pub fn follow(
     worker::run(options.py(), move |abandoned| {
         let mut outcome = Outcome::default();
         let run = || {
-            let sources = sources.into_iter().map(Source::open).collect::<phca::Result<_>>()?;
-            let log = Log::open(plan.model(), sources, &reading)?;
+            let log = Log::open(plan.model(), Source::open_all(sources)?, &reading)?;
             let monitor = Monitor::new(method.start(&plan, None)?, reporting);
             outcome.follow(plan.model(), log, monitor, abandoned)
         };
@@ -58,15 +57,22 @@ pub fn follow(
 }
 
 impl Source {
-    fn open(self) -> phca::Result<LogSource<'static>> {
+    pub fn name(&self) -> String {
         match self {
-            Self::Memory(name, bytes) => Ok(LogSource::new(name, Cursor::new(bytes))),
-            Self::File(path) => {
-                let name = path.display().to_string();
-                let file = File::open(path).map_err(|cause| Error::new(format!("{name}: {cause}")));
-                Ok(LogSource::new(name, file?))
-            }
+            Self::Memory(name, _) => name.clone(),
+            Self::File(path) => path.display().to_string(),
         }
+    }
+
+    pub fn open_all(sources: Vec<Self>) -> phca::Result<Vec<LogSource<'static>>> {
+        let open = |source: Self| match (source.name(), source) {
+            (name, Self::Memory(_, bytes)) => Ok(LogSource::new(name, Cursor::new(bytes))),
+            (name, Self::File(path)) => match File::open(path) {
+                Ok(file) => Ok(LogSource::new(name, file)),
+                Err(cause) => Err(Error::new(format!("{name}: {cause}"))),
+            },
+        };
+        sources.into_iter().map(open).collect()
     }
 }
 

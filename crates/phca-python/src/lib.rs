@@ -1,7 +1,9 @@
 //! `phca._native`: what the Python package in `python/phca` calls. That package is the interface.
 
 mod batch;
+mod cells;
 mod options;
+mod pictures;
 mod plan;
 mod stepper;
 mod worker;
@@ -31,6 +33,8 @@ mod _native {
     use super::{
         Error, LogWarning,
         batch::{follow, text},
+        cells::to_csv,
+        pictures::{draw, report},
         plan::Plan,
         run_command,
         stepper::Stepper,

@@ -41,22 +41,27 @@ impl<'py> Keywords<'py> {
     }
 
     pub fn method(&self, command: &str) -> PyResult<Method> {
-        let (best, keep) = (self.take("best", WHOLE)?, self.take("keep", WHOLE)?);
-        let max_work = self.take("max_work", WHOLE)?;
-        if command == "belief" {
-            let alerts = self.take::<Bound<PyDict>>("alert", "a dict of probabilities by name")?;
-            let alerts = alerts.map(|alerts| alerts.items().extract()).transpose()?;
-            let alerts = alerts.unwrap_or_default();
-            return Ok(Method::Belief(BeliefOptions { best, keep, max_work, alerts }));
+        if command == "track" {
+            return self.tracking().map(Method::Track);
         }
-        Ok(Method::Track(TrackOptions {
-            best,
+        let alerts = self.take::<Bound<PyDict>>("alert", "a dict of probabilities by name")?;
+        Ok(Method::Belief(BeliefOptions {
+            best: self.take("best", WHOLE)?,
+            keep: self.take("keep", WHOLE)?,
+            max_work: self.take("max_work", WHOLE)?,
+            alerts: alerts.map(|alerts| alerts.items().extract()).transpose()?.unwrap_or_default(),
+        }))
+    }
+
+    pub fn tracking(&self) -> PyResult<TrackOptions> {
+        Ok(TrackOptions {
+            best: self.take("best", WHOLE)?,
             within: self.take("within", "a number")?,
             horizon: self.take("horizon", WHOLE)?,
             distinct: self.choice("distinct")?.unwrap_or_default(),
-            keep,
-            max_work,
-        }))
+            keep: self.take("keep", WHOLE)?,
+            max_work: self.take("max_work", WHOLE)?,
+        })
     }
 
     pub fn reading(&self) -> PyResult<ReadOptions> {

@@ -7,8 +7,11 @@ use phca::output::{Format, Printer};
 use phca::telemetry::{Channel, Channels, Sample, Sampler};
 use phca::{Estimator, Row, Status};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyString};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use crate::cells::with_text;
 use crate::options::Keywords;
 use crate::plan::Plan;
 use crate::{LogWarning, raise};
@@ -23,16 +26,18 @@ pub struct Stepper {
     sampler: Sampler,
     row: Row,
     samples: Vec<Sample>,
-    /// The last row's cells. Most rows have the same keys in the same order, and few new values.
+    /// Each channel's last string, since most cells repeat the one above.
     above: Vec<Cell>,
+    /// Channels by the address of a key, since rows nearly always share their keys' objects.
+    by_address: FxHashMap<usize, Channel>,
+    /// Each channel's key in `by_address`, held so that no other object can get its address.
+    keys: Vec<Option<Py<PyAny>>>,
     skipped: HashSet<String>,
 }
 
+#[derive(Clone, Default)]
 struct Cell {
-    key: Py<PyAny>,
-    channel: Option<Channel>,
-    /// The latest value, if it was a string, and its sample.
-    text: String,
+    text: SmallVec<[u8; 16]>,
     sample: Option<Sample>,
 }
 
@@ -52,12 +57,15 @@ impl Stepper {
             let mut sampler = Sampler::new(plan.0.model());
             let (estimator, samples) = saved.unzip();
             samples.map(|saved| sampler.restore(&saved)).transpose()?;
+            let channels = sampler.channels().names().len();
             Ok(Self {
                 estimator: Mutex::new(method.start(&plan.0, estimator.as_deref())?),
+                above: vec![Cell::default(); channels],
+                by_address: FxHashMap::default(),
+                keys: (0..channels).map(|_| None).collect(),
                 sampler,
                 row: Row::new(plan.0.model()),
                 samples: Vec::new(),
-                above: Vec::new(),
                 skipped: HashSet::from(["time".to_owned()]),
             })
         };
@@ -71,16 +79,14 @@ impl Stepper {
     ) -> PyResult<(u64, Bound<'py, PyString>, bool)> {
         let py = row.py();
         self.samples.clear();
-        for (place, (key, value)) in row.iter().enumerate() {
-            if !self.above.get(place).is_some_and(|cell| key.is(&cell.key)) {
-                let channel = self.channel(&key)?;
-                let cell = Cell { key: key.unbind(), channel, text: String::new(), sample: None };
-                match self.above.get_mut(place) {
-                    Some(old) => *old = cell,
-                    None => self.above.push(cell),
+        for (key, value) in row.iter() {
+            let known = self.by_address.get(&key.as_ptr().addr()).copied();
+            if let Some(channel) = if known.is_some() { known } else { self.look_up(key)? } {
+                let channels = self.sampler.channels();
+                if let Some(sample) = self.above[channel].read(channels, channel, &value)? {
+                    self.samples.push(sample);
                 }
             }
-            self.samples.extend(self.above[place].read(self.sampler.channels(), &value)?);
         }
         let update = py.detach(|| {
             self.sampler.row(&self.samples, &mut self.row);
@@ -109,43 +115,47 @@ impl Stepper {
     }
 
     /// A key's channel. One that has none gets a warning, the first time.
-    fn channel(&mut self, key: &Bound<'_, PyAny>) -> PyResult<Option<Channel>> {
+    fn look_up(&mut self, key: Bound<'_, PyAny>) -> PyResult<Option<Channel>> {
         let (py, name) = (key.py(), key.str()?);
         let name = name.to_str()?;
-        let channel = self.sampler.channels().find(name);
-        if channel.is_none() && self.skipped.len() < MAX_SKIPPED && !self.skipped.contains(name) {
+        if let Some(channel) = self.sampler.channels().find(name) {
+            if self.keys[channel].is_none() {
+                self.by_address.insert(key.as_ptr().addr(), channel);
+                self.keys[channel] = Some(key.unbind());
+            }
+            return Ok(Some(channel));
+        }
+        if self.skipped.len() < MAX_SKIPPED && !self.skipped.contains(name) {
             let message = format!("skipped, matching no signal: {key:?}");
             let warning = (message, py.get_type::<LogWarning>(), 2);
             py.import("warnings")?.call_method1("warn", warning)?;
             self.skipped.insert(name.into());
         }
-        Ok(channel)
+        Ok(None)
     }
 }
 
 impl Cell {
     #[inline]
-    fn read(&mut self, channels: &Channels, value: &Bound<'_, PyAny>) -> PyResult<Option<Sample>> {
-        let Some(channel) = self.channel.filter(|_| !value.is_none()) else { return Ok(None) };
+    fn read(
+        &mut self,
+        channels: &Channels,
+        channel: Channel,
+        value: &Bound<'_, PyAny>,
+    ) -> PyResult<Option<Sample>> {
         let sample = if let Ok(text) = value.cast_exact::<PyString>() {
             let text = text.to_str()?;
-            if text != self.text {
+            if !text.bytes().eq(self.text.iter().copied()) {
                 self.sample = channels.text(channel, text).map_err(raise)?;
-                text.clone_into(&mut self.text);
+                self.text = SmallVec::from_slice(text.as_bytes());
             }
-            Ok(self.sample)
+            return Ok(self.sample);
         } else if let Ok(number) = value.cast_exact::<PyFloat>() {
             channels.number(channel, number.value())
         } else if value.is_exact_instance_of::<PyInt>() {
             channels.number(channel, value.extract()?)
-        } else if let Ok(truth) = value.cast_exact::<PyBool>() {
-            channels.text(channel, if truth.is_true() { "true" } else { "false" })
-        } else if let Ok(text) = value.cast::<PyString>() {
-            channels.text(channel, text.to_str()?)
         } else {
-            // As a CSV writer would put it, which covers NumPy's scalars and pandas's NA.
-            let text = value.str()?;
-            channels.text(channel, Some(text.to_str()?).filter(|&t| t != "<NA>").unwrap_or(""))
+            with_text(value, |text| channels.text(channel, text))?
         };
         sample.map_err(raise)
     }

@@ -1,0 +1,40 @@
+//! A model's drawing, and a run's page.
+
+use phca::analysis::Recording;
+use phca::picture::{self, View};
+use phca::telemetry::Log;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::batch::Source;
+use crate::options::Keywords;
+use crate::plan::Plan;
+use crate::{raise, worker};
+
+/// The SVG of `phca draw`.
+#[pyfunction]
+pub fn draw(py: Python<'_>, plan: &Plan, component: Option<String>) -> PyResult<String> {
+    let (plan, view) = (plan.0.clone(), component.map_or(View::Model, View::Component));
+    worker::run(py, move |_| picture::draw(&plan, &view))?.map_err(raise)
+}
+
+/// The HTML of `phca report`, and the notes on the log.
+#[pyfunction]
+pub fn report(
+    plan: &Plan,
+    sources: Vec<Source>,
+    options: &Bound<'_, PyDict>,
+) -> PyResult<(String, Vec<String>)> {
+    let keywords = Keywords::new(options)?;
+    let (tracking, reading) = (keywords.tracking()?, keywords.reading()?);
+    keywords.finish("report")?;
+    let plan = plan.0.clone();
+    let page = worker::run(options.py(), move |_| {
+        let names: Vec<_> = sources.iter().map(Source::name).collect();
+        let mut recording = Recording::new(plan.model(), names.join(", "));
+        let mut log = Log::open(plan.model(), Source::open_all(sources)?, &reading)?;
+        recording.read(&mut log, usize::MAX)?;
+        Ok((picture::report(&plan, &recording, &tracking)?, recording.notes))
+    });
+    page?.map_err(raise)
+}

@@ -1,0 +1,33 @@
+"""Drawings and pages, which show themselves in a notebook."""
+
+import html
+import os
+import pathlib
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class _Document:
+    text: str = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes it to a file that needs no other."""
+        pathlib.Path(path).write_text(self.text, encoding="utf-8")
+
+
+class Drawing(_Document):
+    """A model's drawing. `text` is its SVG."""
+
+    def _repr_svg_(self) -> str:
+        return self.text
+
+
+class Page(_Document):
+    """A run's timeline, diagnoses and reasons. `text` is its HTML."""
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, its styles and its script cannot reach the notebook.
+        return (
+            f'<div><iframe srcdoc="{html.escape(self.text)}" sandbox="allow-scripts" '
+            'title="phca report" style="width: 100%; height: 720px; border: 0"></iframe></div>'
+        )
