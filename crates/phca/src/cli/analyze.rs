@@ -11,7 +11,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
 
-    /// The runs sampled for each fault [default: as many as a few seconds allow, up to 48]
+    /// The runs sampled for each fault [default: 8 to 48, by the size of the model]
     #[arg(long, value_name = "N", value_parser = number::count)]
     samples: Option<usize>,
 

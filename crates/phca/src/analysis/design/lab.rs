@@ -19,7 +19,7 @@ const NO_OTHER_FAULT: f64 = 1e3;
 /// The most variables tried as sensors for one run and one rival.
 const MOST_SENSORS: usize = 48;
 
-/// A theory unrolled from its start, in which at most one family of faults occurs. Ids are the excerpt's.
+/// A theory unrolled from its start, in which at most one family of faults occurs.
 pub struct Lab<'a> {
     theory: &'a Theory,
     unrolled: Unrolled,

@@ -138,7 +138,7 @@ pub enum Standing {
     Contradicted,
     /// It fits the readings, but is less likely.
     LessLikely,
-    /// No way was found to reach it under the log's commands, with no more faults than the leader's.
+    /// No run was found that reaches it under the log's commands without a further fault.
     Unreached,
 }
 

@@ -19,8 +19,8 @@ use reach::Reach;
 
 /// A model with more nodes than this also gets a diagram of just those near its faults.
 const MOST_NEAR: usize = 40;
-/// How many rivals get an answer to "why not?", and how often each runs the tracker. Past so many steps
-/// of one node, none does.
+/// How many rivals get an answer to "why not?", and how often each runs the tracker. Past so many
+/// steps of one node, none does.
 const MOST_ANSWERED: usize = 4;
 const TRIALS: usize = 2;
 const MOST_WORK: usize = 20_000;
