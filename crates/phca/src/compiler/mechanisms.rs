@@ -3,7 +3,7 @@
 use super::Partition;
 use crate::Diagnostic;
 use crate::model::{
-    Constraint, Draw, Mechanism, Model, NEGLIGIBLE, Scoring, SignalKind, VariableId,
+    Constraint, Draw, Mechanism, Model, NEGLIGIBLE, PartId, Scoring, SignalKind, VariableId,
 };
 
 /// Groups the constraints by what they produce, and orders the groups. Only commands are left
@@ -36,8 +36,8 @@ pub(crate) fn find_mechanisms(model: &Model) -> Result<Vec<Mechanism>, Vec<Diagn
 
 fn group(model: &Model) -> Vec<Mechanism> {
     let constraints = model.constraints();
-    let owns =
-        |c: &Constraint, v: VariableId| c.part.is_some() && model.variables[v].owner == c.part;
+    let owners = owners(model, &constraints);
+    let owns = |c: &Constraint, v: VariableId| c.part.is_some() && owners[v] == c.part;
     let mut together = Partition::new(model.variables.len());
     for constraint in &constraints {
         together.join(constraint.variables.iter().copied().filter(|&v| owns(constraint, v)));
@@ -69,6 +69,31 @@ fn group(model: &Model) -> Vec<Mechanism> {
         inputs.dedup();
     }
     mechanisms
+}
+
+/// Each variable's owner. Under `consistency` any choice gives the same weights, so a hidden
+/// variable with none goes to the first part that constrains it, unless that part would then have
+/// too many values to try. This gives most plants a direction, which lets the filter follow them.
+fn owners(model: &Model, constraints: &[Constraint]) -> Vec<Option<PartId>> {
+    const MAX_JOINT_VALUES: usize = 1 << 10;
+    let mut owners: Vec<_> = model.variables.iter().map(|variable| variable.owner).collect();
+    let has_rules = model.locations.iter().any(|location| !location.rules.is_empty());
+    if model.scoring == Scoring::Consistency && has_rules {
+        let mut is_free: Vec<bool> = owners.iter().map(Option::is_none).collect();
+        model.signals.iter().for_each(|signal| is_free[signal.variable] = false);
+        let mut joint_values = vec![1; model.parts.len()];
+        for constraint in constraints {
+            let Some(part) = constraint.part else { continue };
+            for &variable in &constraint.variables {
+                let values = joint_values[part] * model.values(variable).len();
+                if is_free[variable] && values <= MAX_JOINT_VALUES {
+                    (is_free[variable], owners[variable], joint_values[part]) =
+                        (false, Some(part), values);
+                }
+            }
+        }
+    }
+    owners
 }
 
 fn unowned(model: &Model) -> Vec<Diagnostic> {

@@ -38,16 +38,14 @@ pub(super) fn smallest_conflict(
             .collect::<IndexSet<_, FxBuildHasher>>()
             .len()
     };
-    let whole = row.clone();
+    let (whole, first) = (row.clone(), violated[0]);
     let mut conflict = Vec::new();
     let mut violated = violated.to_vec();
     let mut tired = false;
     // Violations at different sites are mostly unrelated, so each is taken in turn.
     'sites: while let Some(&node) = violated.first() {
         let suspects = nearest_readings(plan, node, row);
-        let sizes = vec![1.0; suspects.len()];
-        for (_, picks) in combinations(&sizes, f64::INFINITY, |_, _| true).skip(1).take(MAX_SETS) {
-            let picked: Vec<SignalId> = picks.iter().map(|&pick| suspects[pick as usize]).collect();
+        for (tried, picked) in subsets(&suspects).into_iter().enumerate() {
             let result = attempt(&without(row, &picked));
             tired |= result.tired;
             if count_sites(&result.violated) < count_sites(&violated) {
@@ -56,8 +54,7 @@ pub(super) fn smallest_conflict(
                 continue 'sites;
             }
             if tired
-                || (picks.len() == 1
-                    && picks[0] as usize + 1 == suspects.len()
+                || (tried + 1 == suspects.len()
                     && !helps(attempt(&without(row, &suspects)), violated.len()))
             {
                 break;
@@ -72,6 +69,16 @@ pub(super) fn smallest_conflict(
         violated = attempt(&without(&whole, &conflict)).violated;
         if !violated.is_empty() {
             return Err(stuck(plan, step, &violated));
+        }
+    }
+    // Taken in turn, a crowd of readings goes where one dissenter would have done.
+    let suspects = nearest_readings(plan, first, &whole);
+    if !tired && conflict.len() > 1 && attempt(&without(&whole, &suspects)).violated.is_empty() {
+        let mut smaller =
+            subsets(&suspects).into_iter().take_while(|set| set.len() < conflict.len());
+        let fits = |set: &Vec<SignalId>| attempt(&without(&whole, set)).violated.is_empty();
+        if let Some(set) = smaller.find(fits) {
+            conflict = set;
         }
     }
     let mut runs = vec![conflict.clone()];
@@ -90,6 +97,13 @@ pub(super) fn smallest_conflict(
     *row = without(&whole, &conflict);
     attempt(row);
     Ok(conflict)
+}
+
+/// The smallest sets of these signals, smallest first.
+fn subsets(signals: &[SignalId]) -> Vec<Vec<SignalId>> {
+    let sizes = vec![1.0; signals.len()];
+    let sets = combinations(&sizes, f64::INFINITY, |_, _| true).skip(1).take(MAX_SETS);
+    sets.map(|(_, picks)| picks.iter().map(|&pick| signals[pick as usize]).collect()).collect()
 }
 
 fn helps(attempt: Attempt, violations: usize) -> bool {

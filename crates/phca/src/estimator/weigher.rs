@@ -1,7 +1,7 @@
 //! The weight of one given trajectory, a step at a time.
 
 use super::slice::{Guide, Slice, States};
-use crate::model::{LocationId, Marking};
+use crate::model::LocationId;
 use crate::{Plan, Row};
 
 /// Weighs whole markings. It is quick when each differs little from the one before.
@@ -18,7 +18,7 @@ impl Weigher {
 
     /// The log of the probability of starting in a marking.
     pub fn start(&mut self, marking: &[LocationId]) -> f64 {
-        let states = self.states(marking);
+        let states = self.slice.states_of(marking);
         let cost = |(unit, state): (u32, u32)| {
             self.slice.tables.start(&self.plan, unit).cost_given(&|_| Some(state))
         };
@@ -27,7 +27,7 @@ impl Weigher {
 
     /// The log of the weight of a marking under a row and, if given, of its step to the next.
     pub fn weigh(&mut self, marking: &[LocationId], row: &Row, next: Option<&[LocationId]>) -> f64 {
-        let states = self.states(marking);
+        let states = self.slice.states_of(marking);
         self.slice.set_states(&states);
         self.slice.set_row(row);
         self.slice.guide(|| next.map_or(Guide::Unknown, |next| Guide::Marking(next.into())));
@@ -35,23 +35,11 @@ impl Weigher {
         if !self.slice.violated.is_empty() {
             return f64::NEG_INFINITY;
         }
-        let moving = next.map(|next| self.states(next)).map_or(0.0, |next| {
+        let moving = next.map(|next| self.slice.states_of(next)).map_or(0.0, |next| {
             let distinct =
                 (0..).zip(&self.slice.choices).filter(|(unit, choice)| choice.units[0] == *unit);
             distinct.map(|(_, choice)| choice.cost_given(&|unit| Some(next[unit as usize]))).sum()
         });
         -(self.slice.row_total.get() + moving)
-    }
-
-    fn states(&mut self, marking: &[LocationId]) -> Vec<u32> {
-        let mut own = vec![Marking::new(); self.plan.units().len()];
-        marking.iter().for_each(|&primitive| {
-            own[self.plan.network().unit_of[primitive] as usize].push(primitive)
-        });
-        let states = &mut self.slice.tables.states;
-        (0..)
-            .zip(own)
-            .map(|(unit, marking)| states.number(self.plan.model(), unit, marking))
-            .collect()
     }
 }

@@ -141,3 +141,47 @@ fn many_threads_are_not_multiplied_out() {
         assert!((leader.log_weight.unwrap() - expected).abs() < 1e-6, "{leader:?}");
     }
 }
+
+/// The last report on a model with `count` copies of `each`, whose `#` is the copy's number.
+fn last_report(head: &str, each: &str, count: usize, rows: &[&[u16]]) -> phca::Report {
+    let copies: String = (0..count).map(|n| each.replace('#', &n.to_string())).collect();
+    let model = phca::language::parse("copies.phca", &format!("{head}{copies}")).unwrap();
+    let plan = Plan::compile_within(model, 0.0).unwrap();
+    let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
+    let mut row = phca::Row::new(plan.model());
+    for cells in rows {
+        (0..).zip(*cells).for_each(|(signal, &value)| row.set(signal, Some(value)));
+        tracker.step(&row).unwrap();
+    }
+    tracker.report()
+}
+
+const SUPPLY: &str = "component Supply(out v: bool) {
+    start Good; mode Good { holds v; goto Dead @ 1e-3; } fault Dead { holds not v; } }";
+
+#[test]
+fn a_row_that_takes_a_dozen_faults_at_once_is_explained() {
+    let any = (0..12).map(|n| format!("v{n}")).collect::<Vec<_>>().join(" or ");
+    let head = format!("{SUPPLY} observe lit: bool; holds lit iff {any};");
+    let report = last_report(&head, "var v#: bool; part s# = Supply(v#);", 12, &[&[1], &[0]]);
+    assert_eq!((report.status, report.estimates[0].faults.len()), (Status::Explained, 12));
+}
+
+#[test]
+fn one_dissenting_reading_is_set_aside_rather_than_the_crowd() {
+    let head = format!("{SUPPLY} var v: bool; part s = Supply(v);");
+    let rows: [&[u16]; 2] = [&[1; 6], &[1, 0, 0, 0, 0, 0]];
+    let report = last_report(&head, "observe m#: bool; holds m# == v;", 6, &rows);
+    assert_eq!(report.conflict, ["m0"]);
+    assert_eq!(report.estimates[0].faults[0].location, "s.Dead");
+}
+
+#[test]
+fn a_single_fault_is_kept_however_far_behind() {
+    let head = "component D(out o: bool) {
+        start A @ 0.5 | B @ 0.5; mode A { holds o; } fault B { holds o @ 0.001; goto A @ 1e-9; } }
+        observe x: bool; part d = D(x);";
+    let mut rows: Vec<&[u16]> = vec![&[1]; 50];
+    rows.push(&[0]);
+    assert_eq!(last_report(head, "", 0, &rows).estimates[0].faults[0].since, Some(0));
+}

@@ -9,6 +9,9 @@ use crate::Plan;
 use crate::model::{LocationId, Marking, PartId};
 use crate::solver::{Lit, Problem, Variable};
 
+/// A state variable, and for each of its values whether a location is then marked.
+type Place = (usize, SmallVec<[bool; 8]>);
+
 /// One variable of the state.
 #[derive(Debug)]
 pub(crate) struct StateVariable {
@@ -31,7 +34,7 @@ pub(crate) struct States {
     /// The parts that have a variable for each primitive.
     pub spread: Vec<PartId>,
     /// For each location, the variables that can mark it, each with the values that do.
-    places: Vec<SmallVec<[(usize, SmallVec<[bool; 8]>); 1]>>,
+    places: Vec<SmallVec<[Place; 1]>>,
 }
 
 impl States {

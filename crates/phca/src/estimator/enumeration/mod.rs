@@ -147,10 +147,15 @@ impl Enumeration {
         let mut found = Found::default();
         let mut leaves = BinaryHeap::new();
         while found.markings.len() < self.keep {
+            // Out of work with nothing to show, it goes depth first, so that the row is still explained.
+            let desperate = (self.max_work..self.max_work.saturating_add(MAX_EXPANSIONS))
+                .contains(&found.expansions)
+                && found.markings.is_empty()
+                && leaves.is_empty();
             let open = tree
                 .open
                 .peek()
-                .filter(|_| found.expansions < self.max_work.max(1))
+                .filter(|_| found.expansions < self.max_work.max(1) || desperate)
                 .map_or(f64::INFINITY, |node| node.cost);
             if leaves.peek().is_some_and(|leaf: &Cheapest<Vec<u32>>| leaf.cost <= open) {
                 found.markings.extend(leaves.pop().map(|leaf| (leaf.value, leaf.cost)));
@@ -159,7 +164,10 @@ impl Enumeration {
                 break;
             }
             found.expansions += 1;
-            let Some((states, cost)) = tree.descend() else { continue };
+            let Some((states, cost)) = (if desperate { tree.plunge() } else { tree.descend() })
+            else {
+                continue;
+            };
             self.slice.set_states(&states);
             self.slice.update();
             self.learn(&mut tree.conflicts);
@@ -176,7 +184,7 @@ impl Enumeration {
         found.left = leaves
             .iter()
             .map(|leaf| leaf.cost)
-            .chain(tree.open.iter().map(|node| node.cost))
+            .chain(tree.open.iter().chain(&tree.shelved).map(|node| node.cost))
             .collect();
         found
     }

@@ -17,6 +17,8 @@ pub struct Tree<'a> {
     root: Partial<'a>,
     nodes: Vec<(Option<usize>, u32, u32)>,
     pub open: BinaryHeap<Cheapest<Option<usize>>>,
+    /// Open nodes that were set aside to go depth first.
+    pub shelved: Vec<Cheapest<Option<usize>>>,
     pub conflicts: Conflicts,
     least_row_cost: f64,
 }
@@ -26,7 +28,27 @@ impl<'a> Tree<'a> {
         let root = Partial::new(priors);
         let open =
             [Cheapest { cost: root.bound() + least_row_cost, serial: 0, value: None }].into();
-        Self { root, nodes: Vec::new(), open, conflicts: Conflicts::default(), least_row_cost }
+        Self {
+            root,
+            nodes: Vec::new(),
+            open,
+            shelved: Vec::new(),
+            conflicts: Conflicts::default(),
+            least_row_cost,
+        }
+    }
+
+    /// As `descend`, but the next node will be one of those that this opens.
+    pub fn plunge(&mut self) -> Option<(Vec<u32>, f64)> {
+        let best = self.open.pop();
+        self.shelved.extend(
+            std::mem::replace(&mut self.open, best.into_iter().collect()).into_sorted_vec(),
+        );
+        let found = self.descend();
+        if self.open.is_empty() {
+            self.open.extend(self.shelved.pop());
+        }
+        found
     }
 
     /// Follows the best open node down to a whole marking, opening the branches that it passes, and

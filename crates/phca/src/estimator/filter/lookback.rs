@@ -43,6 +43,9 @@ impl Filter {
             upset.nodes.extend(strained);
             upset.nodes.extend(violated);
             self.look_back(&upset);
+            if !hopeless && !self.population.slice.violated.is_empty() {
+                self.rescue();
+            }
             self.population.review_late_starts(&mut upset);
         }
     }

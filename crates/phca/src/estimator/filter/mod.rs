@@ -1,6 +1,7 @@
 //! Follows a log forward, and looks back when a row is a surprise.
 
 mod lookback;
+mod rescue;
 mod window;
 
 use std::collections::VecDeque;
@@ -59,6 +60,7 @@ pub(super) struct Saved {
     frame: Frame,
     past: Past,
     truncated: bool,
+    injected: Vec<(u64, Vec<crate::model::LocationId>)>,
 }
 
 impl Filter {
@@ -162,6 +164,7 @@ impl Filter {
                 || index == oldest
                 || (index > oldest && now - frame.step <= (2 * interval) << rank)
         });
+        self.population.injected.retain(|(step, _)| *step > snapshots[0].step);
         let kept = (now - snapshots[0].step) as usize;
         self.past.rows.drain(..self.past.rows.len() - kept);
     }
@@ -196,6 +199,7 @@ impl Filter {
             frame,
             past,
             truncated: tables.truncated,
+            injected: self.population.injected.clone(),
         }
     }
 
@@ -211,7 +215,7 @@ impl Filter {
             saved.frame.clone(),
         );
         self.population.slice.tables.truncated = saved.truncated;
-        self.past = saved.past;
+        (self.past, self.population.injected) = (saved.past, saved.injected);
         self.return_to(&saved.frame);
     }
 }

@@ -116,12 +116,17 @@ impl Filter {
         }
     }
 
-    /// Settles the row that is set, with a wider beam if nothing fits otherwise.
+    /// Settles the row that is set, with a wider beam if it takes new faults or nothing fits.
     fn settle_widely(&mut self) {
-        self.population.settle();
-        let violated = self.population.slice.violated.clone();
-        if !violated.is_empty() {
-            self.focus_on(&violated, 2.0 * self.population.beams.keep);
+        let upset = self.population.settle();
+        let violated = &self.population.slice.violated;
+        if !violated.is_empty() || upset.new_faults {
+            let extra = if violated.is_empty() {
+                upset.cost + self.population.beams.joint
+            } else {
+                2.0 * self.population.beams.keep
+            };
+            self.focus_on(&[&upset.nodes[..], violated].concat(), extra);
             self.population.settle();
         }
     }

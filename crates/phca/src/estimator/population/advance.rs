@@ -30,6 +30,7 @@ impl Population {
             self.refresh();
         }
         let mut next = std::mem::take(&mut self.spare);
+        let injected = self.injected_branch();
         self.branch_from_leader(&mut next);
         let (mut lost, fresh) = (0.0, next.len());
         // The newest rivals come first and mostly lose to older ones, so they are taken last.
@@ -55,12 +56,17 @@ impl Population {
         self.frame.pruned += libm::log1p(lost);
         self.frame.step += 1;
         self.name_suspects();
+        // It may be far behind until its row is weighed, so it must not be tidied away.
+        let may_tidy = injected.is_none();
+        self.frame.rivals.extend(injected);
         let mut moved = std::mem::take(&mut self.moved);
         self.slice.advance(&mut moved);
         self.record_leader(moved.iter().copied());
         self.moved = moved;
         self.slice.guide(Guide::default);
-        self.tidy();
+        if may_tidy {
+            self.tidy();
+        }
         self.frame.carried = self.frame.rivals.len();
     }
 
@@ -101,7 +107,9 @@ impl Population {
         // A wide rival's further faults are left for when it leads, where they are cheap to follow.
         let joint = self.beams.joint + if sites.len() <= 2 { widening } else { 0.0 };
         let ordinary = (self.beams.masked + widening - cost).clamp(ORDINARY / 4.0, ORDINARY);
-        (joint - cost.max(0.0)).max(ordinary).min(self.beams.keep + widening - cost)
+        let slack = (joint - cost.max(0.0)).max(ordinary).min(self.beams.keep + widening - cost);
+        // A single fault is kept however far behind, since one row may yet refute all the rest.
+        if slack < 0.0 && self.differences.get(number).changes.len() == 1 { 0.0 } else { slack }
     }
 
     /// Makes sure that a weighed difference's children are listed out to `slack`.

@@ -10,6 +10,7 @@ mod advance;
 mod contacts;
 mod differences;
 mod history;
+mod inject;
 mod leadership;
 mod masks;
 mod odds;
@@ -125,6 +126,8 @@ pub(super) struct Population {
     pub work: u64,
     /// Set when `work` ran out.
     pub bounded: bool,
+    /// Steps, each with a whole marking that the solver found for it. Every run through them gets it.
+    pub injected: Vec<(u64, Vec<crate::model::LocationId>)>,
     /// Whether every change of state is recorded.
     paths: bool,
     /// How many trajectories into one state are kept.
@@ -223,6 +226,7 @@ impl Population {
             hindsight: None,
             work: u64::MAX,
             bounded: false,
+            injected: Vec::new(),
             paths: false,
             depth: 1,
             weights: Vec::new(),

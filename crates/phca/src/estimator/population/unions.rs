@@ -18,6 +18,8 @@ const SITES_PER_RIVAL: usize = 8;
 /// And at least this many, or this many more under a focus.
 const MIN_SITES: usize = 4_000;
 const FOCUS_SITES: usize = 16_000;
+/// How many unions that are close to the leader are tried with each other.
+const MAX_CLOSE: usize = 32;
 
 /// The search for one step's unions.
 #[derive(Debug, Clone, Default)]
@@ -54,6 +56,7 @@ impl Population {
         self.start_unions();
         let focused = if self.focus.extra > 0.0 { FOCUS_SITES } else { 0 };
         let mut allowance = MIN_SITES + SITES_PER_RIVAL * self.frame.carried + focused;
+        let mut close = Vec::new();
         while let Some(Cheapest { value: (members, late), .. }) = self.unions.queue.pop() {
             if allowance == 0 || !self.spend(1) {
                 return self.unions.queue.clear();
@@ -76,6 +79,13 @@ impl Population {
             let work =
                 2 + self.differences.trial(difference).sites.len() + self.unions.partners.len() / 2;
             allowance = allowance.saturating_sub(work);
+            if self.weights[index].cost <= ORDINARY {
+                close
+                    .iter()
+                    .take(MAX_CLOSE)
+                    .for_each(|&other| self.propose_joining(index, &members, other));
+                close.push(index);
+            }
             self.unions.members.push(members);
         }
     }
@@ -129,15 +139,18 @@ impl Population {
 
     /// Queues the unions of a rival, made of `members`, with each carried rival that it now touches.
     fn propose(&mut self, index: usize, members: &[u32]) {
-        // A rival that is ahead of the leader earns no wider search for it.
+        // A rival that is ahead of the leader earns no wider search for it, unless the union would
+        // itself be close to the leader.
         let costs = members.iter().map(|&member| self.frame.rivals[member as usize].cost.max(0.0));
         let (cost, dearest) =
             costs.fold((0.0, 0.0), |(sum, most), cost| (sum + cost, cost.max(most)));
         let widening = self.focus.widening(&self.trial_of(index).sites);
         let mut partners = std::mem::take(&mut self.unions.partners);
         partners.clear();
+        let net: f64 = self.frame.rivals[index].cost;
         let refuted = widening > 0.0 && self.weights[index].witness != NONE;
-        let only_seeds = members.len() > 1 && cost > self.half_beam(widening) && !refuted;
+        let only_seeds =
+            members.len() > 1 && cost > self.half_beam(widening) && !refuted && net >= 0.0;
         if only_seeds {
             let reach = self.weights[index].reach;
             partners.extend(
@@ -153,8 +166,9 @@ impl Population {
         for &other in &partners {
             let (own, partner) = (&self.frame.rivals[index], &self.frame.rivals[other as usize]);
             let sum = cost + partner.cost.max(0.0);
-            let ordinary = sum - dearest.max(partner.cost) <= ORDINARY
-                && sum + self.setback(index) + self.setback(other as usize) <= beams.masked;
+            let ordinary = net + partner.cost <= ORDINARY / 2.0
+                || (sum - dearest.max(partner.cost) <= ORDINARY
+                    && sum + self.setback(index) + self.setback(other as usize) <= beams.masked);
             if !ordinary && sum > beams.joint + widening {
                 continue;
             }
@@ -178,6 +192,25 @@ impl Population {
             self.unions.offer(members, other, turn + sum, false);
         }
         self.unions.partners = partners;
+    }
+
+    /// Queues two unions together if they touch. Their members may each be refuted before they meet.
+    fn propose_joining(&mut self, index: usize, members: &[u32], other: usize) {
+        let held = |index: usize| &self.differences.get(self.frame.rivals[index].difference).sites;
+        if overlap(&self.trial_of(index).sites, &self.trial_of(other).sites)
+            && !overlap(held(index), held(other))
+        {
+            let theirs = &self.unions.members[other - self.frame.carried];
+            let (mut all, last) =
+                (Picks::from_iter(members.iter().chain(&theirs[1..]).copied()), theirs[0]);
+            all.sort_unstable();
+            self.unions.offer(
+                &all,
+                last,
+                self.weights[index].cost + self.weights[other].cost,
+                false,
+            );
+        }
     }
 
     /// What the row costs a rival that fits it, beyond what it costs the leader.

@@ -45,6 +45,11 @@ impl Search {
             }
         }
         let mut produced: Vec<bool> = model.variables.iter().map(|v| v.owner.is_some()).collect();
+        let directed =
+            plan.mechanisms().iter().filter(|mechanism| !mechanism.constraints.is_empty());
+        directed
+            .flat_map(|mechanism| &mechanism.outputs)
+            .for_each(|&output| produced[output] = true);
         model.signals.iter().for_each(|signal| produced[signal.variable] = true);
         model.scoring != Scoring::Likelihood && produced.contains(&false)
     }

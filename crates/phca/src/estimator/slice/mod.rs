@@ -17,7 +17,7 @@ pub(super) use trial::{Sites, Trial};
 
 use super::cost::Total;
 use crate::compiler::{NONE, Partition};
-use crate::model::MAX_ASSIGNMENTS;
+use crate::model::{LocationId, MAX_ASSIGNMENTS, Marking};
 use crate::{Diagnostic, Error, Plan, Result, Row};
 use pass::{Pass, Scratch};
 use tables::Tables;
@@ -111,6 +111,19 @@ impl Slice {
     /// Each unit's state.
     pub fn states(&self) -> &[u32] {
         &self.slots[..self.next.len()]
+    }
+
+    /// Each unit's state in a whole marking.
+    pub fn states_of(&mut self, marking: &[LocationId]) -> Vec<u32> {
+        let mut own = vec![Marking::new(); self.next.len()];
+        marking.iter().for_each(|&primitive| {
+            own[self.plan.network().unit_of[primitive] as usize].push(primitive)
+        });
+        own.iter_mut().for_each(|marking| marking.sort_unstable());
+        (0..)
+            .zip(own)
+            .map(|(unit, marking)| self.tables.states.number(self.plan.model(), unit, marking))
+            .collect()
     }
 
     pub fn set_state(&mut self, unit: u32, state: u32) {
