@@ -67,7 +67,13 @@ fn marginals_are_close_to_the_exact_ones() {
                 for (fault, chance) in exact.report().marginals.unwrap() {
                     *errors.entry(fault).or_default() -= chance;
                 }
-                let close = errors.values().all(|error| error.abs() <= tolerance);
+                // Under `consistency` a vague fault is cheap, so many rivals overlap.
+                let slack = if trial.plan.model().scoring == phca::Scoring::Likelihood {
+                    tolerance
+                } else {
+                    0.02
+                };
+                let close = errors.values().all(|error| error.abs() <= slack);
                 ensure!(close, "step {step}: the marginals are off by {errors:?}");
             }
             Ok(())

@@ -207,10 +207,11 @@ impl Population {
         frame: Frame,
     ) -> Self {
         let (network, scales) = (plan.network(), plan.scales());
-        // A plant with few parts can afford to have every pair of faults spelled out, and may need
-        // them to fill its ranking. They add nothing to its probabilities.
-        let faults = if network.mover.len() <= 16 && merge == Merge::Best { 2.8 } else { 1.55 };
-        let joint = (faults * scales.typical_fault).clamp(12.0, 40.0);
+        // A plant with few parts can afford to have every pair of faults spelled out.
+        let faults = if network.mover.len() <= 16 { 2.8 } else { 1.55 };
+        // Sums gather many unlikely ways, so they need more of them where faults are common.
+        let least = if merge == Merge::Sum { 15.0 } else { 12.0 };
+        let joint = (faults * scales.typical_fault).clamp(least, 40.0);
         let single = joint.max(scales.rarest);
         let masked = single + scales.typical_fault.max(ORDINARY);
         let mut slice = Slice::new(plan, states);

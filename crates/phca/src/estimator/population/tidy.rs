@@ -9,7 +9,8 @@ use crate::estimator::cost::{Merge, TIE, weight_of};
 
 /// Steps between looks for rivals that repeat each other.
 const INTERVAL: u64 = 32;
-/// The most territories with which one change of state is carried.
+/// The most territories with which one change of state is carried. Sums get four times as many,
+/// since merging two moves weight between hypotheses.
 const MAX_VARIANTS: usize = 3;
 /// The most sites that rivals may hold in all: so many, and so many more for each unit.
 const ROOM: (usize, usize) = (20_000, 100);
@@ -47,13 +48,15 @@ impl Population {
     }
 
     /// Adds to the leader the weight of rivals that are in its state again. That weight is no gain
-    /// to the rivals that overlap them, which fall behind by as much.
+    /// to the rivals that overlap them, which fall behind by as much. Two that overlap a wide one
+    /// but not each other would fall behind twice, so a wide and heavy one stays a rival.
     fn absorb_rejoined(&mut self) {
         let differences = &self.differences;
-        let rejoined = self
-            .frame
-            .rivals
-            .extract_if(.., |rival| differences.get(rival.difference).changes.is_empty());
+        let rejoined = self.frame.rivals.extract_if(.., |rival| {
+            let difference = differences.get(rival.difference);
+            difference.changes.is_empty()
+                && (difference.sites.len() == 1 || rival.cost > super::ORDINARY)
+        });
         let rejoined: Vec<_> = rejoined.collect();
         let mut gains = Vec::<f64>::new();
         let mut gains_at = FxHashMap::<u32, SmallVec<[usize; 2]>>::default();
@@ -86,6 +89,7 @@ impl Population {
     /// Rivals in the same state differ only in which others they can be combined with.
     fn merge_variants(&mut self) {
         let (differences, rivals) = (&self.differences, &mut self.frame.rivals);
+        let most = if self.merge == Merge::Sum { 4 * MAX_VARIANTS } else { MAX_VARIANTS };
         let mut by_state =
             IndexMap::<&[(u32, u32)], SmallVec<[usize; 2]>, FxBuildHasher>::default();
         by_state.reserve(rivals.len());
@@ -108,7 +112,7 @@ impl Population {
                         .iter()
                         .all(|site| own.binary_search(site).is_ok())
                 };
-                let crowded = kept.len() + 1 >= MAX_VARIANTS && Some(index) != narrowest;
+                let crowded = kept.len() + 1 >= most && Some(index) != narrowest;
                 if crowded || (self.merge == Merge::Best && kept.iter().any(covers)) {
                     let cost = std::mem::replace(&mut rivals[index].cost, f64::INFINITY);
                     rivals[kept[0]].cost = if self.merge == Merge::Sum {
