@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Population, mask};
+use super::{ORDINARY, Population, Rival, mask};
 use crate::estimator::cost::{Merge, TIE, weight_of};
 
 /// Steps between looks for rivals that repeat each other.
@@ -14,7 +14,7 @@ const INTERVAL: u64 = 32;
 const MAX_VARIANTS: usize = 3;
 /// The most sites that rivals may hold in all: so many, and so many more for each unit.
 const ROOM: (usize, usize) = (20_000, 100);
-/// The same for rivals that are further behind than a masked fault.
+/// The same for rivals that are far from the lead.
 const FAR_ROOM: (usize, usize) = (1_500, 6);
 
 impl Population {
@@ -27,7 +27,7 @@ impl Population {
         if self.plan.network().is_exhaustive() {
             return;
         }
-        let crowded = self.size() > 2 * self.frame.tidy_size + 64;
+        let crowded = self.size() > self.frame.tidy_size * 3 / 2 + 64;
         if crowded || self.frame.step.is_multiple_of(INTERVAL) {
             if self.depth == 1 {
                 self.merge_variants();
@@ -54,8 +54,7 @@ impl Population {
         let differences = &self.differences;
         let rejoined = self.frame.rivals.extract_if(.., |rival| {
             let difference = differences.get(rival.difference);
-            difference.changes.is_empty()
-                && (difference.sites.len() == 1 || rival.cost > super::ORDINARY)
+            difference.changes.is_empty() && (difference.sites.len() == 1 || rival.cost > ORDINARY)
         });
         let rejoined: Vec<_> = rejoined.collect();
         let mut gains = Vec::<f64>::new();
@@ -131,33 +130,48 @@ impl Population {
     /// Drops the dearest rivals until the rest fit the room that there is. Room is counted in sites,
     /// since that is what a rival costs to follow.
     fn drop_worst(&mut self) {
-        let units = self.frame.logs.len();
         let scale = self.depth.min(4) * if self.focus.extra > 0.0 { 3 } else { 1 };
-        let sites = |rival: &super::Rival| &self.differences.get(rival.difference).sites;
-        let far = |rival: &super::Rival| rival.cost > self.beams.masked;
-        let mut order: Vec<usize> = (0..self.size())
-            .filter(|&index| !self.is_exhaustive(sites(&self.frame.rivals[index])))
+        let [mut room, mut far_room] = [ROOM, FAR_ROOM]
+            .map(|(least, per_unit)| scale * (least + per_unit * self.frame.logs.len()));
+        let rivals = self.frame.rivals.iter().enumerate();
+        let sized = rivals.map(|(index, rival)| {
+            (index, &self.differences.get(rival.difference).sites, self.is_far(rival))
+        });
+        let mut order: Vec<_> = sized
+            .filter(|(_, sites, _)| !self.is_exhaustive(sites))
+            .map(|(index, sites, far)| (index, sites.len(), far))
             .collect();
-        let [room, far_room] =
-            [ROOM, FAR_ROOM].map(|(least, per_unit)| scale * (least + per_unit * units));
-        let fitting = |order: &[usize]| {
-            let (mut used, mut far_used) = (0, 0);
-            let fits = |rival: &&super::Rival| {
-                used += sites(rival).len();
-                far_used += if far(rival) { sites(rival).len() } else { 0 };
-                used <= room && far_used <= far_room
-            };
-            order.iter().map(|&index| &self.frame.rivals[index]).take_while(fits).count()
+        let held = |only_far: bool| {
+            order.iter().filter(|rival| rival.2 || !only_far).map(|rival| rival.1).sum::<usize>()
         };
-        if fitting(&order) == order.len() {
+        if held(false) <= room && held(true) <= far_room {
             return;
         }
-        order.sort_by(|&a, &b| self.frame.rivals[a].cost.total_cmp(&self.frame.rivals[b].cost));
-        let kept = fitting(&order);
-        let lost = order[kept..].iter().map(|&index| {
-            weight_of(std::mem::replace(&mut self.frame.rivals[index].cost, f64::INFINITY))
-        });
-        self.frame.pruned += libm::log1p(lost.sum());
+        order.sort_by(|a, b| self.frame.rivals[a.0].cost.total_cmp(&self.frame.rivals[b.0].cost));
+        let mut lost = 0.0;
+        for (index, sites, far) in order {
+            let far_sites = if far { sites } else { 0 };
+            if sites <= room && far_sites <= far_room {
+                (room, far_room) = (room - sites, far_room - far_sites);
+            } else {
+                lost +=
+                    weight_of(std::mem::replace(&mut self.frame.rivals[index].cost, f64::INFINITY));
+            }
+        }
+        self.frame.pruned += libm::log1p(lost);
         self.frame.rivals.retain(|rival| rival.cost != f64::INFINITY);
+    }
+
+    /// Under sums, hidden faults grow likely with time, and their unlikely combinations would crowd in.
+    fn is_far(&self, rival: &Rival) -> bool {
+        let (states, leader) = (&self.slice.tables.states, self.slice.states());
+        let other_faults = |&&(unit, state): &&(u32, u32)| {
+            states.fault_class(unit, state) != states.fault_class(unit, leader[unit as usize])
+        };
+        let compound = || {
+            self.differences.get(rival.difference).changes.iter().filter(other_faults).count() > 1
+        };
+        rival.cost > self.beams.masked
+            || (self.merge == Merge::Sum && rival.cost > ORDINARY && compound())
     }
 }

@@ -12,6 +12,7 @@ use super::history::History;
 use super::{Difference, ORDINARY, Population, Rival, mask};
 use crate::compiler::NONE;
 use crate::estimator::combinations::{Cheapest, Picks, overlap};
+use crate::estimator::cost::Merge;
 
 /// The sites that one step's unions may visit in all, for each rival carried.
 const SITES_PER_RIVAL: usize = 8;
@@ -55,7 +56,9 @@ impl Population {
         }
         self.start_unions();
         let focused = if self.focus.extra > 0.0 { FOCUS_SITES } else { 0 };
-        let mut allowance = MIN_SITES + SITES_PER_RIVAL * self.frame.carried + focused;
+        // Under sums there are always more combinations of hidden faults, and only the first matter.
+        let share = if self.merge == Merge::Sum { 4 } else { 1 };
+        let mut allowance = (MIN_SITES + SITES_PER_RIVAL * self.frame.carried) / share + focused;
         let mut close = Vec::new();
         while let Some(Cheapest { value: (members, late), .. }) = self.unions.queue.pop() {
             if allowance == 0 || !self.spend(1) {
