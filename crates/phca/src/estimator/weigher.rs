@@ -1,6 +1,6 @@
 //! The weight of one given trajectory, a step at a time.
 
-use super::slice::{Guide, Slice, States};
+use super::slice::{Choice, Guide, Slice, States};
 use crate::model::LocationId;
 use crate::{Plan, Row};
 
@@ -36,9 +36,9 @@ impl Weigher {
             return f64::NEG_INFINITY;
         }
         let moving = next.map(|next| self.slice.states_of(next)).map_or(0.0, |next| {
-            let distinct =
-                (0..).zip(&self.slice.choices).filter(|(unit, choice)| choice.units[0] == *unit);
-            distinct.map(|(_, choice)| choice.cost_given(&|unit| Some(next[unit as usize]))).sum()
+            Choice::distinct(&self.slice.choices)
+                .map(|choice| choice.cost_given(&|unit| Some(next[unit as usize])))
+                .sum()
         });
         -(self.slice.row_total.get() + moving)
     }

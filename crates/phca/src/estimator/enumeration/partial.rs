@@ -20,8 +20,7 @@ pub struct Partial<'a> {
 impl<'a> Partial<'a> {
     pub fn new(priors: &'a [Prior]) -> Self {
         let best = |(cost, choices): &Prior| {
-            let distinct = (0..).zip(choices).filter(|(unit, choice)| choice.units[0] == *unit);
-            cost + distinct.map(|(_, choice)| choice.cost_given(&|_| None)).sum::<f64>()
+            cost + Choice::distinct(choices).map(|choice| choice.cost_given(&|_| None)).sum::<f64>()
         };
         Self {
             states: vec![None; priors[0].1.len()],

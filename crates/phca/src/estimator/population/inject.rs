@@ -25,8 +25,7 @@ impl Population {
         let marking =
             self.injected.iter().find(|(step, _)| *step == self.frame.step + 1)?.1.clone();
         let choices = self.slice.choices.clone();
-        let distinct = (0..).zip(&choices).filter(|(unit, choice)| choice.units[0] == *unit);
-        self.branch_to(&marking, distinct.map(|(_, choice)| &**choice))
+        self.branch_to(&marking, Choice::distinct(&choices))
     }
 
     /// The rival that takes a marking where the leader takes the best outcome of each choice.

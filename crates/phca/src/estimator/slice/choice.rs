@@ -49,6 +49,14 @@ impl Choice {
         Self { units: units.into(), costs, states, unlisted: None }
     }
 
+    /// Of choices listed by unit, each one once, however many units it has.
+    pub fn distinct(by_unit: &[Arc<Self>]) -> impl Iterator<Item = &Self> {
+        (0..)
+            .zip(by_unit)
+            .filter(|(unit, choice)| choice.units[0] == *unit)
+            .map(|(_, choice)| &**choice)
+    }
+
     /// An outcome's state for each unit.
     pub fn states(&self, outcome: usize) -> &[u32] {
         &self.states[outcome * self.units.len()..][..self.units.len()]
