@@ -4,6 +4,7 @@
 //! order in which each variable is produced before it is read. A *site* is a group of nodes, and is
 //! the grain at which two hypotheses count as touching each other.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Partition, Unit, sites};
@@ -19,7 +20,7 @@ const DENSE_LIMIT: usize = 1 << 10;
 /// A unit with this many threads at once has too many joint moves to list.
 const TEEMING: usize = 7;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Task {
     /// Weighs the outputs of the mechanism with this index.
     Weigh(usize),
@@ -27,7 +28,7 @@ pub(crate) enum Task {
     Move(u32),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Node {
     pub task: Task,
     pub site: u32,
@@ -41,7 +42,7 @@ pub(crate) struct Node {
     pub readings: SmallVec<[SignalId; 2]>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Site {
     pub units: SmallVec<[u32; 2]>,
     pub nodes: SmallVec<[u32; 2]>,
@@ -50,7 +51,7 @@ pub(crate) struct Site {
 }
 
 /// Where a signal's cell goes.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Cell {
     pub slot: u32,
     /// How many values the signal has.
@@ -59,7 +60,7 @@ pub(crate) struct Cell {
     pub empty: u32,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Network {
     pub nodes: Vec<Node>,
     /// Those with units come first.

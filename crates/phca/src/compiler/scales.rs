@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use super::Unit;
 use super::network::{NONE, Network, Task};
 use crate::model::{LocationId, Model};
@@ -10,7 +12,7 @@ use crate::model::{LocationId, Model};
 const MAX_HORIZON: usize = 100;
 
 /// Costs are negative natural logs of weights.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Scales {
     /// The longest delay from a cause to its symptom, in steps.
     pub horizon: usize,

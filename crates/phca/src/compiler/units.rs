@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
 use super::Partition;
 use crate::model::{
@@ -10,7 +11,7 @@ use crate::model::{
 
 /// Locations whose marking is one many-valued variable. Units start and step independently,
 /// given the variables and each other's markings at the step before.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Unit {
     pub part: PartId,
     /// The subtrees that it covers, as [`Stepper::start`] takes them.

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Expr, LocationId, Model, PartId, Scoring, SignalKind, Span, Value, VariableId};
@@ -10,7 +11,7 @@ use super::{Expr, LocationId, Model, PartId, Scoring, SignalKind, Span, Value, V
 pub const MAX_ASSIGNMENTS: usize = 1 << 22;
 
 /// A soft `holds`, or one conjunct of a hard one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Constraint {
     /// What should be true.
     pub condition: Expr,
@@ -28,7 +29,7 @@ pub struct Constraint {
 
 /// Variables that are weighed together, with the constraints that produce them. One with no
 /// outputs only checks its inputs.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Mechanism {
     /// The variables that it produces, sorted.
     pub outputs: Vec<VariableId>,
