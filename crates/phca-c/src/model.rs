@@ -38,8 +38,7 @@ pub unsafe extern "C" fn phca_model_from_plan(
 ) -> Status {
     unsafe {
         make(out, || {
-            let model = store::plan::from_bytes("<memory>", slice(bytes, size, "bytes")?)?;
-            Plan::compile(model).map(Model::new)
+            store::plan::from_bytes("<memory>", slice(bytes, size, "bytes")?).map(Model::new)
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use phca::model::SignalKind;
-use phca::{Diagnostic, Model, language, store};
+use phca::{Diagnostic, Model, Scoring, language, store};
 use pyo3::prelude::*;
 
 use crate::options::{choice, word_for};
@@ -13,17 +13,13 @@ use crate::{raise, worker};
 pub struct Plan(pub phca::Plan);
 
 impl Plan {
-    fn compile(
+    fn make(
         py: Python<'_>,
         scoring: Option<String>,
-        read: impl FnOnce() -> phca::Result<Model> + Send + 'static,
+        make: impl FnOnce(Option<Scoring>) -> phca::Result<phca::Plan> + Send + 'static,
     ) -> PyResult<Self> {
         let scoring = choice("scoring", scoring)?;
-        let plan = worker::run(py, move |_| {
-            let model = read()?;
-            phca::Plan::compile(Model { scoring: scoring.unwrap_or(model.scoring), ..model })
-        })?;
-        plan.map(Self).map_err(raise)
+        worker::run(py, move |_| make(scoring))?.map(Self).map_err(raise)
     }
 }
 
@@ -31,21 +27,25 @@ impl Plan {
 impl Plan {
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf, scoring: Option<String>) -> PyResult<Self> {
-        Self::compile(py, scoring, || store::read_model(path))
+        Self::make(py, scoring, |scoring| store::load(path, scoring))
     }
 
     #[staticmethod]
     fn parse(py: Python<'_>, text: String, scoring: Option<String>) -> PyResult<Self> {
-        Self::compile(py, scoring, move || language::parse("<text>", &text))
+        Self::make(py, scoring, move |scoring| {
+            let mut model = language::parse("<text>", &text)?;
+            model.scoring = scoring.unwrap_or(model.scoring);
+            phca::Plan::compile(model)
+        })
     }
 
     #[new]
     fn from_bytes(py: Python<'_>, bytes: Vec<u8>) -> PyResult<Self> {
-        Self::compile(py, None, move || store::plan::from_bytes("<pickle>", &bytes))
+        Self::make(py, None, move |_| store::plan::from_bytes("<pickle>", &bytes))
     }
 
     fn __getnewargs__(&self, py: Python<'_>) -> (Vec<u8>,) {
-        (py.detach(|| store::plan::to_bytes(self.0.model())),)
+        (py.detach(|| store::plan::to_bytes(&self.0)),)
     }
 
     fn __eq__(&self, other: &Self) -> bool {
@@ -54,11 +54,11 @@ impl Plan {
 
     fn rescored(&self, py: Python<'_>, scoring: String) -> PyResult<Self> {
         let plan = self.0.clone();
-        Self::compile(py, Some(scoring), move || Ok(plan.model().clone()))
+        Self::make(py, Some(scoring), move |scoring| plan.with_scoring(scoring.unwrap_or_default()))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| store::plan::write(self.0.model(), &path)).map_err(raise)
+        py.detach(|| store::plan::write(&self.0, &path)).map_err(raise)
     }
 
     fn name(&self) -> &str {

@@ -38,6 +38,8 @@ pub mod cli;
 pub mod compiler;
 mod error;
 pub mod estimator;
+#[doc(hidden)]
+pub mod internal;
 pub mod language;
 pub mod livingstone;
 pub mod model;

@@ -8,7 +8,7 @@ use crate::error::printable;
 use crate::store::plan;
 use crate::{Diagnostic, Result};
 
-/// Write a model as one checked file, a plan, that every command takes in its place
+/// Compile a model into one file, a plan, that every command loads in its place
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -25,8 +25,8 @@ pub fn run(args: Args) -> Result<()> {
     console::complain(&Diagnostic::render(&model.warnings, &model.sources));
     let path = args.output.unwrap_or_else(|| args.model.model.with_extension(plan::EXTENSION));
     if path.as_os_str() == "-" {
-        return console::write_to(None, |out| out.write_all(&plan::to_bytes(model)));
+        return console::write_to(None, |out| out.write_all(&plan::to_bytes(&compiled)));
     }
-    plan::write(model, &path)?;
+    plan::write(&compiled, &path)?;
     console::print(&printable(&format!("wrote {}\n", path.display())))
 }

@@ -70,9 +70,16 @@ impl Tracker {
         Ok(Self { plan: plan.clone(), options, method, failure: None })
     }
 
-    /// One that uses the solver whatever the model's shape, so that small models can test it.
-    #[doc(hidden)]
-    pub fn by_search(plan: &Plan, options: TrackOptions) -> Result<Self> {
+    /// Has a plan work out all that tracking with the default options will ask of it.
+    pub(crate) fn prepare(plan: &Plan) {
+        if let Ok(Self { method: Method::Search(_), .. }) = Self::new(plan, TrackOptions::default())
+        {
+            plan.encoding().dominance(plan);
+        }
+    }
+
+    /// One that uses the solver whatever the model's shape.
+    pub(crate) fn by_search(plan: &Plan, options: TrackOptions) -> Result<Self> {
         let method = Method::Search(Search::new(plan, options.clone()).into());
         Ok(Self { method, ..Self::new(plan, options)? })
     }

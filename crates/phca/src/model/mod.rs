@@ -2,6 +2,7 @@
 //!
 //! Every part is expanded: ids index the model's vectors, and nothing refers to a component.
 
+mod check;
 mod expr;
 mod location;
 mod marking;

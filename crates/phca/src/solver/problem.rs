@@ -1,12 +1,14 @@
 //! A valued constraint problem: many-valued variables, and clauses that each cost something to break.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Lit, Solution, Variable};
 
 /// The cost of breaking a clause that must hold.
 pub(crate) const HARD: f64 = f64::INFINITY;
 
 /// Variables and clauses. A solution costs the constant, plus the cost of each clause it breaks.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Problem {
     variables: Vec<Variable>,
     /// Each atom's index in `variables`.

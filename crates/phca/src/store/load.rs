@@ -6,21 +6,31 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::plan;
 use crate::{Error, Model, Plan, Result, Scoring, language};
 
-/// Reads and compiles a model. A `scoring` replaces the model's own.
+/// Reads and compiles a `.phca` file or a Livingstone 2 model, or reads a plan that is compiled
+/// already. A `scoring` replaces the model's own.
 pub fn load(path: impl AsRef<Path>, scoring: Option<Scoring>) -> Result<Plan> {
-    let mut model = read_model(path)?;
-    model.scoring = scoring.unwrap_or(model.scoring);
-    Plan::compile(model)
+    let path = path.as_ref();
+    if plan::is_plan(path) {
+        return plan::read(path, |stored| stored.plan(scoring));
+    }
+    let model = read_source(path)?;
+    Plan::compile(Model { scoring: scoring.unwrap_or(model.scoring), ..model })
 }
 
-/// Reads a model, with the files that it refers to.
+/// Reads a model in any form that [`load`] takes, and does not compile it.
 pub fn read_model(path: impl AsRef<Path>) -> Result<Model> {
     let path = path.as_ref();
-    if super::plan::is_plan(path) {
-        return super::plan::read(path);
+    if plan::is_plan(path) {
+        plan::read(path, |stored| Ok(stored.model))
+    } else {
+        read_source(path)
     }
+}
+
+fn read_source(path: &Path) -> Result<Model> {
     if super::livingstone::is_livingstone(path) {
         return super::read_livingstone(path);
     }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use phca::internal::compile_within;
 use phca::{Belief, BeliefOptions, Distinct, Estimator, Plan, Status, TrackOptions, Tracker};
 
 use crate::ensure;
@@ -10,7 +11,7 @@ use crate::track::Past;
 use crate::trial::{Trial, Trials, state_of};
 
 fn factored(trial: &Trial) -> Plan {
-    Plan::compile_within(trial.plan.model().clone(), 0.0).unwrap()
+    compile_within(trial.plan.model().clone(), 0.0).unwrap()
 }
 
 #[test]
@@ -152,7 +153,7 @@ fn many_threads_are_not_multiplied_out() {
 fn last_report(head: &str, each: &str, count: usize, rows: &[&[u16]]) -> phca::Report {
     let copies: String = (0..count).map(|n| each.replace('#', &n.to_string())).collect();
     let model = phca::language::parse("copies.phca", &format!("{head}{copies}")).unwrap();
-    let plan = Plan::compile_within(model, 0.0).unwrap();
+    let plan = compile_within(model, 0.0).unwrap();
     let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
     let mut row = phca::Row::new(plan.model());
     for cells in rows {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use phca::internal::by_search;
 use phca::telemetry::{Log, LogSource, ReadOptions};
 use phca::{Distinct, Estimator, Model, Plan, Report, Row, Scoring, TrackOptions, Tracker};
 use rand::RngExt;
@@ -48,7 +49,7 @@ pub fn still(random: &mut Pcg64) -> String {
 /// Follows the log. What is called exact must be, and nothing may outweigh the truth.
 fn follow(trial: &mut Trial, options: &TrackOptions, must_be_exact: bool) -> Verdict {
     let Trial { plan, trellis, rows, .. } = trial;
-    let mut tracker = Tracker::by_search(plan, options.clone()).map_err(|e| e.to_string())?;
+    let mut tracker = by_search(plan, options.clone()).map_err(|e| e.to_string())?;
     let mut past = Past::new(trellis);
     for (step, row) in rows.iter().enumerate() {
         let place = |why| format!("step {step}: {why}\n  {options:?}");
@@ -140,7 +141,7 @@ fn keep_prunes_as_the_thesis_does() {
     Trials { shape: Plant, seeds: 0..10, rows: 7, corruption: 0.0 }.run("kept", |trial| {
         let Trial { plan, trellis, rows, .. } = trial;
         let options = TrackOptions { horizon: Some(2), keep: Some(3), ..Default::default() };
-        let mut tracker = Tracker::by_search(plan, options.clone()).map_err(|e| e.to_string())?;
+        let mut tracker = by_search(plan, options.clone()).map_err(|e| e.to_string())?;
         let mut past = Past::new(trellis);
         for (step, row) in rows.iter().enumerate() {
             if plan.model().scoring == Scoring::Likelihood || !past.slide(trellis, 2, 3) {
@@ -209,8 +210,7 @@ fn threads_too_many_to_multiply_out_weigh_as_in_the_filter() {
     let plan = Plan::compile(phca::language::parse("job.phca", &text).unwrap()).unwrap();
     assert!(plan.window_size(1).log2_largest_table.is_some() && plan.window_size(1).variables > 30);
     let options = TrackOptions { best: Some(2), ..Default::default() };
-    let mut trackers =
-        [Tracker::new, Tracker::by_search].map(|new| new(&plan, options.clone()).unwrap());
+    let mut trackers = [Tracker::new, by_search].map(|new| new(&plan, options.clone()).unwrap());
     for cells in [[1, 0], [1, 0], [0, 1], [0, 1]] {
         let mut row = Row::new(plan.model());
         ["go", "busy"]

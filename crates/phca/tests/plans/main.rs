@@ -2,10 +2,11 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod tables;
 
 use std::fs;
 
-use common::{case, command, phca, phca_reading, project};
+use common::{case, command, phca, phca_reading};
 use phca::store::{self, plan};
 
 /// A scratch folder, and the path of a file in it.
@@ -20,7 +21,35 @@ fn sample(name: &str) -> String {
 }
 
 fn camera_plan() -> Vec<u8> {
-    plan::to_bytes(&store::read_model(case("camera.phca")).unwrap())
+    plan::to_bytes(&store::load(case("camera.phca"), None).unwrap())
+}
+
+/// A plan's file, taken apart.
+#[derive(Clone)]
+struct Sections {
+    head: Vec<u8>,
+    model: Vec<u8>,
+    compiler: Vec<u8>,
+    seal: Vec<u8>,
+    tables: Vec<u8>,
+}
+
+impl Sections {
+    fn of(bytes: &[u8]) -> Self {
+        let mut rest = bytes[..bytes.len() - 4].to_vec();
+        let head: Vec<u8> = rest.drain(..26).collect();
+        let length = u64::from_le_bytes(head[18..].try_into().unwrap());
+        let model = rest.drain(..length as usize).collect();
+        let compiler =
+            rest.drain(..=rest.iter().position(|&byte| byte == b'\n').unwrap()).collect();
+        Self { head, model, compiler, seal: rest.drain(..4).collect(), tables: rest }
+    }
+
+    /// The file, with a checksum that fits.
+    fn bytes(&self) -> Vec<u8> {
+        let body = [&self.head[..], &self.model, &self.compiler, &self.seal, &self.tables].concat();
+        [&body[..], &crc32fast::hash(&body).to_le_bytes()].concat()
+    }
 }
 
 #[test]
@@ -32,7 +61,8 @@ fn a_plan_stands_in_for_its_model_once_the_text_is_gone() {
     fs::remove_file(&copy).unwrap();
     // A plan is known by its contents, whatever it is called.
     fs::rename(folder.path().join("camera.plan"), &copy).unwrap();
-    let runs: [&[&str]; 4] = [
+    let runs: [&[&str]; 5] = [
+        &["track", &log, "--scoring", "rank"],
         &["track", &log, "--format", "json"],
         &["belief", &log, "--scoring", "consistency"],
         &["check", "--format", "json"],
@@ -59,23 +89,15 @@ fn a_plan_of_the_first_format_still_opens() {
 #[test]
 fn a_models_form_changes_only_with_the_format() {
     let newest = fs::read(sample("format-1.plan")).unwrap();
-    let model = plan::from_bytes("sample", &newest).unwrap();
+    let plan = plan::from_bytes("sample", &newest).unwrap();
     let advice = "raise FORMAT in store/plan.rs, add a sample, and name it here";
-    assert!(plan::to_bytes(&model) == newest, "{advice}");
+    assert!(Sections::of(&plan::to_bytes(&plan)).model == Sections::of(&newest).model, "{advice}");
     // JSON names the fields, so this also notices two that have changed places.
-    assert_eq!(crc32fast::hash(&serde_json::to_vec(&model).unwrap()), 891_533_593, "{advice}");
-}
-
-#[test]
-fn every_kind_of_model_survives_a_plan() {
-    let examples = fs::read_dir(project("examples")).unwrap().map(|entry| entry.unwrap());
-    let examples =
-        examples.map(|entry| entry.path().join(entry.file_name()).with_extension("phca"));
-    let imported = project("crates/phca/tests/livingstone/lamp.xmpl");
-    for path in examples.filter(|path| path.exists()).chain([imported]) {
-        let model = store::read_model(&path).unwrap();
-        assert!(plan::from_bytes("plan", &plan::to_bytes(&model)).unwrap() == model, "{path:?}");
-    }
+    assert_eq!(
+        crc32fast::hash(&serde_json::to_vec(plan.model()).unwrap()),
+        891_533_593,
+        "{advice}"
+    );
 }
 
 #[test]
@@ -113,11 +135,9 @@ fn any_changed_bit_or_missing_end_is_called_damage() {
 
 #[test]
 fn a_later_format_asks_for_a_later_release() {
-    let mut bytes = camera_plan();
-    bytes.truncate(bytes.len() - 4);
-    bytes[14] = 200;
-    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-    let error = plan::from_bytes("plan", &bytes).unwrap_err().to_string();
+    let mut later = Sections::of(&camera_plan());
+    later.head[14] = 200;
+    let error = plan::from_bytes("plan", &later.bytes()).unwrap_err().to_string();
     assert!(error.contains("format 200, which needs a newer phca"), "{error}");
 }
 

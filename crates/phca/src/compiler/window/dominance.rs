@@ -4,6 +4,8 @@
 //! outputs. If all that one switch's outputs affect must pass through another that is no dearer,
 //! the second explains whatever the first does (Siddiqi and Huang's cones, for any model).
 
+use serde::{Deserialize, Serialize};
+
 use super::States;
 use crate::model::{Mechanism, SignalKind};
 use crate::solver::TIE;
@@ -13,7 +15,7 @@ use crate::{Model, Plan, Scoring};
 const MOST_INPUTS: usize = 1 << 10;
 
 /// What the flow of values says about the cheapest explanations.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Dominance {
     /// State variables, each with a value that it has in one of the cheapest explanations, all at once.
     pub settled: Vec<(usize, usize)>,

@@ -17,7 +17,7 @@ pub(crate) use chain::Window;
 use dominance::Dominance;
 pub(crate) use formula::{Writer, any};
 use moves::Move;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use states::States;
 use threads::Threads;
 
@@ -29,7 +29,7 @@ use crate::{Model, Plan, Row};
 const WIDEST: usize = 200;
 
 /// A piece of the problem, with the variables through which it joins the rest.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Template {
     pub problem: Problem,
     pub now: Vec<Variable>,
@@ -38,7 +38,7 @@ pub(crate) struct Template {
 }
 
 /// All that is needed to write any window's problem.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Encoding {
     pub states: States,
     /// The `holds` at one step.
@@ -48,6 +48,7 @@ pub(crate) struct Encoding {
     /// Each state variable's moves, in terms of `step`, which leaves their costs out.
     moves: Vec<Vec<Move>>,
     sizes: Vec<usize>,
+    #[serde(with = "super::once")]
     dominance: OnceLock<Dominance>,
 }
 

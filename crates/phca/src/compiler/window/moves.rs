@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
 
 use super::cost_of;
 use super::formula::Writer;
@@ -17,7 +18,7 @@ use crate::solver::{HARD, Lit, Variable};
 const MOST_MOVES: usize = 2000;
 
 /// Where one value leads while some guards have these truths. A value's cases do not overlap.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Case {
     from: usize,
     guards: Vec<(Expr, bool)>,
@@ -70,7 +71,7 @@ pub(super) fn tabulate(model: &Model, unit: &Unit) -> Option<StateVariable> {
 }
 
 /// A move of one state variable, and a clause that is false just when it is made.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Move {
     pub from: usize,
     pub to: usize,

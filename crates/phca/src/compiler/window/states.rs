@@ -1,6 +1,7 @@
 //! The marking as many-valued variables: one for a unit, or one a primitive where a part's
 //! threads would multiply out to too many markings.
 
+use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use super::formula::{among, any};
@@ -13,7 +14,7 @@ use crate::solver::{Lit, Problem, Variable};
 type Place = (usize, SmallVec<[bool; 8]>);
 
 /// One variable of the state.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct StateVariable {
     /// The primitives that each value marks.
     pub markings: Vec<Marking>,
@@ -28,7 +29,7 @@ pub(crate) struct StateVariable {
 }
 
 /// All the variables of the state.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct States {
     pub variables: Vec<StateVariable>,
     /// The parts that have a variable for each primitive.

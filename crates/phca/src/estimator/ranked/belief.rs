@@ -4,9 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use super::facts::Facts;
-use super::plant::{Cost, DECADE};
 use super::{RankTracker, Want};
+use crate::compiler::flat::{Cost, DECADE, Facts};
 use crate::model::{Expr, LocationId};
 use crate::{BeliefOptions, Distinct, Estimate, Plan, Report, TrackOptions};
 

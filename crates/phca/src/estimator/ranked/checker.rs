@@ -6,10 +6,9 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::facts::{Fact, Facts};
 use super::obstacle::Obstacle;
-use super::plant::Plant;
 use crate::Row;
+use crate::compiler::flat::{Fact, Facts, Plant};
 use crate::model::{SignalId, Value};
 use crate::solver::{Lit, Sat, Solution};
 

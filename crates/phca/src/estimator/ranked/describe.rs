@@ -1,10 +1,9 @@
 //! The search's answers in the model's names.
 
-use super::facts::{Fact, Facts};
-use super::plant::{DECADE, TIE};
 use super::search::{Answers, Search};
 use super::timeline::Node;
 use super::{RankTracker, Taken, WORK};
+use crate::compiler::flat::{DECADE, Fact, Facts, TIE};
 use crate::estimator::Ambiguity;
 use crate::model::LocationId;
 use crate::{Error, Estimate, Fault, Report, Row};

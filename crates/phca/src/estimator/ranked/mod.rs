@@ -7,13 +7,10 @@
 
 mod belief;
 mod checker;
-mod compile;
 mod describe;
-mod facts;
 mod moves;
 mod obstacle;
 mod onsets;
-mod plant;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -24,10 +21,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::compiler::flat::{self, Cost, Facts, NEVER, Plant};
 use crate::model::SignalKind;
 use crate::{Distinct, Error, Plan, Report, Result, Row, Status, TrackOptions, Update};
-use facts::Facts;
-use plant::{Cost, NEVER, Plant};
 use search::{Answers, Goal, Search};
 use timeline::{Node, Timeline};
 
@@ -94,7 +90,7 @@ impl RankTracker {
         if options.keep.is_some() || options.distinct == Distinct::Trajectories {
             return None;
         }
-        let plant = Arc::new(Plant::of(plan.model())?);
+        let plant = plan.flat()?.clone();
         let state = State { line: Timeline::new(&plant), last: None };
         Some(Self { plan: plan.clone(), plant, options: options.clone(), window: WINDOW, state })
     }
@@ -210,7 +206,7 @@ impl RankTracker {
             slack: self
                 .options
                 .within
-                .map_or(NEVER, |ratio| plant::cost(1.0 / ratio).min(NEVER) + plant::TIE),
+                .map_or(NEVER, |ratio| flat::cost(1.0 / ratio).min(NEVER) + flat::TIE),
             distinct: if self.options.distinct == Distinct::States {
                 &plant.all_modes
             } else {

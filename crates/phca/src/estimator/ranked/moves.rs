@@ -1,10 +1,9 @@
 //! The nodes that follow from one: jumps out of a conflict, and exits to the next step.
 
-use super::facts::{Fact, Facts};
 use super::obstacle::Obstacle;
-use super::plant::Jump;
 use super::search::Search;
 use super::timeline::{Arrival, Before, Kind, Node, Task};
+use crate::compiler::flat::{Fact, Facts, Jump};
 
 impl Search<'_> {
     /// Tries each jump of each machine in a conflict.

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::checker::Steering;
-use super::facts::{Fact, Facts};
-use super::plant::{Cost, NEVER, Plant};
+use crate::compiler::flat::{Cost, Fact, Facts, NEVER, Plant};
 
 /// Unless one of some machines pays for a change, a state ends in a conflict.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

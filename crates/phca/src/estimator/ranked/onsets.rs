@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::facts::{Fact, Facts};
-use super::plant::Plant;
 use super::timeline::{Before, Timeline};
+use crate::compiler::flat::{Fact, Facts, Plant};
 
 /// Besides the step before an answer's, onsets are remembered at steps this far apart.
 const REMEMBERED: u64 = 16;

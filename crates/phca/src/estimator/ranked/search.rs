@@ -10,10 +10,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::checker::Slot;
-use super::facts::Facts;
 use super::obstacle::{Obstacle, Obstacles};
-use super::plant::{Cost, NEVER, Plant, TIE};
 use super::timeline::{Kind, Node, Nodes, Task, Timeline};
+use crate::compiler::flat::{Cost, Facts, NEVER, Plant, TIE};
 
 /// The most nodes that are ever tried at one step, besides the leader's.
 const WIDTH: usize = 4096;

@@ -10,10 +10,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use super::checker::{Checker, Slot, Steering};
-use super::facts::Facts;
 use super::obstacle::{Obstacle, Obstacles};
 use super::onsets::Past;
-use super::plant::{Cost, NEVER, Plant};
+use crate::compiler::flat::{Cost, Facts, NEVER, Plant};
 
 /// The rows that can still be reconsidered, and the search over them so far.
 #[derive(Clone, Serialize, Deserialize)]
@@ -122,7 +121,7 @@ pub enum Kind {
     Rival,
     /// To add a jump that nothing calls for to an answer, by its index in [`Jumps::all`].
     ///
-    /// [`Jumps::all`]: super::plant::Jumps::all
+    /// [`Jumps::all`]: crate::compiler::flat::Jumps::all
     Extra(u32),
 }
 

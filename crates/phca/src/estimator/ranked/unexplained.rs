@@ -1,9 +1,9 @@
 //! The fewest readings to set aside when nothing fits a row.
 
 use super::checker::statements;
-use super::plant::NEVER;
 use super::search::Answers;
 use super::{RankTracker, Want};
+use crate::compiler::flat::NEVER;
 use crate::model::{SignalId, SignalKind};
 use crate::solver::{Lit, Optimizer, Work};
 use crate::{Result, Row};

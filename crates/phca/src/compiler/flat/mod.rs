@@ -1,8 +1,13 @@
 //! A flat model under rank scoring, as machines with modes, exits and failures.
 
+mod build;
+mod facts;
+
 use std::ops::Range;
 
-use super::facts::{Fact, Facts};
+pub use facts::{Fact, Facts};
+use serde::{Deserialize, Serialize};
+
 use crate::model::{LocationId, SignalId};
 use crate::solver::{Lit, Problem, Variable};
 
@@ -15,7 +20,8 @@ pub const TIE: Cost = 256;
 /// The cost of what cannot happen. A few can be added without overflow.
 pub const NEVER: Cost = 1 << 60;
 
-/// All that the search needs of a model.
+/// All that the ranked search needs of a model.
+#[derive(Serialize, Deserialize)]
 pub struct Plant {
     pub machines: Vec<Machine>,
     /// Indexed by fact.
@@ -45,6 +51,7 @@ pub struct Plant {
 }
 
 /// A part that is in one mode at a time.
+#[derive(Serialize, Deserialize)]
 pub struct Machine {
     pub modes: Range<Fact>,
     /// The first is for a mode with no rules, which stays whatever happens.
@@ -53,6 +60,7 @@ pub struct Machine {
     pub is_read: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Mode {
     pub location: LocationId,
     pub machine: usize,
@@ -63,7 +71,7 @@ pub struct Mode {
 }
 
 /// A way from one step to the next that depends on the mode or on a guard.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Exit {
     /// None if it stays.
     pub to: Option<Fact>,
@@ -71,7 +79,7 @@ pub struct Exit {
 }
 
 /// Changes of mode that no guard limits.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Jumps {
     /// Cheapest first.
     pub all: Vec<Jump>,
@@ -80,7 +88,7 @@ pub struct Jumps {
     pub cheapest: Vec<Cost>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Jump {
     pub to: Fact,
     pub cost: Cost,

@@ -1,9 +1,8 @@
-//! Compiles a model for the search, if it is of the kind that the search can take.
+//! Compiles a model for the ranked search, if it is of the kind that the search can take.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::facts::{Fact, Facts};
-use super::plant::{Cost, Exit, Jump, Jumps, Machine, Mode, NEVER, Plant, cost};
+use super::{Cost, Exit, Fact, Facts, Jump, Jumps, Machine, Mode, NEVER, Plant, cost};
 use crate::compiler::{Partition, Writer, any};
 use crate::model::{Draw, Expr, LocationId, NEGLIGIBLE, Outcome, SignalId, SignalKind};
 use crate::solver::{Lit, Problem, Variable};
@@ -11,7 +10,7 @@ use crate::{Model, Scoring};
 
 impl Plant {
     /// Compiles a model, unless it is of another kind.
-    pub fn of(model: &Model) -> Option<Self> {
+    pub(in crate::compiler) fn of(model: &Model) -> Option<Self> {
         if !is_flat_and_hard(model) {
             return None;
         }
