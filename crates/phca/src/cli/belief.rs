@@ -1,7 +1,7 @@
 //! `phca belief`.
 
 use super::model::ModelArgs;
-use super::{follow, number};
+use super::{follow, number, work};
 use crate::{Belief, BeliefOptions, Result};
 
 /// Find how likely each fault and each state is now
@@ -22,9 +22,8 @@ pub struct Args {
     #[arg(long, value_name = "STATES", value_parser = number::count)]
     keep: Option<usize>,
 
-    /// The most new hypotheses that one step may try. A step that is cut short says so
-    #[arg(long, value_name = "N")]
-    max_work: Option<u64>,
+    #[command(flatten)]
+    work: work::Args,
 
     #[command(flatten)]
     follow: follow::Args,
@@ -36,7 +35,7 @@ fn alert(text: &str) -> std::result::Result<(String, f64), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { model, best, alert, keep, max_work, follow } = args;
+    let Args { model, best, alert, keep, work: work::Args { max_work }, follow } = args;
     let options = BeliefOptions { best, keep, max_work, alerts: alert };
     let plan = model.compile()?;
     follow.run(plan.model(), false, &|saved| {

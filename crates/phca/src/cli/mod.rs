@@ -24,6 +24,7 @@ mod recorded;
 mod report;
 mod simulate;
 mod track;
+mod work;
 
 use std::ffi::OsString;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::model::ModelArgs;
-use super::{console, input, number};
+use super::{console, input, number, work};
 use crate::analysis::Recording;
 use crate::{Error, Plan, Result, TrackOptions};
 
@@ -29,9 +29,8 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     horizon: Option<usize>,
 
-    /// The most new hypotheses that one step may try
-    #[arg(long, value_name = "N")]
-    max_work: Option<u64>,
+    #[command(flatten)]
+    work: work::Args,
 
     #[command(flatten)]
     input: input::Args,
@@ -50,7 +49,7 @@ impl Args {
             let (name, rows) = (&recording.name, recording.len());
             return Err(Error::new(format!("{name}: there is no step {step} in {rows} rows")));
         }
-        let Self { best, horizon, max_work, .. } = *self;
+        let Self { best, horizon, work: work::Args { max_work }, .. } = *self;
         Ok((plan, recording, TrackOptions { best, horizon, max_work, ..TrackOptions::default() }))
     }
 }

@@ -1,7 +1,7 @@
 //! `phca track`.
 
 use super::model::ModelArgs;
-use super::{follow, number};
+use super::{follow, number, work};
 use crate::{Distinct, Result, TrackOptions, Tracker};
 
 /// Find the likeliest histories: what went wrong, and when
@@ -30,16 +30,24 @@ pub struct Args {
     #[arg(long, value_name = "STATES", value_parser = number::count)]
     keep: Option<usize>,
 
-    /// The most new hypotheses that one step may try. A step that is cut short says so
-    #[arg(long, value_name = "N")]
-    max_work: Option<u64>,
+    #[command(flatten)]
+    work: work::Args,
 
     #[command(flatten)]
     follow: follow::Args,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { model, best, within, distinct, horizon, keep, max_work, follow } = args;
+    let Args {
+        model,
+        best,
+        within,
+        distinct,
+        horizon,
+        keep,
+        work: work::Args { max_work },
+        follow,
+    } = args;
     let options = TrackOptions { best, within, horizon, distinct, keep, max_work };
     let plan = model.compile()?;
     follow.run(plan.model(), distinct != Distinct::Faults, &|saved| {

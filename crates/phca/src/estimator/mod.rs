@@ -10,6 +10,7 @@ mod enumeration;
 mod filter;
 mod follower;
 mod options;
+mod past;
 mod population;
 mod ranked;
 mod report;

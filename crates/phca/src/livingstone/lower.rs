@@ -88,18 +88,7 @@ impl Lowering<'_> {
         let name = self.network.name(mode);
         let name = name.strip_suffix(".mode").map_or_else(|| format!("{name}_mode"), String::from);
         let Type { name: type_name, values } = &self.network.types[attribute.type_id];
-        let location = |name: String, parent: Option<LocationId>, end: LocationId| Location {
-            name,
-            part,
-            parent,
-            end,
-            fault: false,
-            generated: false,
-            starts: Vec::new(),
-            rules: Vec::new(),
-            holds: Vec::new(),
-            span,
-        };
+        let location = |name, parent, end| Location::new(name, part, parent, end, span);
         self.model.locations.push(location(name.clone(), None, body + 1 + values.len()));
         for (index, value) in values.iter().enumerate() {
             self.model.locations.push(location(

@@ -30,6 +30,20 @@ pub struct Location {
     pub span: Span,
 }
 
+impl Location {
+    /// A written mode with nothing in it yet.
+    pub(crate) fn new(
+        name: String,
+        part: PartId,
+        parent: Option<LocationId>,
+        end: LocationId,
+        span: Span,
+    ) -> Self {
+        let (starts, rules, holds) = Default::default();
+        Self { name, part, parent, end, fault: false, generated: false, starts, rules, holds, span }
+    }
+}
+
 /// A guarded way out of a location.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rule {

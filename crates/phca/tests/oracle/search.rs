@@ -12,7 +12,7 @@ use rand_pcg::Pcg64;
 use serde_json::Value as Json;
 
 use crate::generate::Shape::{Plant, Still, Tangle};
-use crate::track::{KINDS, Past};
+use crate::track::{KINDS, Past, follow_with};
 use crate::trial::{Trial, Trials, Verdict, feed, same_figures};
 use crate::{common, ensure};
 
@@ -48,32 +48,21 @@ pub fn still(random: &mut Pcg64) -> String {
 
 /// Follows the log. What is called exact must be, and nothing may outweigh the truth.
 fn follow(trial: &mut Trial, options: &TrackOptions, must_be_exact: bool) -> Verdict {
-    let Trial { plan, trellis, rows, .. } = trial;
-    let mut tracker = by_search(plan, options.clone()).map_err(|e| e.to_string())?;
-    let mut past = Past::new(trellis);
-    for (step, row) in rows.iter().enumerate() {
-        let place = |why| format!("step {step}: {why}\n  {options:?}");
-        let fed = feed(&mut tracker, trellis, &past.layers[step], row).map_err(place)?;
-        let Some((report, row)) = fed else { break };
-        past.push(trellis, row);
-        let summed = plan.model().scoring == Scoring::Likelihood;
-        ensure!(report.exact || summed || !must_be_exact, "{}", place("not exact".into()));
+    let summed = trial.plan.model().scoring == Scoring::Likelihood;
+    follow_with(by_search, trial, options, |past, trellis, report| {
+        let step = past.rows.len() - 1;
+        ensure!(report.exact || summed || !must_be_exact, "not exact");
         if report.exact {
-            past.check(trellis, options, &report).map_err(place)?;
+            past.check(trellis, options, report)?;
         }
         let best = past.weights(trellis, &TrackOptions::default(), step)[0];
-        ensure!(
-            report.estimates[0].log_weight <= Some(best + 1e-6),
-            "{}",
-            place("too heavy".into())
-        );
+        ensure!(report.estimates[0].log_weight <= Some(best + 1e-6), "too heavy");
         if report.exact && options.limit() > 1 {
             let all = TrackOptions { within: Some(1.0), ..Default::default() };
-            check_group(&report, past.weights(trellis, &all, step).len(), options)
-                .map_err(place)?;
+            check_group(report, past.weights(trellis, &all, step).len(), options)?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 fn check_group(report: &Report, tied: usize, options: &TrackOptions) -> Verdict {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use phca::{Distinct, Estimate, Estimator, Report, Row, TrackOptions, Tracker};
+use phca::{Distinct, Estimate, Estimator, Plan, Report, Row, TrackOptions, Tracker};
 
 use crate::ensure;
 use crate::generate::Shape::{self, Plant, Tangle};
@@ -113,23 +113,37 @@ impl Past {
     }
 }
 
-/// Follows the log, and checks the estimates on every `stride`th row and the last.
-fn follow(trial: &mut Trial, options: &TrackOptions, stride: usize) -> Verdict {
-    let Trial { plan, trellis, rows, .. } = trial;
-    let mut tracker = Tracker::new(plan, options.clone()).map_err(|error| error.to_string())?;
+/// Feeds a trial's log to a tracker, and shows `check` each report with the log until then.
+pub fn follow_with(
+    new: fn(&Plan, TrackOptions) -> phca::Result<Tracker>,
+    Trial { plan, trellis, rows, .. }: &mut Trial,
+    options: &TrackOptions,
+    check: impl Fn(&Past, &mut Trellis, &Report) -> Verdict,
+) -> Verdict {
+    let mut tracker = new(plan, options.clone()).map_err(|error| error.to_string())?;
     let mut past = Past::new(trellis);
     for (step, row) in rows.iter().enumerate() {
         let place = |why| format!("step {step}: {why}\n  {options:?}");
         let fed = feed(&mut tracker, trellis, &past.layers[step], row).map_err(place)?;
         let Some((report, row)) = fed else { break };
         past.push(trellis, row);
-        if step % stride == 0 || step + 1 == rows.len() {
-            past.check(trellis, options, &report).map_err(place)?;
-        }
-        let covered = options.horizon.is_some_and(|horizon| horizon + 1 >= rows.len());
-        ensure!(report.exact || !covered, "{}", place("a covered log is not exact".into()));
+        check(&past, trellis, &report).map_err(place)?;
     }
     Ok(())
+}
+
+/// Follows the log, and checks the estimates on every `stride`th row and the last.
+fn follow(trial: &mut Trial, options: &TrackOptions, stride: usize) -> Verdict {
+    let rows = trial.rows.len();
+    follow_with(Tracker::new, trial, options, |past, trellis, report| {
+        let step = past.rows.len() - 1;
+        if step % stride == 0 || step + 1 == rows {
+            past.check(trellis, options, report)?;
+        }
+        let covered = options.horizon.is_some_and(|horizon| horizon + 1 >= rows);
+        ensure!(report.exact || !covered, "a covered log is not exact");
+        Ok(())
+    })
 }
 
 fn whole_log(shape: Shape, seeds: std::ops::Range<u64>, corruption: f64) {

@@ -10,7 +10,7 @@ use crate::{Model, Scoring};
 
 impl Plant {
     /// Compiles a model, unless it is of another kind.
-    pub(in crate::compiler) fn of(model: &Model) -> Option<Self> {
+    pub fn of(model: &Model) -> Option<Self> {
         if !is_flat_and_hard(model) {
             return None;
         }

@@ -117,6 +117,13 @@ impl Plant {
         facts.chosen(modes).unwrap_or(modes.start)
     }
 
+    /// The sorted marking that has these modes.
+    pub fn marking(&self, modes: &Facts) -> Vec<LocationId> {
+        let mut marking: Vec<_> = modes.iter().map(|mode| self.modes[mode].location).collect();
+        marking.sort_unstable();
+        marking
+    }
+
     /// The facts with one machine in another mode, and with this exit or none.
     pub fn with(&self, facts: &Facts, mode: Fact, exit: Option<Fact>) -> Facts {
         let (mut changed, machine) = (facts.clone(), &self.machines[self.modes[mode].machine]);

@@ -3,7 +3,7 @@
 use super::Encoding;
 use super::formula::Writer;
 use super::moves::outlook;
-use crate::model::{LocationId, SignalKind, Span};
+use crate::model::{Constraint, LocationId, SignalKind};
 use crate::solver::{Lit, Problem, Solution, Variable};
 use crate::{Plan, Row};
 
@@ -99,7 +99,7 @@ impl<'a> Window<'a> {
 
     /// Adds a row's commands and the hard constraints alone, each of which applies only while
     /// its literal is true.
-    pub fn add_switched_row(&mut self, row: &Row) -> Vec<(Lit, Span)> {
+    pub fn add_switched_row(&mut self, row: &Row) -> Vec<(Lit, &'a Constraint)> {
         let model = self.plan.model();
         let mut writer = Writer::new(&self.encoding.states, &self.encoding.sizes);
         for (id, signal) in model.signals.iter().enumerate() {
@@ -114,11 +114,11 @@ impl<'a> Window<'a> {
             let marked = constraint.location.map_or(Lit::TRUE, |location| writer.marked(location));
             let (switch, holds) = (writer.problem.flag(), writer.name(&constraint.condition));
             writer.problem.require([!switch, !marked, holds]);
-            switches.push((switch, constraint.span));
+            switches.push((switch, constraint));
         }
         let bound = writer.now.iter().copied().zip(self.states[self.last()].clone());
         let images = self.problem.embed(&writer.problem, bound, 1.0);
-        switches.into_iter().map(|(switch, span)| (switch.under(&images), span)).collect()
+        switches.into_iter().map(|(switch, own)| (switch.under(&images), own)).collect()
     }
 
     /// Adds a stage that the last one steps to, under the last row added.

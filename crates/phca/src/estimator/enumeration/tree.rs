@@ -70,20 +70,13 @@ impl<'a> Tree<'a> {
             if charged.contains(node) || refuted(&partial) {
                 continue;
             }
+            charged.push(*node);
             // The search walks into the conflict, so that each way out of it is opened.
-            for &(unit, state) in states {
+            for (unit, state) in states.clone() {
                 if partial.states[unit as usize].is_none() {
-                    at = Some(Self::branch(
-                        &mut self.nodes,
-                        &mut self.open,
-                        &mut partial,
-                        at,
-                        (unit, Some(state)),
-                        penalty,
-                    )?);
+                    at = Some(self.branch(&mut partial, at, (unit, Some(state)), penalty)?);
                 }
             }
-            charged.push(*node);
             penalty += cost;
             if penalty == f64::INFINITY {
                 return None;
@@ -91,14 +84,7 @@ impl<'a> Tree<'a> {
         }
         for unit in 0..partial.states.len() as u32 {
             if partial.states[unit as usize].is_none() {
-                at = Some(Self::branch(
-                    &mut self.nodes,
-                    &mut self.open,
-                    &mut partial,
-                    at,
-                    (unit, None),
-                    penalty,
-                )?);
+                at = Some(self.branch(&mut partial, at, (unit, None), penalty)?);
             }
         }
         Some((partial.states.iter().flatten().copied().collect(), partial.bound()))
@@ -106,13 +92,13 @@ impl<'a> Tree<'a> {
 
     /// Gives a unit the state named, or else its best, and opens a node for each other state.
     fn branch(
-        nodes: &mut Vec<(Option<usize>, u32, u32)>,
-        open: &mut BinaryHeap<Cheapest<Option<usize>>>,
+        &mut self,
         partial: &mut Partial,
         parent: Option<usize>,
         (unit, state): (u32, Option<u32>),
         penalty: f64,
     ) -> Option<usize> {
+        let Self { nodes, open, .. } = self;
         let options = partial.options(unit);
         let taken =
             state.or(options.iter().min_by(|a, b| a.1.total_cmp(&b.1)).map(|option| option.0));

@@ -79,6 +79,6 @@ impl RankTracker {
         let weight = |cost: Cost| libm::exp10(-((cost - least) as f64) / DECADE);
         let total: f64 = found.iter().map(|&(_, cost)| weight(cost)).sum();
         let shares = found.into_iter().map(|(modes, cost)| (modes, weight(cost) / total));
-        (taken.heading(step, &answers), shares.collect())
+        (self.heading(step, &taken, &answers), shares.collect())
     }
 }

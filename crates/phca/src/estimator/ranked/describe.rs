@@ -1,12 +1,13 @@
 //! The search's answers in the model's names.
 
-use super::search::{Answers, Search};
+use super::search::Answers;
 use super::timeline::Node;
-use super::{RankTracker, Taken, WORK};
+use super::{RankTracker, Taken};
 use crate::compiler::flat::{DECADE, Fact, Facts, TIE};
 use crate::estimator::Ambiguity;
+use crate::estimator::describe::heading;
 use crate::model::LocationId;
-use crate::{Error, Estimate, Fault, Report, Row};
+use crate::{Estimate, Fault, Report};
 
 impl RankTracker {
     pub(super) fn describe(&mut self, step: u64, taken: &Taken, answers: &Answers) -> Report {
@@ -20,7 +21,7 @@ impl RankTracker {
             |modes: &Facts| modes.among(&self.plant.faults).iter().map(|f| self.name(f)).collect();
         let tied = answers.found.iter().take_while(|(_, node)| node.cost <= least);
         let tied: Vec<_> = tied.map(|(modes, _)| faults(modes)).collect();
-        let heading = taken.heading(step, answers);
+        let heading = self.heading(step, taken, answers);
         Report {
             exact: !heading.bounded && last <= floor,
             estimates,
@@ -31,23 +32,8 @@ impl RankTracker {
 
     fn estimate(&mut self, step: u64, modes: &Facts, node: Node) -> Estimate {
         let past = self.state.line.past(&self.plant, step, node.origin, modes);
-        let stretches = past.0.iter().map(|stretch| Fault {
-            location: self.name(stretch.fault).into(),
-            since: Some(stretch.since),
-            until: stretch.until,
-        });
-        let mut stretches: Vec<_> = stretches.collect();
-        stretches.sort_unstable();
-        let (faults, cleared) = stretches.into_iter().partition(|fault| fault.until.is_none());
-        let rank = node.cost as f64 / DECADE;
-        Estimate {
-            // A plain negation would write a healthy plant's weight as -0.
-            log_weight: Some(0.0 - rank * std::f64::consts::LN_10),
-            rank: Some(rank.round() as u32),
-            faults,
-            cleared,
-            ..self.present(modes)
-        }
+        let cost = node.cost as f64 / DECADE * std::f64::consts::LN_10;
+        self.present(modes).with_past(self.plan.model(), cost, past.named(|fault| self.name(fault)))
     }
 
     /// An estimate with only its marking and its faults.
@@ -71,12 +57,7 @@ impl RankTracker {
             .line
             .retrace(plant, last, node.origin, modes)
             .take(horizon.saturating_add(1));
-        let marking = |modes: Facts| {
-            let mut marking: Vec<_> = modes.iter().map(|mode| plant.modes[mode].location).collect();
-            marking.sort_unstable();
-            marking
-        };
-        let mut window: Vec<_> = steps.map(marking).collect();
+        let mut window: Vec<_> = steps.map(|modes| plant.marking(&modes)).collect();
         window.reverse();
         window
     }
@@ -85,25 +66,8 @@ impl RankTracker {
         &self.plan.model().locations[self.plant.modes[mode].location].name
     }
 
-    /// The error when nothing fits a row that has only its commands.
-    pub(super) fn stuck(&mut self, commands: &Row) -> Error {
-        let (model, line) = (self.plan.model(), &mut self.state.line);
-        let (step, slot) = (line.next(), line.checker.slot(&self.plant, commands));
-        Search::new(&self.plant, line, step).carry(1, WORK);
-        let arrival = line.layer(step).arrivals.iter().min_by_key(|arrival| arrival.cost);
-        let modes = arrival.map_or(&self.plant.start.0, |arrival| &arrival.modes).clone();
-        let conflict =
-            line.checker.check(&self.plant, slot, &modes).map(|found| found.machines.clone());
-        let blamed = conflict.into_iter().flatten().map(|machine| {
-            let mode = self.plant.modes[self.plant.mode(&modes, machine as usize)].location;
-            let location = &model.locations[mode];
-            let span = location.holds.first().map_or(location.span, |holds| holds.span);
-            format!("those of {} ({}), ", location.name, span.place(&model.sources))
-        });
-        Error::new(format!(
-            "the model is stuck at step {step}: whatever is read, these constraints cannot all \
-             hold: {}those that apply in every mode",
-            blamed.collect::<String>()
-        ))
+    /// A report with no estimates yet.
+    pub(super) fn heading(&self, step: u64, taken: &Taken, answers: &Answers) -> Report {
+        heading(self.plan.model(), step, &taken.conflict, taken.hurried || answers.hurried)
     }
 }

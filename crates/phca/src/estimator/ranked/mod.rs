@@ -21,8 +21,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::conflict::without;
+use super::describe::status;
 use crate::compiler::flat::{self, Cost, Facts, NEVER, Plant};
-use crate::model::SignalKind;
+use crate::model::{SignalId, SignalKind};
 use crate::{Distinct, Error, Plan, Report, Result, Row, Status, TrackOptions, Update};
 use search::{Answers, Goal, Search};
 use timeline::{Node, Timeline};
@@ -79,7 +81,7 @@ struct State {
 struct Taken {
     /// The row without the readings in `conflict`.
     row: Row,
-    conflict: Vec<String>,
+    conflict: Vec<SignalId>,
     leader: (Facts, Node),
     hurried: bool,
 }
@@ -101,13 +103,14 @@ impl RankTracker {
         let (line, (modes, leader)) = (&mut self.state.line, &taken.leader);
         let (step, slot) = (line.next(), line.checker.slot(&self.plant, &taken.row));
         line.push(&self.plant, slot, modes.clone(), *leader);
-        if taken.hurried && taken.status() == Status::Unexplained {
+        if taken.hurried && status(&taken.conflict) == Status::Unexplained {
             // Readings may have been set aside wrongly, so nothing later is proven either.
             line.floor = 0;
         }
-        let outline = |taken: &Taken| (taken.status(), taken.leader.0.among(&self.plant.faults));
+        let outline =
+            |taken: &Taken| (status(&taken.conflict), taken.leader.0.among(&self.plant.faults));
         let changed = self.state.last.as_ref().map(outline) != Some(outline(&taken));
-        let update = Update { step, status: taken.status(), changed };
+        let update = Update { step, status: status(&taken.conflict), changed };
         self.state.last = Some(taken);
         Ok(update)
     }
@@ -143,16 +146,12 @@ impl RankTracker {
         let whole = self.completed(row);
         self.make_room();
         let whole_answers = self.answer(&whole, want);
-        let (row, answers) = match whole_answers.found.is_empty() {
-            false => (whole.clone(), whole_answers),
+        let (conflict, answers) = match whole_answers.found.is_empty() {
+            false => (Vec::new(), whole_answers),
             true => self.relax(&whole, want, whole_answers.hurried)?,
         };
-        let signals = self.plan.model().signals.iter().enumerate();
-        let set_aside = signals.filter(|&(id, _)| row.get(id) != whole.get(id));
-        let mut conflict: Vec<_> = set_aside.map(|(_, signal)| signal.name.clone()).collect();
-        conflict.sort_unstable();
         let (leader, hurried) = (answers.found[0].clone(), answers.hurried);
-        Ok((Taken { row, conflict, leader, hurried }, answers))
+        Ok((Taken { row: without(&whole, &conflict), conflict, leader, hurried }, answers))
     }
 
     /// The row with each command that is not sent at its default.
@@ -231,17 +230,5 @@ impl RankTracker {
         if line.checker.size() as u64 > 4 * self.window {
             line.tidy();
         }
-    }
-}
-
-impl Taken {
-    /// A report with no estimates yet.
-    fn heading(&self, step: u64, answers: &Answers) -> Report {
-        let (conflict, bounded) = (self.conflict.clone(), self.hurried || answers.hurried);
-        Report { step, status: self.status(), bounded, conflict, ..Report::default() }
-    }
-
-    fn status(&self) -> Status {
-        if self.conflict.is_empty() { Status::Explained } else { Status::Unexplained }
     }
 }

@@ -1,40 +1,11 @@
 //! When each fault of an answer began: the search puts it as late as it can be, and this as early.
 
-use serde::{Deserialize, Serialize};
-
 use super::timeline::{Before, Timeline};
 use crate::compiler::flat::{Fact, Facts, Plant};
+use crate::estimator::past::Past;
 
 /// Besides the step before an answer's, onsets are remembered at steps this far apart.
 const REMEMBERED: u64 = 16;
-
-/// The latest stretch of each fault that has been marked, in the order of their modes.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Past(pub Vec<Stretch>);
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Stretch {
-    pub fault: Fact,
-    pub since: u64,
-    /// The first step without it, if there has been one.
-    pub until: Option<u64>,
-}
-
-impl Past {
-    fn extend(&mut self, plant: &Plant, step: u64, modes: &Facts) {
-        for stretch in self.0.iter_mut().filter(|stretch| !modes.has(stretch.fault)) {
-            stretch.until.get_or_insert(step);
-        }
-        for fault in modes.among(&plant.faults).iter() {
-            let fresh = Stretch { fault, since: step, until: None };
-            match self.0.binary_search_by_key(&fault, |stretch| stretch.fault) {
-                Ok(at) if self.0[at].until.is_some() => self.0[at] = fresh,
-                Ok(_) => {}
-                Err(at) => self.0.insert(at, fresh),
-            }
-        }
-    }
-}
 
 impl Timeline {
     /// The faults in the history that ends at `last` in these modes, from this arrival.
@@ -56,7 +27,7 @@ impl Timeline {
             }
         };
         for (step, state) in path.into_iter().rev() {
-            past.extend(plant, step, &state.1);
+            past.extend(step, &state.1.among(&plant.faults).iter().collect::<Vec<_>>());
             if step + 1 == last || step % REMEMBERED == 0 || step == self.first {
                 self.size += 1;
                 self.layer_mut(step).pasts.insert(state, past.clone());

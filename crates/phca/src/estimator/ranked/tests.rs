@@ -327,7 +327,10 @@ fn a_stuck_model_names_the_step_and_the_mode() {
     let mut tracker = RankTracker::new(&plan, &TrackOptions::default()).unwrap();
     tracker.step(&Row::new(plan.model())).unwrap();
     let error = tracker.step(&Row::new(plan.model())).unwrap_err().to_string();
-    assert!(error.contains("step 1") && error.contains("p.B (stuck:2)"), "{error}");
+    assert!(
+        ["step 1", "`p.B`", "stuck:1", "stuck:2"].iter().all(|part| error.contains(part)),
+        "{error}"
+    );
 }
 
 #[test]

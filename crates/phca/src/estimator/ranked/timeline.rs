@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::checker::{Checker, Slot, Steering};
 use super::obstacle::{Obstacle, Obstacles};
-use super::onsets::Past;
 use crate::compiler::flat::{Cost, Facts, NEVER, Plant};
+use crate::estimator::past::Past;
 
 /// The rows that can still be reconsidered, and the search over them so far.
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,12 +1,14 @@
 //! The fewest readings to set aside when nothing fits a row.
 
 use super::checker::statements;
-use super::search::Answers;
-use super::{RankTracker, Want};
+use super::search::{Answers, Search};
+use super::{RankTracker, WORK, Want};
+use crate::compiler::Window;
 use crate::compiler::flat::NEVER;
+use crate::estimator::conflict::{Concessions, shrink, stuck_at, without};
 use crate::model::{SignalId, SignalKind};
-use crate::solver::{Lit, Optimizer, Work};
-use crate::{Result, Row};
+use crate::solver::Lit;
+use crate::{Error, Result, Row};
 
 /// How many sets of readings are tried in order of size, before settling for a minimal one.
 const ATTEMPTS: usize = 64;
@@ -25,74 +27,68 @@ impl RankTracker {
         others.map(|mode| !self.plant.literals[mode]).collect()
     }
 
-    /// The row without a smallest set of its readings such that something fits it, and what does.
+    /// A smallest set of the row's readings without which something fits it, and what does.
     /// `unsure` says that it is not proven that nothing fits the whole row.
     pub(super) fn relax(
         &mut self,
         row: &Row,
         want: Want,
         mut unsure: bool,
-    ) -> Result<(Row, Answers)> {
-        let (mut problem, mut readings, mut flags) =
-            (self.plant.problem.clone(), Vec::new(), Vec::new());
+    ) -> Result<(Vec<SignalId>, Answers)> {
+        let mut problem = self.plant.problem.clone();
         self.unreachable().into_iter().for_each(|lit| problem.require([lit]));
-        for (signal, lit) in statements(&self.plant, row, 0..row.cells().len()) {
-            if let SignalKind::Command { .. } = self.plan.model().signals[signal].kind {
-                problem.require([lit]);
-                continue;
-            }
-            let set_aside = problem.variable(2);
-            problem.require([lit, set_aside.is(1)]);
-            problem.prefer([set_aside.is(0)], 1.0);
-            readings.push(signal);
-            flags.push(set_aside);
-        }
-        let without = |signals: &[SignalId]| {
-            let mut rest = row.clone();
-            signals.iter().for_each(|&signal| rest.set(signal, None));
-            rest
-        };
+        let signals = &self.plan.model().signals;
+        let (commands, readings): (Vec<_>, Vec<_>) = statements(&self.plant, row, 0..signals.len())
+            .partition(|&(id, _)| matches!(signals[id].kind, SignalKind::Command { .. }));
+        commands.into_iter().for_each(|(_, sent)| problem.require([sent]));
         // Of the smallest sets, those that let the leader stand come first, and the cheapest wins.
         let (leader, least) = self.leader();
-        let slight = 0.5 / self.plant.machines.len() as f64;
-        leader.iter().for_each(|mode| problem.prefer([self.plant.literals[mode]], slight));
-        let mut optimizer = Optimizer::new(&problem);
-        let (mut ceiling, mut cheapest) = (f64::INFINITY, None::<(Row, Answers)>);
+        let favoured: Vec<Lit> = leader.iter().map(|mode| self.plant.literals[mode]).collect();
+        let mut concessions = Concessions::new(problem, &readings, &favoured);
+        let mut cheapest = None::<(Vec<SignalId>, Answers)>;
         for _ in 0..ATTEMPTS {
-            let Some(solution) = optimizer.best(ceiling, &mut Work::unlimited()) else { break };
-            optimizer.exclude(&solution, &flags);
-            let chosen = readings.iter().zip(&flags).filter(|(_, flag)| solution.holds(flag.is(1)));
-            let chosen: Vec<_> = chosen.map(|(&signal, _)| signal).collect();
+            let size = cheapest.as_ref().map(|(known, _)| known.len());
+            let Some(chosen) = concessions.next(size) else { break };
             // The whole row has been tried.
             if chosen.is_empty() {
                 continue;
             }
-            let rest = without(&chosen);
-            let answers = self.answer(&rest, want);
+            let answers = self.answer(&without(row, &chosen), want);
             let cost = answers.least();
             unsure |= answers.hurried;
             if cost < cheapest.as_ref().map_or(NEVER, |(_, known)| known.least()) {
-                (ceiling, cheapest) = (chosen.len() as f64 + 0.75, Some((rest, answers)));
+                cheapest = Some((chosen, answers));
             }
             if cost <= least || (unsure && cheapest.is_some()) {
                 break;
             }
         }
-        if let Some((rest, answers)) = cheapest {
-            return Ok((rest, Answers { hurried: unsure, ..answers }));
+        if let Some((chosen, answers)) = cheapest {
+            return Ok((chosen, Answers { hurried: unsure, ..answers }));
         }
-        let mut rest = without(&readings);
-        let mut answers = self.answer(&rest, want);
+        let mut chosen: Vec<SignalId> = readings.iter().map(|&(id, _)| id).collect();
+        let mut answers = self.answer(&without(row, &chosen), want);
         if answers.found.is_empty() {
-            return Err(self.stuck(&rest));
+            return Err(self.stuck(row));
         }
-        for &signal in &readings {
-            rest.set(signal, row.get(signal));
-            match self.answer(&rest, want) {
-                more if more.found.is_empty() => rest.set(signal, None),
-                more => answers = more,
+        shrink(&mut chosen, |rest| {
+            let more = self.answer(&without(row, rest), want);
+            let fits = !more.found.is_empty();
+            if fits {
+                answers = more;
             }
-        }
-        Ok((rest, Answers { hurried: true, ..answers }))
+            Some(fits)
+        });
+        Ok((chosen, Answers { hurried: true, ..answers }))
+    }
+
+    /// The error when nothing fits a row's commands. It says what the cheapest marking breaks.
+    fn stuck(&mut self, row: &Row) -> Error {
+        let (step, line) = (self.state.line.next(), &mut self.state.line);
+        Search::new(&self.plant, line, step).carry(1, WORK);
+        let arrival = line.layer(step).arrivals.iter().min_by_key(|arrival| arrival.cost);
+        let marking = self.plant.marking(arrival.map_or(&self.plant.start.0, |first| &first.modes));
+        let state = self.plan.encoding().states.encode(&marking);
+        stuck_at(self.plan.model(), step, Window::new(&self.plan, &[(&state, 0.0)], 0), row)
     }
 }

@@ -1,8 +1,8 @@
 //! What to set aside when no trajectory fits a row.
 
 use super::{Search, session};
+use crate::estimator::conflict::{Concessions, stuck_at, without};
 use crate::model::{SignalId, SignalKind};
-use crate::solver::{HARD, Lit, Optimizer, Problem, Sat, Work};
 use crate::{Error, Result};
 
 impl Search {
@@ -10,26 +10,23 @@ impl Search {
     pub(super) fn set_aside(&mut self) -> Result<Vec<SignalId>> {
         let model = self.plan.model();
         let last = self.memory.entries.len() - 1;
-        let row = &mut self.memory.entries[last].row;
+        let whole = self.memory.entries[last].row.clone();
         let mut readings = Vec::new();
         for (id, signal) in model.signals.iter().enumerate() {
-            if let (SignalKind::Reading { noise: 0.0 }, Some(read)) = (signal.kind, row.get(id)) {
+            if let (SignalKind::Reading { noise: 0.0 }, Some(read)) = (signal.kind, whole.get(id)) {
                 readings.push((id, read));
-                row.set(id, None);
+                self.memory.entries[last].row.set(id, None);
             }
         }
         let window = session::window(&self.plan, &self.memory, self.has_stages(), usize::MAX);
-        let agrees = |&(id, read): &(SignalId, u16)| -> Lit {
-            window.values[model.signals[id].variable].is(read.into())
+        let right = |&(id, read): &(SignalId, u16)| {
+            (id, window.values[model.signals[id].variable].is(read.into()))
         };
-        let mut problem: Problem = window.problem.hard_part();
-        readings.iter().for_each(|reading| problem.prefer([agrees(reading)], 1.0));
-        let solution = Optimizer::new(&problem).best(HARD, &mut Work::unlimited());
-        let solution = solution.ok_or_else(|| self.stuck())?;
-        let (kept, aside): (Vec<_>, Vec<_>) =
-            readings.iter().partition(|r| solution.holds(agrees(r)));
-        kept.iter().for_each(|&&(id, read)| self.memory.entries[last].row.set(id, Some(read)));
-        Ok(aside.into_iter().map(|&(id, _)| id).collect())
+        let readings: Vec<_> = readings.iter().map(right).collect();
+        let aside = Concessions::new(window.problem.hard_part(), &readings, &[]).next(None);
+        let aside = aside.ok_or_else(|| self.stuck())?;
+        self.memory.entries[last].row = without(&whole, &aside);
+        Ok(aside)
     }
 
     /// The error for a last row that nothing fits, even with its readings set aside.
@@ -39,19 +36,6 @@ impl Search {
         if self.has_stages() && last > 0 {
             window.add_step();
         }
-        let switches = window.add_switched_row(&self.memory.entries[last].row);
-        let mut sat = Sat::of(&window.problem);
-        let assumed: Vec<Lit> = switches.iter().map(|&(switch, _)| switch).collect();
-        sat.allows(&assumed);
-        let blamed = switches.iter().filter(|(switch, _)| sat.core().contains(switch));
-        let step = self.memory.steps;
-        let message =
-            format!("the model is stuck at step {step}: no marking fits, whatever is read");
-        let note = |&(_, span)| {
-            crate::Diagnostic::error(span, "this constraint is one that cannot be met")
-        };
-        let notes: Vec<_> = blamed.take(8).map(note).collect();
-        let notes = crate::Diagnostic::render(&notes, &self.plan.model().sources);
-        Error::new(format!("{message}\n{notes}").trim_end())
+        stuck_at(self.plan.model(), self.memory.steps, window, &self.memory.entries[last].row)
     }
 }

@@ -1,12 +1,12 @@
 //! A search's report.
 
-use super::memory::{Found, Stretch};
+use super::memory::Found;
 use super::{DEFAULT_WORK, Search};
 use crate::estimator::Ambiguity;
 use crate::estimator::describe::heading;
 use crate::model::LocationId;
 use crate::solver::{TIE, Work};
-use crate::{Distinct, Estimate, Fault, Report, Scoring};
+use crate::{Distinct, Estimate, Report};
 
 /// The most names in all the markings that one report lists under `within`.
 const MOST_NAMES: usize = 10_000_000;
@@ -131,28 +131,13 @@ impl Search {
     /// An estimate, but for its marking.
     fn history(&self, found: &Found) -> Estimate {
         let model = self.plan.model();
-        let named = |Stretch { fault, since, until }| Fault {
-            location: model.locations[fault].name.clone(),
-            since: Some(since),
-            until,
-        };
-        let stretches = self.stretches(found, found.states.len() - 1);
-        let mut faults: Vec<Fault> = stretches.into_iter().map(named).collect();
-        faults.sort_unstable();
-        let (faults, cleared) = faults.into_iter().partition(|fault| fault.until.is_none());
         let trajectory = (self.options.distinct == Distinct::Trajectories).then(|| {
             self.markings(found).iter().map(|marking| model.marking_names(marking)).collect()
         });
-        let rank = libm::round(found.cost / std::f64::consts::LN_10) as u32;
-        Estimate {
-            log_weight: Some(0.0 - found.cost),
-            rank: (model.scoring == Scoring::Rank).then_some(rank),
-            hazards: self.hazards(found),
-            faults,
-            cleared,
-            trajectory,
-            ..Estimate::default()
-        }
+        let past = self.past(found, found.states.len() - 1);
+        let faults = past.named(|fault| &model.locations[fault].name);
+        Estimate { hazards: self.hazards(found), trajectory, ..Estimate::default() }
+            .with_past(model, found.cost, faults)
     }
 }
 

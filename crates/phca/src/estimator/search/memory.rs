@@ -2,25 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::estimator::past::Past;
 use crate::model::{LocationId, SignalId, Value};
 use crate::solver::Optimizer;
 use crate::{Row, Status};
-
-/// The latest stretch for which a fault was marked.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Stretch {
-    pub fault: LocationId,
-    pub since: u64,
-    /// The first step at which it was no longer marked.
-    pub until: Option<u64>,
-}
 
 /// A state that the window can begin in, with the best way there.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Origin {
     pub state: Vec<u16>,
     pub cost: f64,
-    pub stretches: Vec<Stretch>,
+    pub past: Past,
 }
 
 /// A trajectory through the window.

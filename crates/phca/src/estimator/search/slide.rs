@@ -1,8 +1,9 @@
 //! Keeping memory bounded: the oldest rows give way to the states that they best lead to.
 
 use super::Search;
-use super::memory::{Found, Origin, Stretch};
+use super::memory::{Found, Origin};
 use super::session::{Key, Session};
+use crate::estimator::past::Past;
 use crate::solver::{HARD, Work};
 
 /// How many transitions are reconsidered when the caller leaves it open.
@@ -59,7 +60,7 @@ impl Search {
             };
             let state = found.states[stage].clone();
             if cost < HARD && origins.iter().all(|known| known.state != state) {
-                origins.push(Origin { state, cost, stretches: self.stretches(&found, stage) });
+                origins.push(Origin { state, cost, past: self.past(&found, stage) });
             }
         }
         if summed || !session.is_proven() {
@@ -76,22 +77,13 @@ impl Search {
         }
     }
 
-    /// Each fault's latest stretch in a trajectory, up to a stage.
-    pub(super) fn stretches(&self, found: &Found, stage: usize) -> Vec<Stretch> {
+    /// A trajectory's faults, up to a stage.
+    pub(super) fn past(&self, found: &Found, stage: usize) -> Past {
         let origin = self.memory.origins.get(found.origin);
-        let mut stretches = origin.map(|origin| origin.stretches.clone()).unwrap_or_default();
+        let mut past = origin.map(|origin| origin.past.clone()).unwrap_or_default();
         for (state, step) in found.states[..=stage].iter().zip(self.memory.first..) {
-            let faults = self.plan.encoding().states.faults(state);
-            for stretch in stretches.iter_mut().filter(|s| !faults.contains(&s.fault)) {
-                stretch.until.get_or_insert(step);
-            }
-            for fault in faults {
-                stretches.retain(|stretch| stretch.fault != fault || stretch.until.is_none());
-                if stretches.iter().all(|stretch| stretch.fault != fault) {
-                    stretches.push(Stretch { fault, since: step, until: None });
-                }
-            }
+            past.extend(step, &self.plan.encoding().states.faults(state));
         }
-        stretches
+        past
     }
 }

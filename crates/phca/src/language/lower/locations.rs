@@ -29,18 +29,7 @@ impl<'a> Lowering<'a> {
     ) -> Option<LocationId> {
         self.spend(size_of::<Location>() + 64 + name.len(), span)?;
         let id = self.model.locations.len();
-        self.model.locations.push(Location {
-            name,
-            part,
-            parent,
-            end: id + 1,
-            fault: false,
-            generated: false,
-            starts: Vec::new(),
-            rules: Vec::new(),
-            holds: Vec::new(),
-            span,
-        });
+        self.model.locations.push(Location::new(name, part, parent, id + 1, span));
         Some(id)
     }
 

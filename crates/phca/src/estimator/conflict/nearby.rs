@@ -1,10 +1,11 @@
-//! Finds the fewest readings to set aside when nothing explains a row.
+//! Conflicts found by trying a row without the readings near each violation.
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::combinations::combinations;
+use super::{shrink, unmet, without};
 use crate::compiler::{NONE, Task};
+use crate::estimator::combinations::combinations;
 use crate::model::SignalId;
 use crate::{Diagnostic, Error, Plan, Result, Row};
 
@@ -14,7 +15,7 @@ const MAX_SUSPECTS: usize = 24;
 const MAX_SETS: usize = 2_500;
 
 /// What came of trying a row.
-pub(super) struct Attempt {
+pub(in crate::estimator) struct Attempt {
     /// The nodes that the best hypothesis still violates.
     pub violated: Vec<u32>,
     /// Whether the step's allowance of work is spent.
@@ -23,7 +24,7 @@ pub(super) struct Attempt {
 
 /// Empties cells of `row` until it fits, and returns their signals. The last call of `attempt` is
 /// with the row as it is left. It fails if the row does not fit even with no readings.
-pub(super) fn smallest_conflict(
+pub(in crate::estimator) fn smallest_conflict(
     plan: &Plan,
     step: u64,
     row: &mut Row,
@@ -81,19 +82,11 @@ pub(super) fn smallest_conflict(
             conflict = set;
         }
     }
-    let mut runs = vec![conflict.clone()];
-    // Readings go back wherever they can, by halves, since most of a long list is innocent.
-    while let Some(run) = runs.pop().filter(|_| !tired && conflict.len() > 1) {
-        let rest: Vec<SignalId> =
-            conflict.iter().copied().filter(|signal| !run.contains(signal)).collect();
-        let result = attempt(&without(&whole, &rest));
+    shrink(&mut conflict, |rest| {
+        let result = (!tired).then(|| attempt(&without(&whole, rest)))?;
         tired = result.tired;
-        if result.violated.is_empty() {
-            conflict = rest;
-        } else if run.len() > 1 {
-            runs.extend(run.chunks(run.len().div_ceil(2)).map(Vec::from));
-        }
-    }
+        Some(result.violated.is_empty())
+    });
     *row = without(&whole, &conflict);
     attempt(row);
     Ok(conflict)
@@ -108,12 +101,6 @@ fn subsets(signals: &[SignalId]) -> Vec<Vec<SignalId>> {
 
 fn helps(attempt: Attempt, violations: usize) -> bool {
     attempt.violated.len() < violations
-}
-
-fn without(row: &Row, signals: &[SignalId]) -> Row {
-    let mut row = row.clone();
-    signals.iter().for_each(|&signal| row.set(signal, None));
-    row
 }
 
 /// The readings in a row that are linked to a node, nearest first.
@@ -143,31 +130,21 @@ fn nearest_readings(plan: &Plan, node: u32, row: &Row) -> Vec<SignalId> {
 
 fn stuck(plan: &Plan, step: u64, violated: &[u32]) -> Error {
     let model = plan.model();
-    let mut diagnostics = Vec::new();
+    let mut causes = Vec::new();
     for &node in violated {
         match plan.network().nodes[node as usize].task {
             Task::Weigh(mechanism) => {
-                let hard = plan.mechanisms()[mechanism]
-                    .constraints
-                    .iter()
-                    .filter(|constraint| constraint.probability >= 1.0);
-                let message = format!(
-                    "the model is stuck at step {step}: whatever is read, these constraints cannot all hold"
-                );
-                diagnostics
-                    .extend(hard.map(|constraint| Diagnostic::error(constraint.span, &message)));
+                let constraints = plan.mechanisms()[mechanism].constraints.iter();
+                let hard = constraints.filter(|constraint| constraint.probability >= 1.0);
+                causes.extend(hard.map(|constraint| unmet(model, constraint)));
             }
             Task::Move(unit) => {
                 let part = &model.parts[plan.units()[unit as usize].part];
-                let message = format!(
-                    "the model is stuck at step {step}: `{}` enters a composite whose `start` marks nothing",
-                    part.name
-                );
-                diagnostics.push(Diagnostic::error(part.span, message));
+                let message =
+                    format!("`{}` enters a composite whose `start` marks nothing", part.name);
+                causes.push(Diagnostic::error(part.span, message));
             }
         }
     }
-    diagnostics.dedup();
-    diagnostics.truncate(8);
-    Error::from_diagnostics(&diagnostics, &model.sources)
+    super::stuck(model, step, causes)
 }
