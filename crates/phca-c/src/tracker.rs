@@ -139,7 +139,7 @@ pub unsafe extern "C" fn phca_step(tracker: *mut Tracker, update: *mut Update) -
         tracker.taken.clear();
         tracker.taken.extend(tracker.samples.iter_mut().filter_map(Option::take));
         tracker.sampler.row(&tracker.taken, &mut tracker.row);
-        let phca::Update { step, status, changed } =
+        let phca::Update { step, status, changed, .. } =
             tracker.estimate(|estimator, row| estimator.step(row))?;
         if !update.is_null() {
             let explained = status == phca::Status::Explained;

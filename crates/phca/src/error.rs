@@ -22,7 +22,7 @@ impl Error {
     }
 
     /// An error that shows each diagnostic under its source line.
-    pub fn from_diagnostics(diagnostics: &[Diagnostic], sources: &[Source]) -> Self {
+    pub(crate) fn from_diagnostics(diagnostics: &[Diagnostic], sources: &[Source]) -> Self {
         Self(Diagnostic::render(diagnostics, sources))
     }
 }
@@ -38,6 +38,7 @@ impl std::error::Error for Error {}
 /// Whether a diagnostic stops compilation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Severity {
     /// The model cannot be used.
     Error,
@@ -47,6 +48,7 @@ pub enum Severity {
 
 /// A fault in a model's text.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Diagnostic {
     /// Whether it stops compilation.
     pub severity: Severity,
@@ -60,18 +62,18 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// An error at `span`.
-    pub fn error(span: Span, message: impl Into<String>) -> Self {
+    pub(crate) fn error(span: Span, message: impl Into<String>) -> Self {
         Self { severity: Severity::Error, message: message.into(), hint: None, span }
     }
 
     /// A warning at `span`.
-    pub fn warning(span: Span, message: impl Into<String>) -> Self {
+    pub(crate) fn warning(span: Span, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(span, message) }
     }
 
     /// Adds the fix.
     #[must_use]
-    pub fn hint(self, hint: impl Into<String>) -> Self {
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 
@@ -171,4 +173,15 @@ impl<'a> Files<'a> for Excerpt<'a> {
 pub(crate) fn printable(text: &str) -> String {
     let shown = |c: char| if c.is_control() && c != '\n' { '\u{fffd}' } else { c };
     text.chars().filter(|&c| c != '\r').map(shown).collect()
+}
+
+/// The end of a message about an unknown name: the known one that is most like it, if any. One
+/// that it is the start or the end of comes first, since people leave off a part or a mode.
+pub(crate) fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a String>) -> String {
+    let name = name.to_lowercase();
+    let nearest = known.min_by_key(|known| {
+        let known = known.to_lowercase();
+        (!known.starts_with(&name) && !known.ends_with(&name), strsim::osa_distance(&name, &known))
+    });
+    nearest.map_or(String::new(), |nearest| format!("; the nearest is `{nearest}`"))
 }

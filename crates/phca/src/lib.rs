@@ -29,15 +29,18 @@
 //! | Print reports as the command does | [`output`] |
 //! | Make logs | [`simulation`] |
 //! | Explain a diagnosis, or study a design | [`analysis`], [`picture`] |
+//! | Look at a model's parts and signals | [`model`] |
+//!
+//! Later releases may add fields to the structs of options, so end each with `..Default::default()`.
 
 #![warn(missing_docs)]
 
 pub mod analysis;
 #[doc(hidden)]
 pub mod cli;
-pub mod compiler;
+mod compiler;
 mod error;
-pub mod estimator;
+mod estimator;
 #[doc(hidden)]
 pub mod internal;
 pub mod language;
@@ -50,10 +53,10 @@ mod solver;
 pub mod store;
 pub mod telemetry;
 
-pub use compiler::Plan;
+pub use compiler::{Plan, WindowSize};
 pub use error::{Diagnostic, Error, Result, Severity};
 pub use estimator::{
-    Belief, BeliefOptions, Distinct, Estimate, Estimator, Fault, Report, Status, TrackOptions,
-    Tracker, Update,
+    Alert, Ambiguity, Belief, BeliefOptions, DEFAULT_BEST, Distinct, Estimate, Estimator, Fault,
+    FaultSets, Report, Status, TrackOptions, Tracker, Update,
 };
 pub use model::{Model, Row, Scoring};

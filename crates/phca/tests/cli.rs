@@ -116,6 +116,26 @@ fn a_stuck_model_names_the_step_and_the_line() {
 }
 
 #[test]
+fn no_command_writes_over_what_it_reads() {
+    let texts = [("door.phca", "observe open: bool;"), ("door.csv", "open\n1\n")];
+    let (_folder, [model, log]) = scratch(texts);
+    for command in ["draw", "analyze", "simulate", "import"] {
+        assert!(phca(&[command, &model, "-o", &model]).refusal().contains("overwritten"));
+    }
+    for command in ["explain", "report", "export"] {
+        assert!(phca(&[command, &model, &log, "-o", &log]).refusal().contains("overwritten"));
+    }
+    phca(&["track", &model, &log]).success();
+}
+
+#[test]
+fn common_slips_get_a_hint() {
+    let swapped = phca(&["track", &case("camera.csv"), &case("camera.phca")]).refusal();
+    assert!(swapped.contains("the model comes first"), "{swapped}");
+    assert!(camera("explain", &["--why-not", "low"]).refusal().contains("`battery.Low`"));
+}
+
+#[test]
 fn bad_options_and_missing_files_are_refused() {
     for option in ["--best=0", "--keep=0", "--within=0.5", "--within=nan", "--horizon=-1"] {
         assert!(camera("track", &[option]).refusal().contains("invalid value"));

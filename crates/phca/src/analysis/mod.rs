@@ -1,7 +1,7 @@
 //! Why a diagnosis holds, and what a model can and cannot tell.
 //!
 //! The tracker says what happened. Questions of what *could* happen go to the solver, on the few
-//! steps and the piece of the model that bear on them: see `logic`.
+//! steps and the piece of the model that bear on them.
 
 mod design;
 mod explain;

@@ -28,5 +28,5 @@ pub fn run(args: Args) -> Result<()> {
         return console::write_to(None, |out| out.write_all(&plan::to_bytes(&compiled)));
     }
     plan::write(&compiled, &path)?;
-    console::print(&printable(&format!("wrote {}\n", path.display())))
+    console::print(&printable(&format!("Wrote {}\n", path.display())))
 }

@@ -17,7 +17,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
 
-    /// The log, or - for standard input. Several are merged by time
+    /// The log's file, or - for standard input. Several are merged by time
     #[arg(value_name = "LOG", required = true, value_hint = clap::ValueHint::FilePath)]
     logs: Vec<PathBuf>,
 
@@ -30,7 +30,7 @@ pub struct Args {
     step: Option<u64>,
 
     /// Write to this file, whose name toulbar2 wants to end in .cfn [default: standard output]
-    #[arg(long, short, value_name = "FILE")]
+    #[arg(long, short, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     output: Option<PathBuf>,
 
     #[command(flatten)]

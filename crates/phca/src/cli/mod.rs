@@ -19,6 +19,7 @@ mod input;
 mod livingstone;
 mod model;
 mod number;
+mod overwrite;
 mod progress;
 mod recorded;
 mod report;
@@ -28,14 +29,20 @@ mod work;
 
 use std::ffi::OsString;
 
-use clap::Parser;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+
+use crate::{Error, Result};
 
 /// The exit status for input that was refused.
 const BAD_INPUT: u8 = 2;
 
 /// Tells what is wrong with a machine, and since when
 #[derive(Parser)]
-#[command(name = "phca", version)]
+#[command(
+    name = "phca",
+    version,
+    after_help = "To begin, run `phca init`. It writes a model and a log to try."
+)]
 enum Command {
     Check(check::Args),
     Track(track::Args),
@@ -55,15 +62,29 @@ enum Command {
 
 /// Runs the command that `arguments` name, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Command::try_parse_from(arguments) {
-        Ok(command) => command,
+    let matches = match Command::command().try_get_matches_from(arguments) {
+        Ok(matches) => matches,
         Err(usage) => {
             // Help and the version come this way too, and may go to a closed pipe.
             let _ = usage.print();
             return if usage.use_stderr() { BAD_INPUT } else { 0 };
         }
     };
-    let result = match command {
+    match dispatch(&matches) {
+        Ok(()) => 0,
+        Err(error) if error == console::closed() => 0,
+        Err(error) => {
+            console::complain(&error.to_string());
+            BAD_INPUT
+        }
+    }
+}
+
+fn dispatch(matches: &ArgMatches) -> Result<()> {
+    let command =
+        Command::from_arg_matches(matches).map_err(|usage| Error::new(usage.to_string()))?;
+    matches.subcommand().map_or(Ok(()), |(_, arguments)| overwrite::refuse(arguments))?;
+    match command {
         Command::Check(args) => check::run(args),
         Command::Track(args) => track::run(args),
         Command::Belief(args) => belief::run(args),
@@ -78,13 +99,5 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Livingstone(args) => livingstone::run(args),
         Command::Init(args) => init::run(args),
         Command::Completions(args) => completions::run(args),
-    };
-    match result {
-        Ok(()) => 0,
-        Err(error) if error == console::closed() => 0,
-        Err(error) => {
-            console::complain(&error.to_string());
-            BAD_INPUT
-        }
     }
 }

@@ -6,7 +6,7 @@ use crate::{Model, Plan, Result, Scoring, store};
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
-    /// The model's file
+    /// A .phca file, a compiled plan or a Livingstone 2 model
     #[arg(value_name = "MODEL", value_hint = clap::ValueHint::FilePath)]
     pub model: PathBuf,
 

@@ -117,24 +117,6 @@ impl Args {
                 "`{name}@{step}` is past the log's end: raise --steps"
             )));
         }
-        let files = [
-            Some(&self.model.model),
-            self.commands.as_ref(),
-            self.output.as_ref(),
-            self.truth.as_ref(),
-        ];
-        let real = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        for (index, written) in files.iter().enumerate().skip(2) {
-            let Some(written) = written.filter(|path| path.is_file() || !path.exists()) else {
-                continue;
-            };
-            if files[..index].iter().flatten().any(|other| real(other) == real(written)) {
-                return Err(Error::new(format!(
-                    "{}: it is named twice, and would be overwritten",
-                    written.display()
-                )));
-            }
-        }
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The sets of faults that tie with the leader.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Ambiguity {
     /// How many sets there are, in decimal digits, since it can pass any machine integer.
     pub count: String,

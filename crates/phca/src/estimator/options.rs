@@ -10,6 +10,7 @@ pub const DEFAULT_BEST: usize = 5;
 /// What two estimates must differ in.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Distinct {
     /// The set of faults marked now.
     #[default]

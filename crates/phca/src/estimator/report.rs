@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// What a step did, without the cost of a whole report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Update {
     /// The row's number, from 0.
     pub step: u64,
@@ -29,6 +30,7 @@ pub enum Status {
 
 /// The best explanations of a log so far.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Report {
     /// The row's number, from 0.
     pub step: u64,
@@ -63,6 +65,7 @@ pub struct Report {
 
 /// One explanation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Estimate {
     /// Track only: the natural log of the trajectory's weight from step 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -90,6 +93,7 @@ pub struct Estimate {
 
 /// A fault in an explanation.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Fault {
     /// Its full name.
     pub location: String,
@@ -103,6 +107,7 @@ pub struct Fault {
 
 /// A probability that crossed its threshold.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Alert {
     /// The location or hazard.
     pub location: String,

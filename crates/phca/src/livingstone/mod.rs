@@ -1,6 +1,7 @@
-//! The models and scenario scripts of NASA's Livingstone 2 (L2).
+//! The models of NASA's Livingstone 2 (L2), and the scenario scripts that the command runs.
 //!
-//! Both of L2's formats are read into one `Network`, which is lowered to an ordinary [`Model`].
+//! Either of L2's formats becomes an ordinary [`Model`]. [`store::load`](crate::store::load) reads
+//! them from files.
 
 mod l2;
 mod lower;

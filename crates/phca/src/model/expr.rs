@@ -6,6 +6,7 @@ use super::{LocationId, Value, VariableId};
 
 /// A condition. Front ends bound its depth, so that it is safe to walk by recursion.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Expr {
     /// `true` or `false`.
     Constant(bool),
@@ -52,7 +53,7 @@ impl Expr {
     }
 
     /// The conditions directly inside it.
-    pub fn operands(&self) -> &[Self] {
+    pub(crate) fn operands(&self) -> &[Self] {
         match self {
             Self::Not(inner) => std::slice::from_ref(inner),
             Self::And(operands) | Self::Or(operands) => operands,
@@ -62,7 +63,7 @@ impl Expr {
     }
 
     /// Calls `visit` on it and on every condition inside it.
-    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+    pub(crate) fn walk(&self, visit: &mut impl FnMut(&Self)) {
         visit(self);
         self.operands().iter().for_each(|operand| operand.walk(visit));
     }
@@ -94,7 +95,7 @@ impl Expr {
     }
 
     /// Its conjuncts, however they are bracketed. Anything else is its own only conjunct.
-    pub fn conjuncts(&self) -> Vec<&Self> {
+    pub(crate) fn conjuncts(&self) -> Vec<&Self> {
         match self {
             Self::And(all) => all.iter().flat_map(Self::conjuncts).collect(),
             _ => vec![self],

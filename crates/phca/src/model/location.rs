@@ -6,6 +6,7 @@ use super::{Expr, LocationId, PartId, Span};
 
 /// A mode or a fault: composite if it has children, else primitive.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Location {
     /// Its full name, as results give it. A body has its part's name.
     pub name: String,
@@ -46,6 +47,7 @@ impl Location {
 
 /// A guarded way out of a location.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Rule {
     /// When it applies.
     pub guard: Expr,
@@ -60,6 +62,7 @@ pub type Draw = Vec<Outcome>;
 
 /// One result of a draw.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Outcome {
     /// The locations entered together. `end` has none.
     pub targets: Vec<LocationId>,
@@ -69,6 +72,7 @@ pub struct Outcome {
 
 /// A constraint: hard if its probability is 1, else soft.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Holds {
     /// What should be true.
     pub condition: Expr,

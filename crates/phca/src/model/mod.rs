@@ -1,6 +1,15 @@
 //! A model as plain data, and the one definition of how it steps and weighs.
 //!
 //! Every part is expanded: ids index the model's vectors, and nothing refers to a component.
+//! [`language`](crate::language) and [`store`](crate::store) make models. You may change a model's
+//! numbers before [`Plan::compile`](crate::Plan::compile), which refuses any that are out of range.
+//!
+//! ```
+//! let model = phca::language::parse("tank.phca", "type Level = low | high; observe level: Level;")?;
+//! let level = &model.signals[model.signal("level").unwrap()];
+//! assert_eq!(model.values(level.variable), ["low", "high"]);
+//! # Ok::<(), phca::Error>(())
+//! ```
 
 mod check;
 mod expr;
@@ -23,6 +32,7 @@ pub(crate) use step::*;
 pub(crate) use weigh::*;
 
 use crate::Diagnostic;
+use crate::error::suggestion;
 
 /// An index into [`Model::types`].
 pub type TypeId = usize;
@@ -39,6 +49,7 @@ pub type Value = u16;
 
 /// A machine and its software, as a probabilistic hierarchical constraint automaton.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Model {
     /// How trajectories are weighed.
     pub scoring: Scoring,
@@ -67,6 +78,7 @@ pub struct Model {
 /// How a trajectory is weighed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Scoring {
     /// True probabilities: hidden values are summed over.
     #[default]
@@ -79,6 +91,7 @@ pub enum Scoring {
 
 /// A finite domain.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Type {
     /// Its name.
     pub name: String,
@@ -88,6 +101,7 @@ pub struct Type {
 
 /// A quantity that takes a value at each step and has no memory.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Variable {
     /// Its full name.
     pub name: String,
@@ -101,6 +115,7 @@ pub struct Variable {
 
 /// One instance of a component.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Part {
     /// Its full name.
     pub name: String,
@@ -120,6 +135,7 @@ pub struct Part {
 
 /// A named condition on the marking and the variables of one step.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Hazard {
     /// Its full name.
     pub name: String,
@@ -143,6 +159,14 @@ impl Model {
     /// The location with this full name.
     pub fn location(&self, name: &str) -> Option<LocationId> {
         self.locations.iter().position(|location| !location.generated && location.name == name)
+    }
+
+    /// The mode or fault with this full name, or a message that offers the nearest.
+    pub(crate) fn mode_or_fault(&self, name: &str) -> Result<LocationId, String> {
+        self.location(name).filter(|&id| self.locations[id].parent.is_some()).ok_or_else(|| {
+            let written = self.locations.iter().filter(|l| l.parent.is_some() && !l.generated);
+            format!("`{name}` is no mode or fault{}", suggestion(name, written.map(|l| &l.name)))
+        })
     }
 
     /// A location and all that is inside it.

@@ -5,6 +5,17 @@ use serde::{Deserialize, Serialize};
 use super::{Model, SignalId, Value};
 
 /// One step of a log: a value or nothing for each of a model's signals.
+///
+/// A value is an index into its type. To fill rows from names or numbers, use a
+/// [`Sampler`](crate::telemetry::Sampler).
+///
+/// ```
+/// let model = phca::language::parse("tank.phca", "type Level = low | high; observe level: Level;")?;
+/// let (level, mut row) = (model.signal("level").unwrap(), phca::Row::new(&model));
+/// assert_eq!(row.get(level), None);
+/// row.set(level, Some(1)); // high
+/// # Ok::<(), phca::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Row {
     cells: Vec<Value>,
@@ -19,13 +30,13 @@ impl Row {
         Self { cells: vec![Self::EMPTY; model.signals.len()] }
     }
 
-    /// A signal's value.
+    /// A signal's value. It panics if there is no such signal.
     #[inline]
     pub fn get(&self, signal: SignalId) -> Option<Value> {
         Some(self.cells[signal]).filter(|&cell| cell != Self::EMPTY)
     }
 
-    /// Sets or empties a signal's cell.
+    /// Sets or empties a signal's cell. It panics if there is no such signal.
     #[inline]
     pub fn set(&mut self, signal: SignalId, value: Option<Value>) {
         self.cells[signal] = value.unwrap_or(Self::EMPTY);

@@ -6,6 +6,7 @@ use super::{Value, VariableId};
 
 /// A variable that a log gives.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Signal {
     /// Its name, which is also its variable's.
     pub name: String,
@@ -34,6 +35,7 @@ pub enum SignalKind {
 
 /// How samples in telemetry become a signal's values.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Sampling {
     /// Rising thresholds that turn a number into a value. Empty if it takes no numbers.
     pub bands: Vec<f64>,
@@ -50,19 +52,20 @@ pub struct Sampling {
 impl Sampling {
     /// The band that a number is in. A number on a threshold is in the upper one.
     #[inline]
-    pub fn band(&self, number: f64) -> usize {
+    pub(crate) fn band(&self, number: f64) -> usize {
         self.bands.partition_point(|&threshold| threshold <= number)
     }
 
     /// The value of a band.
     #[inline]
-    pub fn band_value(&self, band: usize) -> Value {
+    pub(crate) fn band_value(&self, band: usize) -> Value {
         self.band_values.get(band).copied().unwrap_or(band as Value)
     }
 }
 
 /// How a signal keeps its last value between samples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Hold {
     /// For how many steps after the sample's own. `None` is for ever.
     pub steps: Option<u64>,
@@ -90,10 +93,10 @@ pub enum Quantity {
 
 impl Quantity {
     /// The most steps that a window may span.
-    pub const MAX_WINDOW: usize = 10_000;
+    pub(crate) const MAX_WINDOW: usize = 10_000;
 
     /// Calls `visit` on it and on every quantity inside it.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+    pub(crate) fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         let operands = match self {
             Self::Column(_) | Self::Constant(_) => &[],
@@ -107,6 +110,7 @@ impl Quantity {
 
 /// Arithmetic on two numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Operator {
     /// `a + b`.
     Add,

@@ -24,23 +24,31 @@ pub fn write(page: &mut Page, report: &Report) {
     if let Some(leader) = report.estimates.first().filter(|leader| !leader.faults.is_empty()) {
         page.label(page::BAD, "leader").list(leader.faults.iter().map(|f| &f.location)).end_line();
     }
+    let mut width = page::widest(report.hazards.keys());
     if let Some(marginals) = &report.marginals {
-        ranked(page, "suspect", marginals, report.estimates.len());
+        width = ranked(page, "suspect", marginals, report.estimates.len(), width);
     }
-    ranked(page, "hazard", &report.hazards, usize::MAX);
+    ranked(page, "hazard", &report.hazards, usize::MAX, width);
     if let Some(pruned) = report.pruned.filter(|&pruned| pruned > 0.0) {
         page.label(page::FAINT, "pruned");
         page.put(page::FAINT, &format!("{} of the probability", percent(pruned))).end_line();
     }
 }
 
-/// Lists the `least` likeliest names, and any other that is notable.
-fn ranked(page: &mut Page, label: &str, probabilities: &BTreeMap<String, f64>, least: usize) {
+/// Lists the `least` likeliest names, and any other that is notable, in a column that is at least
+/// `width` wide. Returns its width.
+fn ranked(
+    page: &mut Page,
+    label: &str,
+    probabilities: &BTreeMap<String, f64>,
+    least: usize,
+    width: usize,
+) -> usize {
     let mut ranking: Vec<_> = probabilities.iter().map(|(name, &p)| (name, p)).collect();
     ranking.sort_by(|a, b| b.1.total_cmp(&a.1));
     let notable = ranking.partition_point(|&(_, probability)| probability >= NOTABLE);
     let (shown, rest) = ranking.split_at(notable.max(least).min(ranking.len()));
-    let width = page::widest(shown.iter().map(|&(name, _)| name));
+    let width = page::widest(shown.iter().map(|&(name, _)| name)).max(width);
     for &(name, probability) in shown {
         let style = match probability {
             0.5.. => page::BAD,
@@ -59,6 +67,7 @@ fn ranked(page: &mut Page, label: &str, probabilities: &BTreeMap<String, f64>, l
         let text = format!("and {} more, each at most {}", rest.len(), percent(next));
         page.label(page::FAINT, "").put(page::FAINT, &text).end_line();
     }
+    width
 }
 
 fn bar(probability: f64) -> String {

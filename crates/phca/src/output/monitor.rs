@@ -7,6 +7,7 @@ use crate::{Estimator, Report, Result, Row};
 /// Which rows get a report.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Reporting {
     /// The first row, the last, and each where the diagnosis changes.
     #[default]
@@ -18,6 +19,23 @@ pub enum Reporting {
 }
 
 /// Feeds a log to an estimator, and builds only the reports that are due.
+///
+/// ```
+/// use phca::output::{Format, Monitor, Printer, Reporting};
+/// use phca::{Plan, Row, Tracker};
+///
+/// let plan = Plan::compile(phca::language::parse("door.phca", "observe open: bool;")?)?;
+/// let tracker = Tracker::new(&plan, Default::default())?;
+/// let mut monitor = Monitor::new(Box::new(tracker), Reporting::Changes);
+/// let mut reports = Vec::new();
+/// for _ in 0..10 {
+///     reports.extend(monitor.feed(&Row::new(plan.model()))?);
+/// }
+/// reports.extend(monitor.finish());
+/// assert_eq!(reports.len(), 2); // the first row and the last
+/// print!("{}", Printer::new(Format::Text).render(&reports[1]));
+/// # Ok::<(), phca::Error>(())
+/// ```
 pub struct Monitor {
     estimator: Box<dyn Estimator>,
     reporting: Reporting,

@@ -11,6 +11,7 @@ use crate::{Report, Status};
 /// How results are written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Format {
     /// For people.
     #[default]

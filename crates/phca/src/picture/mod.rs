@@ -11,6 +11,7 @@ mod wiring;
 
 pub use page::report;
 
+use crate::error::suggestion;
 use crate::{Error, Plan, Result};
 use graph::Graph;
 use svg::Drawing;
@@ -54,9 +55,7 @@ pub fn draw(plan: &Plan, view: &View) -> Result<String> {
             let written = || model.parts.iter().enumerate().filter(|(_, part)| !part.generated);
             let found = written().find(|(_, part)| part.component == *name || part.name == *name);
             let Some((part, _)) = found else {
-                let names = written().map(|(_, part)| &part.component);
-                let nearest = names.min_by_key(|known| strsim::levenshtein(known, name));
-                let hint = nearest.map_or(String::new(), |n| format!("; the nearest is `{n}`"));
+                let hint = suggestion(name, written().map(|(_, part)| &part.component));
                 return Err(Error::new(format!("no component or part is called `{name}`{hint}")));
             };
             statechart::draw(model, part)

@@ -44,6 +44,7 @@ impl Default for SimulationOptions {
 
 /// A location that was asked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Injection {
     /// What is to be marked.
     pub location: LocationId,
@@ -96,7 +97,12 @@ impl Simulator {
             return Err(Error::new("the rate of commands must be 0 or more"));
         }
         let injections = options.injections.iter().map(|(name, due)| {
-            Ok(Injection { location: injectable(model, name)?, due: *due, marked: None })
+            let refuse = |cause| Error::new(format!("cannot inject: {cause}"));
+            Ok(Injection {
+                location: model.mode_or_fault(name).map_err(refuse)?,
+                due: *due,
+                marked: None,
+            })
         });
         let commands =
             model.signals.iter().filter(|s| matches!(s.kind, SignalKind::Command { .. }));
@@ -244,15 +250,4 @@ impl Simulator {
 fn other(count: usize, value: Value, dice: &mut Dice) -> Value {
     let shift = if count > 1 { dice.random_range(1..count as u32) as usize } else { 0 };
     ((usize::from(value) + shift) % count) as Value
-}
-
-fn injectable(model: &Model, name: &str) -> Result<LocationId> {
-    let found = model.location(name).filter(|&id| model.locations[id].parent.is_some());
-    found.ok_or_else(|| {
-        let named = model.locations.iter().filter(|l| l.parent.is_some() && !l.generated);
-        let nearest = named.min_by_key(|location| strsim::osa_distance(name, &location.name));
-        let hint =
-            nearest.map_or(String::new(), |near| format!("; the nearest is `{}`", near.name));
-        Error::new(format!("cannot inject `{name}`, which is no mode or fault{hint}"))
-    })
 }

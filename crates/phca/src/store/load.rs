@@ -1,5 +1,6 @@
 //! Reading a model from a file, whichever form it has.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -8,6 +9,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::plan;
 use crate::{Error, Model, Plan, Result, Scoring, language};
+
+/// What the names of logs end in.
+const LOGS: [&str; 4] = ["csv", "tsv", "jsonl", "ndjson"];
 
 /// Reads and compiles a `.phca` file or a Livingstone 2 model, or reads a plan that is compiled
 /// already. A `scoring` replaces the model's own.
@@ -35,8 +39,12 @@ fn read_source(path: &Path) -> Result<Model> {
         return super::read_livingstone(path);
     }
     let name = path.display().to_string();
+    let is_log = |extension: &OsStr| LOGS.iter().any(|log| extension.eq_ignore_ascii_case(log));
     let text = read_text(path).map_err(|cause| Error::new(format!("{name}: {cause}")))?;
-    language::parse_with(&name, &text, super::imports::resolver(path))
+    language::parse_with(&name, &text, super::imports::resolver(path)).map_err(|error| {
+        let swapped = format!("{name}: this looks like a log, not a model; the model comes first");
+        if path.extension().is_some_and(is_log) { Error::new(swapped) } else { error }
+    })
 }
 
 /// A file's text, from UTF-8 or, after a byte-order mark, UTF-16.

@@ -1,4 +1,4 @@
-//! Files: models in any of their forms, and checkpoints.
+//! Files: models in any of their forms, plans and checkpoints.
 
 pub mod checkpoint;
 mod imports;

@@ -9,6 +9,7 @@ use super::{Fallible, ReadOptions};
 
 /// When a row was, and where in the log.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Stamp {
     /// The time as the log writes it, not escaped. Empty if there is none.
     pub time: String,

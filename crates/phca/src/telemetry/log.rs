@@ -13,6 +13,19 @@ use super::{DEFAULT_MAX_GAP, ReadOptions, Sampler, time};
 use crate::{Error, Model, Result, Row};
 
 /// Reads telemetry as a model's rows. Several sources are merged by time.
+///
+/// ```
+/// use phca::telemetry::{Log, LogSource, ReadOptions};
+///
+/// let model = phca::language::parse("door.phca", "observe open: bool;")?;
+/// let source = LogSource::new("door.csv", "time,open\n08:00:00,true\n".as_bytes());
+/// let mut log = Log::open(&model, vec![source], &ReadOptions::default())?;
+/// let mut row = phca::Row::new(&model);
+/// while log.read(&mut row)? {
+///     assert_eq!((log.stamp().time.as_str(), row.get(0)), ("08:00:00", Some(1)));
+/// }
+/// # Ok::<(), phca::Error>(())
+/// ```
 pub struct Log<'a> {
     merge: Merge<'a>,
     sampler: Sampler,

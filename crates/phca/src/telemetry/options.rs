@@ -26,6 +26,7 @@ pub struct ReadOptions {
 /// The unit of a time that is a plain number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum TimeUnit {
     /// Seconds.
     S,

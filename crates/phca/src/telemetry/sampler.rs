@@ -13,6 +13,17 @@ use crate::{Error, Model, Result, Row};
 ///
 /// Make samples with [`Sampler::channels`]. Then either give a whole step to [`Sampler::row`],
 /// or give stamped samples to [`Sampler::push`] and take finished steps from [`Sampler::pop`].
+///
+/// ```
+/// let text = "type Level = low | high; observe volts: Level bands [11.5];";
+/// let model = phca::language::parse("battery.phca", text)?;
+/// let (mut sampler, mut row) = (phca::telemetry::Sampler::new(&model), phca::Row::new(&model));
+/// let volts = sampler.channels().find("volts").unwrap();
+/// let sample = sampler.channels().number(volts, 12.6)?;
+/// sampler.row(sample.as_slice(), &mut row);
+/// assert_eq!(row.get(0), Some(1)); // high
+/// # Ok::<(), phca::Error>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Sampler {
     pub(super) signals: Signals,

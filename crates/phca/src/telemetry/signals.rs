@@ -11,6 +11,7 @@ use crate::{Model, Row};
 /// Where a signal's cell in the last row came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Freshness {
     /// No sample has given it a value yet.
     NeverSeen,

@@ -40,9 +40,8 @@ fn a_script_gives_a_report_for_each_fc_and_lists_what_was_repaired() {
     assert_eq!(outline(dark)[..2], ["2 rig.feed.breaker.tripped@0", "3 rig.lamp.fault@0"]);
     assert_eq!(dark.estimates.len(), 3, "the .params file asks for three");
     assert_eq!((lit.step, lit.exact, outline(lit)[0].as_str()), (3, true, "2"));
-    let cleared =
-        Fault { location: "rig.feed.breaker.tripped".into(), since: Some(0), until: Some(2) };
-    assert_eq!(lit.estimates[0].cleared, [cleared]);
+    let cleared = lit.estimates[0].cleared.iter().map(|f| (&*f.location, f.since, f.until));
+    assert_eq!(cleared.collect::<Vec<_>>(), [("rig.feed.breaker.tripped", Some(0), Some(2))]);
 }
 
 #[test]

@@ -44,8 +44,8 @@ impl Case {
     }
 
     fn by_oracle(&self) -> Verdict<Vec<Answer>> {
-        let model = phca::store::read_model(self.file("phca")).unwrap();
-        let model = Model { scoring: self.option::<Scoring>("--scoring"), ..model };
+        let mut model = phca::store::read_model(self.file("phca")).unwrap();
+        model.scoring = self.option::<Scoring>("--scoring");
         let rows = read_rows(&model, &self.file("csv"));
         let mut trellis = Trellis::new(&model);
         let mut layer = trellis.start();

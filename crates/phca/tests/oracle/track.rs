@@ -57,7 +57,7 @@ impl Past {
             let key = match options.distinct {
                 Distinct::Faults => vec![faults],
                 Distinct::States => vec![estimate.marking.clone()],
-                Distinct::Trajectories => estimate.trajectory.clone().ok_or("no trajectory")?,
+                _ => estimate.trajectory.clone().ok_or("no trajectory")?,
             };
             ensure!(seen.insert(key), "{:?} is listed twice", estimate.marking);
             self.check_history(trellis, estimate, first)?;

@@ -63,7 +63,8 @@ impl Trials {
             let model = phca::store::read_model(&path).unwrap_or_else(|error| panic!("{error}"));
             let known = failures.len();
             for scoring in [Scoring::Likelihood, Scoring::Consistency] {
-                let model = Model { scoring, ..model.clone() };
+                let mut model = model.clone();
+                model.scoring = scoring;
                 let mut trellis = Trellis::new(&model);
                 let Some(rows) = self.sample(&mut trellis, seed) else { break };
                 let plan = Plan::compile(model.clone()).unwrap_or_else(|error| panic!("{error}"));

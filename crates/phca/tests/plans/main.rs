@@ -145,7 +145,9 @@ fn a_later_format_asks_for_a_later_release() {
 fn compile_never_replaces_a_models_text_or_writes_a_bad_model() {
     let (folder, path) = scratch("lamp.phca");
     fs::write(&path, "observe lit: bool;").unwrap();
-    assert!(phca(&["compile", &path, "-o", &path]).refusal().contains("model's own text"));
+    assert!(phca(&["compile", &path, "-o", &path]).refusal().contains("overwritten"));
+    let error = plan::write(&store::load(&path, None).unwrap(), &path).unwrap_err();
+    assert!(error.to_string().contains("model's own text"));
     assert_eq!(fs::read_to_string(&path).unwrap(), "observe lit: bool;");
     fs::write(&path, "var lit: bool;").unwrap();
     assert!(phca(&["compile", &path]).refusal().contains("lamp.phca:1"));

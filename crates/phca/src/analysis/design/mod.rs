@@ -41,6 +41,7 @@ pub struct Analysis {
 /// How far a result can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Basis {
     /// It follows from the model.
     Proven,

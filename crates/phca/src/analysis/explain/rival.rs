@@ -8,11 +8,11 @@ use std::collections::BTreeMap;
 use super::passage::{Allowed, Cell, only};
 use super::trials::{Trials, has};
 use super::{Standing, WhyNot};
+use crate::Result;
 use crate::analysis::logic::{Excerpt, Kind, Links, Origin, Premise, Theory};
 use crate::analysis::replay::{Episode, Replay};
 use crate::model::{LocationId, Value};
 use crate::solver::{HARD, Optimizer, Work};
-use crate::{Error, Model, Result};
 
 /// A long log is fitted this many steps at a time. The last few are fitted again with the next.
 const CHUNK: usize = 48;
@@ -24,18 +24,6 @@ const WORK: u64 = 50_000;
 
 /// Readings, each with the value that a run has in its place.
 type Misfits = BTreeMap<Cell, Value>;
-
-/// The mode or fault with this name.
-pub fn find(model: &Model, name: &str) -> Result<LocationId> {
-    model.location(name).filter(|&id| model.locations[id].parent.is_some()).ok_or_else(|| {
-        let named = model.locations.iter().filter(|l| l.parent.is_some() && !l.generated);
-        let nearest =
-            named.min_by_key(|l| (!l.name.starts_with(name), strsim::osa_distance(name, &l.name)));
-        let hint =
-            nearest.map_or(String::new(), |near| format!("; the nearest is `{}`", near.name));
-        Error::new(format!("`{name}` is no mode or fault{hint}"))
-    })
-}
 
 pub fn why_not(replay: &Replay, links: &Links, rival: LocationId, trials: usize) -> Result<WhyNot> {
     let location = &replay.plan.model().locations[rival];

@@ -54,6 +54,7 @@ pub(crate) struct Encoding {
 
 /// The size of a window's constraint problem, once simplified, before any row is known.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct WindowSize {
     /// How many transitions the window has.
     pub horizon: usize,
