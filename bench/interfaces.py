@@ -2,6 +2,7 @@
 
 import csv
 import os
+import pickle
 import subprocess
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import pandas
 import phca
 
 from common import PROJECT, SHARED, binary, duration, print_table, run_sections
+from plants import Plant
 
 PLANTS = ("power-30", "power-1000")
 ROUNDS = 9
@@ -107,20 +109,31 @@ def rows(folder: Path) -> None:
 
 
 def plans(folder: Path) -> None:
-    """Loading a model from its text and from its plan, and the part that both spend on tables"""
+    """Loading a model and starting a tracker: from its text, and from its plan"""
+    replay, plan, log = build_replay(folder), folder / "model.plan", folder / "header.csv"
 
     def row(path: Path) -> list[object]:
-        model, plan = phca.Model(path), folder / "model.plan"
-        child(binary(), "compile", path, "--output", plan)()
-        times = quickest(
-            call(phca.Model, path),
-            call(phca.Model, plan),
-            call(model._plan.rescored, model.scoring),
-        )
-        return [path.name, f"{plan.stat().st_size / 1000:.0f} kB", *map(duration, times)]
+        model = phca.Model(path)
+        model.save(plan)
+        log.write_text(",".join([*model.readings, *model.commands]) + "\n")
+        cells = []
+        for start in (
+            lambda source: child(binary(), "track", source, log),
+            lambda source: child(replay, "track", source, log),
+            lambda source: call(lambda: phca.Model(source).tracker()),
+        ):
+            text, stored = quickest(start(path), start(plan))
+            cells.append(f"{duration(text)}, then {duration(stored)}")
+        (pickled,) = quickest(call(lambda data: pickle.loads(data).tracker(), pickle.dumps(model)))
+        return [path.name, f"{plan.stat().st_size / 1e6:.1f} MB", *cells, duration(pickled)]
 
-    models = [files(plant)[0] for plant in PLANTS] + [*SHARED.glob("livingstone/pitex/*.xmpl")]
-    print_table(["model", "plan's size", "text", "plan", "tables"], map(row, models))
+    models = [
+        files("power-1000")[0],
+        Plant("power", 10_000, 1).write(folder).model,
+        SHARED / "livingstone/pitex/pitex.xmpl",
+        SHARED / "circuits/c7552.phca",
+    ]
+    print_table(["model", "plan", "command", "C", "Python", "pickle"], map(row, models))
 
 
 if __name__ == "__main__":
