@@ -24,6 +24,9 @@ impl ModelArgs {
 
     /// The model, compiled under the scoring asked for.
     pub fn compile(&self) -> Result<Plan> {
-        store::load(&self.model, self.scoring)
+        let plan = store::load(&self.model, self.scoring)?;
+        // The process ends with the command, and freeing a large plan first would only delay that.
+        std::mem::forget(plan.clone());
+        Ok(plan)
     }
 }

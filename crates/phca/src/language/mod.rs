@@ -42,7 +42,7 @@ pub fn parse_with(
 ) -> Result<Model> {
     let sources = import::gather(name, text, &mut resolver)?;
     match read(&sources) {
-        Ok(model) => Ok(Model { sources, ..model }),
+        Ok(model) => Ok(model.with_sources(sources)),
         Err(errors) => Err(refusal(errors, &sources)),
     }
 }

@@ -27,7 +27,7 @@ pub fn import(sources: Vec<Source>) -> Result<Model> {
         Some(first) => l2::read(&first.text),
     };
     match network.and_then(lower::lower) {
-        Ok(model) => Ok(Model { sources, ..model }),
+        Ok(model) => Ok(model.with_sources(sources)),
         Err(diagnostic) => Err(Error::from_diagnostics(&[diagnostic], &sources)),
     }
 }

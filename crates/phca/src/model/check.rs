@@ -1,11 +1,17 @@
 //! What the front ends guarantee of a model, checked for one that was stored or edited.
 
 use super::{
-    Draw, Expr, Holds, Location, LocationId, Model, Quantity, Row, Signal, SignalKind, Value,
-    VariableId,
+    Draw, Expr, Holds, Location, LocationId, Model, Quantity, Row, Signal, SignalKind, Source,
+    Value, VariableId,
 };
 
 impl Model {
+    /// A front end's finished model. The front ends' fuzz tests thus show that `check` takes it.
+    pub(crate) fn with_sources(self, sources: Vec<Source>) -> Self {
+        debug_assert_eq!(self.check(), Ok(()));
+        Self { sources, ..self }
+    }
+
     /// Says which list has an id out of range, a number out of bounds or a broken tree.
     pub(crate) fn check(&self) -> Result<(), String> {
         let require = |name: &str, sound: bool| {
