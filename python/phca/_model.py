@@ -21,6 +21,8 @@ class Model:
 
     def __init__(self, source: Path | Model, *, scoring: Scoring | None = None) -> None:
         """Loads a .phca file, a Livingstone 2 model or a plan. `scoring` replaces its own."""
+        if isinstance(source, str) and ";" in source and "\n" in source:
+            raise _native.Error("error: this is a model's text, not a path; use `Model.parse`")
         if not isinstance(source, Model):
             self._plan = _native.Plan.load(source, scoring)
         elif scoring is None or scoring == source.scoring:

@@ -21,6 +21,8 @@ def test_a_model_describes_itself(camera):
     assert (camera.scoring, camera.warnings) == ("likelihood", [])
     assert phca.Model(camera, scoring="consistency").scoring == "consistency"
     assert phca.Model.parse(MODEL.read_text()).faults == camera.faults
+    with pytest.raises(phca.Error, match=r"use `Model\.parse`"):
+        phca.Model(MODEL.read_text())
 
 
 def test_models_and_results_pickle_without_their_files(tmp_path):

@@ -56,7 +56,7 @@ impl Stepper {
         let start = || {
             let mut sampler = Sampler::new(plan.0.model());
             let (estimator, samples) = saved.unzip();
-            samples.map(|saved| sampler.restore(&saved)).transpose()?;
+            samples.map(|saved| sampler.resume(&saved)).transpose()?;
             let channels = sampler.channels().names().len();
             Ok(Self {
                 estimator: Mutex::new(method.start(&plan.0, estimator.as_deref())?),

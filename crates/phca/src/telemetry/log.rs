@@ -156,7 +156,7 @@ impl<'a> Log<'a> {
     pub fn resume(&mut self, saved: &[u8], new_rows: bool) -> Result<()> {
         let (position, sampler): (Position, Vec<u8>) =
             postcard::from_bytes(saved).map_err(|_| Error::new("the saved log is damaged"))?;
-        self.sampler.restore(&sampler)?;
+        self.sampler.resume(&sampler)?;
         self.position = position;
         self.resumed = Some(std::mem::take(&mut self.position.progress)).filter(|_| !new_rows);
         Ok(())

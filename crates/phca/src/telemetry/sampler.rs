@@ -208,7 +208,7 @@ impl Sampler {
     }
 
     /// Goes on from what [`Sampler::save`] gave for the same model.
-    pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
+    pub fn resume(&mut self, saved: &[u8]) -> Result<()> {
         let state = postcard::from_bytes::<State>(saved).ok();
         let state = state.filter(|state| state.filling.is_like(&self.state.filling));
         self.state = state.ok_or_else(|| Error::new("the saved sampler is not this model's"))?;
