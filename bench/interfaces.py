@@ -116,16 +116,14 @@ def plans(folder: Path) -> None:
         model = phca.Model(path)
         model.save(plan)
         log.write_text(",".join([*model.readings, *model.commands]) + "\n")
-        cells = []
-        for start in (
-            lambda source: child(binary(), "track", source, log),
-            lambda source: child(replay, "track", source, log),
-            lambda source: call(lambda: phca.Model(source).tracker()),
-        ):
-            text, stored = quickest(start(path), start(plan))
-            cells.append(f"{duration(text)}, then {duration(stored)}")
-        (pickled,) = quickest(call(lambda data: pickle.loads(data).tracker(), pickle.dumps(model)))
-        return [path.name, f"{plan.stat().st_size / 1e6:.1f} MB", *cells, duration(pickled)]
+        times = quickest(
+            *(child(binary(), "track", source, log) for source in (path, plan)),
+            *(child(replay, "track", source, log) for source in (path, plan)),
+            *(call(lambda one: phca.Model(one).tracker(), source) for source in (path, plan)),
+            call(lambda data: pickle.loads(data).tracker(), pickle.dumps(model)),
+        )
+        cells = [", then ".join(map(duration, times[at : at + 2])) for at in range(0, 7, 2)]
+        return [path.name, f"{plan.stat().st_size / 1e6:.1f} MB", *cells]
 
     models = [
         files("power-1000")[0],
