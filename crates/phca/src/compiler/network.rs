@@ -63,6 +63,8 @@ pub(crate) struct Cell {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Network {
     pub nodes: Vec<Node>,
+    /// How many nodes come before the first that has no bearing on any reading of the same step.
+    pub evidence: u32,
     /// Those with units come first.
     pub sites: Vec<Site>,
     /// By signal.
@@ -88,6 +90,7 @@ impl Network {
         let slots = first_cell + model.signals.len();
         let mut network = Self {
             nodes: Vec::with_capacity(mechanisms.len() + units.len()),
+            evidence: 0,
             sites: Vec::new(),
             exhaustive: false,
             transitions: 0.0,
@@ -113,7 +116,11 @@ impl Network {
             };
             network.cells.push(Cell { slot, size, empty });
         }
-        for task in network.tasks(units, mechanisms) {
+        let evidential = evidential(mechanisms, &reading_of);
+        for task in tasks(model, units, mechanisms, &evidential) {
+            if matches!(task, Task::Weigh(index) if evidential[index]) {
+                network.evidence = network.nodes.len() as u32 + 1;
+            }
             let (variables, locations, readings) = match task {
                 Task::Weigh(index) => {
                     let Mechanism { inputs, outputs, constraints, .. } = &mechanisms[index];
@@ -195,22 +202,6 @@ impl Network {
         found
     }
 
-    /// The mechanisms in order, with each unit's move right after the last variable that it reads.
-    fn tasks(&self, units: &[Unit], mechanisms: &[Mechanism]) -> Vec<Task> {
-        let mut produced_at = vec![0; self.readers.len()];
-        for (index, mechanism) in mechanisms.iter().enumerate() {
-            mechanism.outputs.iter().for_each(|&output| produced_at[output] = index);
-        }
-        let weighs = (0..mechanisms.len()).map(|index| (index, Task::Weigh(index)));
-        let moves = units.iter().enumerate().map(|(index, unit)| {
-            let ready = unit.variables.iter().map(|&variable| produced_at[variable]).max();
-            (ready.unwrap_or(usize::MAX), Task::Move(index as u32))
-        });
-        let mut tasks: Vec<_> = weighs.chain(moves).collect();
-        tasks.sort_by_key(|&(position, _)| position);
-        tasks.into_iter().map(|(_, task)| task).collect()
-    }
-
     fn add_node(
         &mut self,
         model: &Model,
@@ -284,6 +275,40 @@ impl Network {
         }
         found.into_iter().collect()
     }
+}
+
+/// By mechanism, whether a reading or a check of the same step depends on it.
+fn evidential(mechanisms: &[Mechanism], reading_of: &[Option<SignalId>]) -> Vec<bool> {
+    let mut wanted: Vec<bool> = reading_of.iter().map(Option::is_some).collect();
+    let mut found = vec![false; mechanisms.len()];
+    for (index, Mechanism { inputs, outputs, .. }) in mechanisms.iter().enumerate().rev() {
+        found[index] = outputs.is_empty() || outputs.iter().any(|&output| wanted[output]);
+        inputs.iter().for_each(|&input| wanted[input] |= found[index]);
+    }
+    found
+}
+
+/// The mechanisms in order, with each unit's move right after the last variable that it reads.
+/// Evidence comes first, so that a wrong value is refuted before its effects are worked out.
+fn tasks(
+    model: &Model,
+    units: &[Unit],
+    mechanisms: &[Mechanism],
+    evidential: &[bool],
+) -> Vec<Task> {
+    let position = |index: usize| index + usize::from(!evidential[index]) * mechanisms.len();
+    let mut produced_at = vec![0; model.variables.len()];
+    for (index, mechanism) in mechanisms.iter().enumerate() {
+        mechanism.outputs.iter().for_each(|&output| produced_at[output] = position(index));
+    }
+    let weighs = (0..mechanisms.len()).map(|index| (position(index), Task::Weigh(index)));
+    let moves = units.iter().enumerate().map(|(index, unit)| {
+        let ready = unit.variables.iter().map(|&variable| produced_at[variable]).max();
+        (ready.unwrap_or(usize::MAX), Task::Move(index as u32))
+    });
+    let mut tasks: Vec<_> = weighs.chain(moves).collect();
+    tasks.sort_by_key(|&(position, _)| position);
+    tasks.into_iter().map(|(_, task)| task).collect()
 }
 
 /// The groups of nodes that share no unit or variable with any other.

@@ -12,7 +12,7 @@ use crate::model::{LocationId, Model};
 const MAX_HORIZON: usize = 100;
 
 /// Costs are negative natural logs of weights.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Scales {
     /// The longest delay from a cause to its symptom, in steps.
     pub horizon: usize,
@@ -20,18 +20,27 @@ pub(crate) struct Scales {
     pub typical_fault: f64,
     /// The cost of the least likely outcome.
     pub rarest: f64,
+    /// By location, the cost of the least likely outcome that enters it, if it is a fault.
+    pub entries: Vec<f64>,
 }
 
 impl Scales {
     pub fn new(model: &Model, units: &[Unit], network: &Network) -> Self {
         let mut faults = Vec::new();
         let mut rarest: f64 = 0.0;
+        let mut entries = vec![0.0; model.locations.len()];
         for (id, location) in model.locations.iter().enumerate() {
             let draws = location.rules.iter().map(|rule| &rule.draw).chain(&location.starts);
             for outcome in draws.flatten() {
                 let cost = -libm::log(outcome.probability);
                 rarest = rarest.max(cost);
                 faults.extend(model.enters_fault(id, &outcome.targets).then_some(cost));
+                let entered = outcome.targets.iter().flat_map(|&target| model.ancestry(target));
+                for fault in
+                    entered.filter(|&l| model.locations[l].fault && !model.subtree(l).contains(&id))
+                {
+                    entries[fault] = cost.max(entries[fault]);
+                }
             }
         }
         faults.sort_by(f64::total_cmp);
@@ -40,6 +49,7 @@ impl Scales {
             horizon: longest_delay(model, units, network).clamp(2, MAX_HORIZON),
             typical_fault,
             rarest,
+            entries,
         }
     }
 }

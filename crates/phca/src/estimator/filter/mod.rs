@@ -2,6 +2,7 @@
 
 mod lookback;
 mod rescue;
+mod review;
 mod window;
 
 use std::collections::VecDeque;
@@ -16,12 +17,14 @@ use super::population::{Difference, Differences, Focus, Frame, Population};
 use super::slice::States;
 use crate::model::SignalId;
 use crate::{Plan, Result, Row};
-use lookback::Strain;
+use review::{Inquiry, Strain};
 
 /// The furthest that a horizon grows by itself, in rows.
 const MAX_REACH: u64 = 1024;
 /// The fewest steps from one snapshot to the next.
 const MIN_INTERVAL: usize = 4;
+/// The table of differences may always grow to this many bytes, and this many more for each site.
+const GARBAGE: (usize, usize) = (1 << 20, 20 << 10);
 
 #[derive(Debug, Clone)]
 pub(super) struct Filter {
@@ -32,8 +35,8 @@ pub(super) struct Filter {
     may_grow: bool,
     max_work: u64,
     past: Past,
-    /// The size of the table of differences at which unused ones are next forgotten.
-    garbage_limit: usize,
+    /// The bytes in the table of differences at which unused ones are next forgotten.
+    garbage_limit: Option<usize>,
 }
 
 /// What is kept of earlier steps. Its size is bounded.
@@ -44,12 +47,30 @@ struct Past {
     /// Frames as they stood before their rows, oldest first, and sparser the older they are.
     snapshots: Vec<Frame>,
     strains: Vec<Strain>,
+    inquiries: Vec<Inquiry>,
+    /// How many rows may yet be run again for lesser reasons than a surprise. Each row earns one.
+    credit: u64,
     /// The nodes that made the last row unexplained.
     unexplained: Vec<u32>,
     /// The readings set aside in the last row.
     conflict: Vec<SignalId>,
     /// Whether the bound on work cut the last step short.
     bounded: bool,
+}
+
+impl Past {
+    /// The row taken at a step that is still remembered.
+    fn row_at(&self, now: u64, step: u64) -> &Row {
+        &self.rows[self.rows.len() - 1 - (now - step) as usize]
+    }
+
+    /// Settles a step's row again, as widely as it ever was, and says whether it still fits.
+    fn retake(&self, population: &mut Population, step: u64, now: u64) -> bool {
+        let open = self.inquiries.iter().filter(|inquiry| inquiry.steps.contains(&step));
+        population.focus = Focus::default();
+        open.for_each(|inquiry| population.focus.extend(&inquiry.sites, inquiry.extra));
+        population.retake(self.row_at(now, step))
+    }
 }
 
 /// A filter, as a checkpoint holds it.
@@ -71,7 +92,7 @@ impl Filter {
             may_grow: horizon.is_none(),
             max_work: max_work.unwrap_or(u64::MAX),
             past: Past::default(),
-            garbage_limit: 0,
+            garbage_limit: None,
         }
     }
 
@@ -109,7 +130,7 @@ impl Filter {
         self.begin(row);
         let upset = self.population.settle();
         if !self.population.plan().network().is_exhaustive() {
-            self.review(upset);
+            self.review(&upset);
         }
         self.finish()
     }
@@ -165,20 +186,19 @@ impl Filter {
                 || (index > oldest && now - frame.step <= (2 * interval) << rank)
         });
         self.population.injected.retain(|(step, _)| *step > snapshots[0].step);
+        self.past.inquiries.retain(|inquiry| *inquiry.steps.end() >= snapshots[0].step);
         let kept = (now - snapshots[0].step) as usize;
         self.past.rows.drain(..self.past.rows.len() - kept);
     }
 
     fn collect_garbage(&mut self) {
-        if self.population.differences.memos.len() > self.garbage_limit.max(1 << 15) {
+        let least = GARBAGE.0 + GARBAGE.1 * self.population.plan().network().sites.len();
+        let bytes = self.population.differences.bytes;
+        // The step after a collection shows how much is really needed.
+        if bytes > *self.garbage_limit.get_or_insert(least.max(4 * bytes)) {
             self.population.collect_garbage(&mut self.past.snapshots);
-            self.garbage_limit = 6 * self.population.differences.memos.len();
+            self.garbage_limit = None;
         }
-    }
-
-    /// The row taken at a step that is still remembered.
-    fn row_at(rows: &VecDeque<Row>, now: u64, step: u64) -> &Row {
-        &rows[rows.len() - 1 - (now - step) as usize]
     }
 
     /// Goes back to a frame of the latest step whose row was settled.

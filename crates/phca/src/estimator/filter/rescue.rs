@@ -38,22 +38,25 @@ impl Filter {
         let first = past.snapshots.iter().rfind(|frame| frame.step < now.max(1))?;
         population.spend(population.size() * (1 + now - first.step) as usize).then_some(())?;
         population.restore(first);
+        population.lead_by(hindsight);
         if now == 0 {
             population.start_in(&best_marking(&plan, None, row)?);
         }
         for step in first.step..now {
-            let taken = Self::row_at(&past.rows, now, step);
-            population.retake(taken, Some(hindsight)).then_some(())?;
+            let taken = past.row_at(now, step);
+            past.retake(population, step, now).then_some(())?;
             if step + 1 == now {
+                population.lead_freely();
                 population.settle();
                 let slice = &population.slice;
                 let leader = slice.tables.states.joint((0..).zip(slice.states().iter().copied()));
                 population.injected.push((now, best_marking(&plan, Some((&leader, taken)), row)?));
             }
-            population.advance(Self::row_at(&past.rows, now, step + 1));
+            population.advance(past.row_at(now, step + 1));
         }
         let prior = population.snapshot();
-        population.retake(row, None).then_some(prior)
+        population.lead_freely();
+        population.retake(row).then_some(prior)
     }
 }
 

@@ -28,25 +28,20 @@ impl Filter {
         let first =
             past.snapshots.iter().rfind(|frame| frame.step <= from).unwrap_or(&past.snapshots[0]);
         population.restore(first);
+        population.lead_by(&before.logs);
         population.work = u64::MAX;
-        let mut fits = true;
+
         for step in first.step..=now {
             if step == from {
                 population.record_paths(depth);
             }
-            fits &= population.retake(Self::row_at(&past.rows, now, step), Some(&before.logs));
+            past.retake(population, step, now);
             if step < now {
-                population.advance(Self::row_at(&past.rows, now, step + 1));
+                population.advance(past.row_at(now, step + 1));
             }
         }
+        population.lead_freely();
         population.settle();
-        if !fits && population.focus.sites.is_empty() {
-            // The leader was found by a wider search, so this run needs one too.
-            let sites = vec![true; population.plan().network().sites.len()];
-            population.focus = Focus { sites, extra: 2.0 * population.beams.keep };
-            self.return_to(&before);
-            return self.with_trajectories(depth, view);
-        }
         let seen = view(population);
         population.focus = Focus::default();
         self.return_to(&before);
@@ -74,7 +69,7 @@ impl Filter {
             if *horizon == 0 {
                 population.restrict(&pruned.survivors);
             }
-            past.rows.pop_front().into_iter().for_each(|row| _ = population.retake(&row, None));
+            past.rows.pop_front().into_iter().for_each(|row| _ = population.retake(&row));
             population.advance(past.rows.front().unwrap_or(row));
             if *horizon > 0 {
                 population.restrict(&pruned.survivors);
@@ -124,9 +119,10 @@ impl Filter {
             let extra = if violated.is_empty() {
                 upset.cost + self.population.beams.joint
             } else {
-                2.0 * self.population.beams.keep
+                2.0 * self.population.beams.furthest
             };
-            self.focus_on(&[&upset.nodes[..], violated].concat(), extra);
+            let sites = self.causes_of(&[&upset.nodes[..], violated].concat());
+            self.population.focus.extend(&sites, extra);
             self.population.settle();
         }
     }

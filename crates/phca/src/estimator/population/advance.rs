@@ -5,8 +5,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::differences::{Changes, Child};
+use super::hindsight::Due;
 use super::history::History;
-use super::{Difference, ORDINARY, Population, Rival};
+use super::{Difference, ORDINARY, Population, Rival, Weight};
 use crate::Row;
 use crate::estimator::cost::{Merge, TIE, weight_of};
 use crate::estimator::slice::{Choice, Guide, Sites, each_joint_outcome};
@@ -17,8 +18,8 @@ const MAX_CHILDREN: usize = 96;
 /// The ways in which the leader can branch at one site.
 #[derive(Debug, Clone, Default)]
 pub struct Branches {
-    /// The site's stamp when they were listed, or 0.
-    stamp: u64,
+    /// The site's situation when they were listed, if they have been.
+    situation: Option<u64>,
     /// Differences, with their costs.
     ways: SmallVec<[(u32, f64); 3]>,
 }
@@ -30,7 +31,7 @@ impl Population {
             self.refresh();
         }
         let mut next = std::mem::take(&mut self.spare);
-        let injected = self.injected_branch();
+        let (injected, due) = (self.injected_branch(), self.due());
         self.branch_from_leader(&mut next);
         let (mut lost, fresh) = (0.0, next.len());
         // The newest rivals come first and mostly lose to older ones, so they are taken last.
@@ -39,13 +40,9 @@ impl Population {
             if cost == f64::INFINITY {
                 continue;
             }
-            let number = self.frame.rivals[index].difference;
-            let slack = self.slack(number, cost);
-            let mut kept = 0.0;
-            if slack >= 0.0 {
-                self.find_children(number, slack);
-                kept = self.pass_on(index, cost, slack, &mut next, fresh);
-            }
+            let slack = self.slack(index);
+            let kept =
+                if slack < 0.0 { 0.0 } else { self.branch(index, slack, &due, &mut next, fresh) };
             if self.merge == Merge::Sum && kept < 1.0 - 1e-12 && slack != f64::INFINITY {
                 lost += weight_of(cost) * (1.0 - kept);
             }
@@ -55,7 +52,7 @@ impl Population {
         self.frame.total = self.frame.total.plus(self.slice.row_total).plus(self.slice.move_total);
         self.frame.pruned += libm::log1p(lost);
         self.frame.step += 1;
-        self.name_suspects();
+
         // It may be far behind until its row is weighed, so it must not be tidied away.
         let may_tidy = injected.is_none();
         self.frame.rivals.extend(injected);
@@ -65,7 +62,7 @@ impl Population {
         self.moved = moved;
         self.slice.guide(Guide::default);
         if may_tidy {
-            self.tidy();
+            self.tidy(!due.is_empty());
         }
         self.frame.carried = self.frame.rivals.len();
     }
@@ -73,7 +70,7 @@ impl Population {
     /// Adds a rival for each way that the leader could go other than its likeliest.
     fn branch_from_leader(&mut self, next: &mut Vec<Rival>) {
         for site in 0..self.branches.len() {
-            if self.branches[site].stamp != self.slice.stamp(site) {
+            if self.branches[site].situation != Some(self.slice.situation(&[site as u32])) {
                 self.list_branches(site as u32);
             }
             for &(difference, cost) in &self.branches[site].ways {
@@ -88,51 +85,87 @@ impl Population {
         let mut ways = SmallVec::new();
         // A region branches as a whole, from its first site.
         if sites[0] == site {
-            let slack = if self.is_exhaustive(&sites) { f64::INFINITY } else { self.beams.keep };
-            let children = self.children(sites, &[], slack);
+            let slack =
+                if self.slice.is_exhaustive(&sites) { f64::INFINITY } else { self.beams.furthest };
+            let children = self.children(sites, &[], &[], slack);
             ways.extend(children[1..].iter().map(|child| (child.difference, child.cost)));
         }
-        self.branches[site as usize] = Branches { stamp: self.slice.stamp(site as usize), ways };
+        self.branches[site as usize] =
+            Branches { situation: Some(self.slice.situation(&[site])), ways };
     }
 
-    /// How far from its best child a rival at this cost may branch. Negative if it is dropped.
-    #[inline]
-    fn slack(&self, number: u32, cost: f64) -> f64 {
-        let memo = &self.differences.memos[number as usize];
-        if memo.exhaustive {
-            return f64::INFINITY;
+    /// How far from its best child a weighed rival may branch. Negative if it is dropped.
+    #[inline(always)]
+    fn slack(&self, index: usize) -> f64 {
+        let (Weight { cost, mut limit, .. }, mut joint) = (self.weights[index], self.beams.joint);
+        if limit == f64::INFINITY {
+            return limit;
         }
-        let sites = &memo.trial.sites;
-        let widening = self.focus.widening(sites);
-        // A wide rival's further faults are left for when it leads, where they are cheap to follow.
-        let joint = self.beams.joint + if sites.len() <= 2 { widening } else { 0.0 };
-        let ordinary = (self.beams.masked + widening - cost).clamp(ORDINARY / 4.0, ORDINARY);
-        let slack = (joint - cost.max(0.0)).max(ordinary).min(self.beams.keep + widening - cost);
+        if !self.focus.is_empty() {
+            let sites = &self.trial_of(index).sites;
+            let widening = self.focus.widening(sites);
+            limit += widening / 2.0;
+            // A wide rival's further faults are left for when it leads, where they are cheap to follow.
+            joint += if sites.len() <= 2 { widening } else { 0.0 };
+        }
+        let slack = (joint - cost.max(0.0)).max((limit - cost).min(ORDINARY));
         // A single fault is kept however far behind, since one row may yet refute all the rest.
-        if slack < 0.0 && self.differences.get(number).changes.len() == 1 { 0.0 } else { slack }
+        let is_single =
+            || self.differences.get(self.frame.rivals[index].difference).changes.len() == 1;
+        if slack < 0.0 && is_single() { 0.0 } else { slack }
     }
 
-    /// Makes sure that a weighed difference's children are listed out to `slack`.
-    #[inline]
-    fn find_children(&mut self, number: u32, slack: f64) {
-        if self.differences.memos[number as usize].slack < slack {
+    /// Passes a weighed rival's children on to the next step, and returns their share of it.
+    #[inline(always)]
+    fn branch(
+        &mut self,
+        index: usize,
+        slack: f64,
+        due: &Due,
+        next: &mut Vec<Rival>,
+        fresh: usize,
+    ) -> f64 {
+        let number = self.frame.rivals[index].difference;
+        let mut memo = self.differences.memo(number);
+        if memo.slack < slack {
             // The margin spares a slowly drifting rival from being listed again at every step.
             self.list_children(number, slack + 0.25);
+            memo = self.differences.memo(number);
         }
+        let best = memo.children[0];
+        let others = memo.children[1..].iter().take_while(|child| child.cost - best.cost <= slack);
+        let (others, mut kept) = (others.count(), best.share);
+        self.pass_on(index, best, others == 0 && due.is_empty(), next, fresh);
+        if others > 0 || !due.is_empty() {
+            let listed = &self.differences.memo(number).children[1..=others];
+            let mut children = SmallVec::<[Child; 4]>::from_slice(listed);
+            let followers = self.followers(number, due, slack).into_iter();
+            children.extend(followers.filter(|child| child.cost - best.cost > slack));
+            for child in children {
+                self.pass_on(index, child, false, next, fresh);
+                kept += child.share;
+            }
+        }
+        kept
     }
 
     #[inline(never)]
     fn list_children(&mut self, number: u32, slack: f64) {
-        let trial = &mut self.differences.memos[number as usize].trial;
-        let (sites, choices) =
-            (Sites::from_slice(&trial.sites), std::mem::take(&mut trial.choices));
-        let children = self.children(sites, &choices, slack);
-        let memo = &mut self.differences.memos[number as usize];
-        (memo.children, memo.slack, memo.trial.choices) = (children, slack, choices);
+        let trial = self.differences.trial(number);
+        let (sites, choices) = (Sites::from_slice(&trial.sites), trial.choices.clone());
+        let changes = Changes::from_slice(&self.differences.get(number).changes);
+        let children = self.children(sites, &changes, &choices, slack);
+        self.differences.set_children(number, children, slack);
     }
 
-    /// Where a territory can go, best first, if these choices stand in for the leader's.
-    fn children(&mut self, sites: Sites, own: &[Arc<Choice>], slack: f64) -> SmallVec<[Child; 1]> {
+    /// Where a territory with these changes can go, best first, if their choices stand in for the leader's.
+    pub(super) fn children(
+        &mut self,
+        sites: Sites,
+        parent: &[(u32, u32)],
+        own: &[Arc<Choice>],
+        slack: f64,
+    ) -> SmallVec<[Child; 1]> {
         let (slice, network) = (&self.slice, self.plan.network());
         let mut choices: SmallVec<[&Choice; 8]> = own.iter().map(|choice| &**choice).collect();
         let mut own: SmallVec<[u32; 8]> =
@@ -167,7 +200,20 @@ impl Population {
         });
         drop(choices);
 
+        let class = |unit: u32, changes: &[(u32, u32)], leaders: &[u32]| {
+            let own = changes.iter().find(|change| change.0 == unit).map(|change| change.1);
+            slice.tables.states.fault_class(unit, own.unwrap_or(leaders[unit as usize]))
+        };
+        let stays = |unit: u32, changes: &[(u32, u32)]| {
+            class(unit, parent, slice.states()) == class(unit, changes, &slice.next)
+        };
+        let units = sites.iter().flat_map(|&site| &network.sites[site as usize].units);
+        let leader_stays = units
+            .copied()
+            .all(|unit| class(unit, &[], slice.states()) == class(unit, &[], &slice.next));
         let child = |(changes, extra): (Changes, f64)| Child {
+            same_faults: leader_stays
+                && parent.iter().chain(&changes).all(|change| stays(change.0, &changes)),
             rejoins: changes.is_empty(),
             difference: self
                 .differences
@@ -178,74 +224,53 @@ impl Population {
         found.into_iter().map(child).collect()
     }
 
-    /// Adds a rival's children to the next step's rivals, of which the first `fresh` are the leader's,
-    /// and returns their share of it.
-    #[inline]
+    /// Adds a rival's child to the next step's rivals, of which the first `fresh` are the leader's.
+    #[inline(always)]
     fn pass_on(
         &mut self,
         index: usize,
-        cost: f64,
-        slack: f64,
+        child: Child,
+        last: bool,
         next: &mut Vec<Rival>,
         fresh: usize,
-    ) -> f64 {
-        let parent = self.frame.rivals[index].difference;
-        let children = &self.differences.memos[parent as usize].children;
-        let count = 1 + children[1..]
-            .iter()
-            .take_while(|child| child.cost - children[0].cost <= slack)
-            .count();
-        let mut kept = 0.0;
-        for at in 0..count {
-            let Child { difference, rejoins, cost: step, share } =
-                self.differences.memos[parent as usize].children[at];
-            let cost = cost + step;
-            kept += share;
-            if rejoins && self.merge == Merge::Best && self.depth == 1 && cost >= -TIE {
-                continue;
-            }
-            let position = &mut self.differences.positions[difference as usize];
-            // The older wins a tie, so that a hidden fault is dated as early as it can be.
-            let margin = if (*position as usize) < fresh { TIE } else { -TIE } / 1e3;
-            let known = next
-                .get_mut(*position as usize)
-                .filter(|known| known.difference == difference && self.depth == 1);
-            let merged = known
-                .as_ref()
-                .filter(|_| self.merge == Merge::Sum)
-                .map(|known| Merge::Sum.costs(known.cost, cost));
-            match known {
-                Some(known) if cost > known.cost + margin => {
-                    known.cost = merged.unwrap_or(known.cost)
-                }
-                Some(known) => {
-                    *known = self.heir(index, difference, merged.unwrap_or(cost), at + 1 == count)
-                }
-                None => {
-                    *position = next.len() as u32;
-                    self.rejoined |= rejoins;
-                    next.push(self.heir(index, difference, cost, at + 1 == count));
-                }
+    ) {
+        let cost = self.weights[index].cost + child.cost;
+        if child.rejoins && self.merge == Merge::Best && self.depth == 1 && cost >= -TIE {
+            return;
+        }
+        let position = &mut self.differences.positions[child.difference as usize];
+        // The older wins a tie, so that a hidden fault is dated as early as it can be.
+        let margin = if (*position as usize) < fresh { TIE } else { -TIE } / 1e3;
+        let known = next
+            .get_mut(*position as usize)
+            .filter(|known| known.difference == child.difference && self.depth == 1);
+        let merged = known
+            .as_ref()
+            .filter(|_| self.merge == Merge::Sum)
+            .map(|known| Merge::Sum.costs(known.cost, cost));
+        match known {
+            Some(known) if cost > known.cost + margin => known.cost = merged.unwrap_or(known.cost),
+            Some(known) => *known = self.heir(index, child, merged.unwrap_or(cost), last),
+            None => {
+                *position = next.len() as u32;
+                self.rejoined |= child.rejoins;
+                next.push(self.heir(index, child, cost, last));
             }
         }
-        kept
     }
 
     /// A child of a rival. Its last takes its history, and the others a copy.
     #[inline]
-    fn heir(&mut self, index: usize, difference: u32, cost: f64, last: bool) -> Rival {
-        if !self.frame.rivals[index].recorded {
+    fn heir(&mut self, index: usize, child: Child, cost: f64, last: bool) -> Rival {
+        let is_news = !child.same_faults || self.paths;
+        let unrecorded = self.frame.rivals[index].unrecorded;
+        if unrecorded > 0 && (is_news || unrecorded == u32::MAX) {
             self.record(index);
         }
         let parent = &mut self.frame.rivals[index];
         let history =
             if last { std::mem::take(&mut parent.history) } else { parent.history.clone() };
-        Rival {
-            difference,
-            recorded: difference == parent.difference,
-            late: parent.late,
-            cost,
-            history,
-        }
+        let unrecorded = parent.unrecorded + u32::from(is_news || parent.unrecorded > 0);
+        Rival { difference: child.difference, unrecorded, cost, history }
     }
 }

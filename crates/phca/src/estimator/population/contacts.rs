@@ -26,11 +26,6 @@ impl Contacts {
         self.met.clear();
         self.met.resize(rivals, NONE);
     }
-
-    /// The rivals whose territories hold a site.
-    pub fn holders(&self, site: u32) -> impl Iterator<Item = usize> + '_ {
-        list(&self.links, self.heads[site as usize][0])
-    }
 }
 
 fn list(links: &[(u32, u32)], head: u32) -> impl Iterator<Item = usize> + '_ {
@@ -70,14 +65,24 @@ impl Population {
         }
     }
 
-    /// Lists the carried rivals that meet this one at a site which is new to either.
-    pub(super) fn find_contacts(&mut self, index: usize, found: &mut Vec<u32>) {
+    /// Lists the carried rivals that meet this one at a site which is new to either, and which none
+    /// of the `searched` rivals reaches.
+    pub(super) fn find_contacts(&mut self, index: usize, searched: &[u32], found: &mut Vec<u32>) {
         self.index_contacts(self.weights[index].reach.sought());
         let Contacts { heads, links, met, .. } = &mut self.unions.contacts;
         let difference = self.frame.rivals[index].difference;
         let (trial, held) =
             (self.differences.trial(difference), &self.differences.get(difference).sites);
-        for &site in trial.reach() {
+        let is_searched = |site: &u32| {
+            searched.iter().any(|&other| {
+                self.differences
+                    .trial(self.frame.rivals[other as usize].difference)
+                    .reach()
+                    .binary_search(site)
+                    .is_ok()
+            })
+        };
+        for &site in trial.reach().iter().filter(|site| !is_searched(site)) {
             let [holders, newcomers] = heads[site as usize];
             let is_newcomer = trial.sites.len() > held.len() && held.binary_search(&site).is_err();
             for head in [newcomers, if is_newcomer { holders } else { NONE }] {

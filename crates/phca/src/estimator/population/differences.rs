@@ -1,13 +1,16 @@
 //! Differences from the leader, numbered so that what was worked out for one is used again.
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::Frame;
+use super::{Beams, Frame, ORDINARY};
 use crate::compiler::NONE;
-use crate::estimator::slice::{Sites, Trial};
+use crate::estimator::slice::{Sites, Slice, Trial, mix};
+
+/// A trial that reaches more sites than this will seldom meet the same situation twice.
+const MAX_RECURRING_SITES: usize = 6;
 
 /// Pairs of a unit and a state, sorted by unit.
 pub type Changes = SmallVec<[(u32, u32); 2]>;
@@ -28,13 +31,15 @@ pub struct Child {
     pub difference: u32,
     /// Whether it is in the leader's state again.
     pub rejoins: bool,
+    /// Whether it has the faults that its parent has.
+    pub same_faults: bool,
     /// The cost of the move, less that of the leader's.
     pub cost: f64,
     /// Its probability, given its parent.
     pub share: f64,
 }
 
-/// What is known of a difference while nothing changes in the sites that it reaches.
+/// What is known of a difference in one situation.
 #[derive(Debug, Clone)]
 pub struct Memo {
     pub trial: Trial,
@@ -42,16 +47,45 @@ pub struct Memo {
     pub children: SmallVec<[Child; 1]>,
     /// How far from the best child the list goes. Negative if it is yet to be made.
     pub slack: f64,
-    pub exhaustive: bool,
+
     pub reach: Reach,
+    /// How far behind the leader it is followed. Infinite at an exhaustive site.
+    pub limit: f64,
+    /// Its territory if that is one site, or `NONE`.
+    pub lone: u32,
+    /// Whether it is kept for when its situation comes back.
+    filed: bool,
 }
 
-#[derive(Debug, Clone, Default)]
+impl Default for Memo {
+    fn default() -> Self {
+        let (trial, children, reach) = Default::default();
+        Self { trial, children, slack: -1.0, reach, limit: 0.0, lone: NONE, filed: true }
+    }
+}
+
+#[derive(Debug, Clone)]
 pub struct Differences {
     pub all: IndexSet<Difference, FxBuildHasher>,
-    pub memos: Vec<Memo>,
+    /// The first is blank, and stands for every difference that is yet to be tried.
+    memos: Vec<Memo>,
+    /// By difference, its latest memo.
+    latest: Vec<u32>,
+    /// By a digest of a difference and a situation, the memo that was made for them.
+    filed: FxHashMap<u64, u32>,
+    /// By two differences, their union.
+    unions: FxHashMap<(u32, u32), u32>,
     /// While the next step's rivals are gathered, where each difference is if it is among them.
     pub positions: Vec<u32>,
+    /// About how many bytes it holds.
+    pub bytes: usize,
+}
+
+impl Default for Differences {
+    fn default() -> Self {
+        let (all, latest, filed, unions, positions) = Default::default();
+        Self { all, memos: vec![Memo::default()], latest, filed, unions, positions, bytes: 0 }
+    }
 }
 
 /// The masks of the sites that a trial reaches: those already in its territory, and those new to it.
@@ -87,15 +121,13 @@ pub fn mask(sites: &[u32]) -> u64 {
 
 impl Differences {
     pub fn number(&mut self, difference: Difference) -> u32 {
+        let bytes = 2 * size_of::<Difference>()
+            + size_of_val(&*difference.changes)
+            + size_of_val(&*difference.sites);
         let (index, new) = self.all.insert_full(difference);
         if new {
-            self.memos.push(Memo {
-                trial: Trial::default(),
-                children: SmallVec::new(),
-                slack: -1.0,
-                exhaustive: false,
-                reach: Reach::default(),
-            });
+            self.bytes += bytes;
+            self.latest.push(0);
             self.positions.push(NONE);
         }
         index as u32
@@ -106,9 +138,70 @@ impl Differences {
         &self.all[number as usize]
     }
 
+    /// The number of two differences taken together.
+    pub fn unite(&mut self, first: u32, second: u32) -> u32 {
+        if let Some(&known) = self.unions.get(&(first, second)) {
+            return known;
+        }
+        let union = self.number(Difference::union([self.get(first), self.get(second)]));
+        self.unions.insert((first, second), union);
+        self.bytes += 24;
+        union
+    }
+
+    #[inline]
+    pub fn memo(&self, number: u32) -> &Memo {
+        &self.memos[self.latest[number as usize] as usize]
+    }
+
+    /// Gives the latest memo its children, listed out to `slack`.
+    pub fn set_children(&mut self, number: u32, children: SmallVec<[Child; 1]>, slack: f64) {
+        let memo = &mut self.memos[self.latest[number as usize] as usize];
+        self.bytes = self.bytes + size_of_val(&*children) - size_of_val(&*memo.children);
+        (memo.children, memo.slack) = (children, slack);
+    }
+
     #[inline]
     pub fn trial(&self, number: u32) -> &Trial {
-        &self.memos[number as usize].trial
+        &self.memo(number).trial
+    }
+
+    /// Brings a difference's memo up to date, by a new trial unless the situation was met before.
+    /// `patience` is as in [`Slice::try_changes`], for sites that are not exhaustive.
+    #[inline(never)]
+    pub fn try_again(&mut self, number: u32, slice: &mut Slice, beams: &Beams) {
+        let (Difference { changes, sites }, latest) =
+            (&self.all[number as usize], &mut self.latest[number as usize]);
+        let last = &self.memos[*latest as usize];
+        let exhaustive = slice.is_exhaustive(sites);
+        // It most likely reaches the same sites as it last did.
+        let likely = if last.trial.sites.is_empty() { sites } else { &last.trial.sites };
+        let key = (!exhaustive && likely.len() <= MAX_RECURRING_SITES)
+            .then(|| mix(slice.situation(likely), number.into()));
+        let known = key.and_then(|key| self.filed.get(&key));
+        if let Some(&known) = known.filter(|&&at| slice.is_current(&self.memos[at as usize].trial))
+        {
+            return *latest = known;
+        }
+        if last.filed {
+            *latest = self.memos.len() as u32;
+            self.memos.push(Memo::default());
+            self.bytes += size_of::<Memo>() + 32;
+        }
+        self.filed.extend(key.map(|key| (key, *latest)));
+        let memo = &mut self.memos[*latest as usize];
+        let patience = if exhaustive { f64::INFINITY } else { beams.joint + ORDINARY };
+        self.bytes -= memo.trial.bytes();
+        slice.try_changes(changes, sites, patience, &mut memo.trial);
+        self.bytes += memo.trial.bytes();
+        (memo.slack, memo.filed) = (-1.0, key.is_some());
+        memo.lone = if let [site] = sites[..] { site } else { NONE };
+        memo.reach = Reach::of(sites, memo.trial.reach());
+        memo.limit = if exhaustive {
+            f64::INFINITY
+        } else {
+            beams.limit(slice.cost_of_new_faults(changes), slice.width(&memo.trial.sites))
+        };
     }
 
     /// A table of only the differences that these frames use, which are renumbered to match.

@@ -94,6 +94,11 @@ impl History {
         self.logs().iter().find(|(own, _)| *own == unit).map(|(_, log)| log)
     }
 
+    /// The last step at which any of its logs changed.
+    pub fn last_onset(&self) -> Option<u64> {
+        self.logs().iter().filter_map(|(_, log)| log.changes.last()).map(|change| change.0).max()
+    }
+
     fn set(&mut self, unit: u32, log: Arc<Log>) {
         let logs = Arc::make_mut(self.0.get_or_insert_default());
         match logs.iter_mut().find(|(own, _)| *own == unit) {
@@ -125,9 +130,8 @@ impl Population {
     /// Brings a rival's history up to this step. It is put off until the rival is known to matter.
     pub(super) fn record(&mut self, index: usize) {
         let rival = &mut self.frame.rivals[index];
-        if std::mem::replace(&mut rival.recorded, true) {
-            return;
-        }
+        let Some(age) = std::mem::take(&mut rival.unrecorded).checked_sub(1) else { return };
+        let step = self.frame.step - u64::from(age);
         let difference = self.differences.get(rival.difference);
         let unchanged = rival
             .history
@@ -140,7 +144,7 @@ impl Population {
         for &(unit, state) in difference.changes.iter().chain(&unchanged) {
             let log = rival.history.get(unit).unwrap_or(&self.frame.logs[unit as usize]);
             if let Some(log) =
-                log.extended(&self.slice.tables.states, unit, state, self.frame.step, self.paths)
+                log.extended(&self.slice.tables.states, unit, state, step, self.paths)
             {
                 rival.history.set(unit, log);
             }
@@ -163,7 +167,6 @@ impl Population {
             }
         }
         for rival in self.frame.rivals.iter_mut().filter(|_| !replaced.is_empty()) {
-            rival.recorded = false;
             for (unit, _) in &self.differences.get(rival.difference).changes {
                 if let Some(log) = replaced.get(unit) {
                     rival.history.retain(*unit, log);
@@ -174,8 +177,9 @@ impl Population {
 
     /// From this step on, records every change of state, and keeps `depth` ways into each state.
     pub fn record_paths(&mut self, depth: usize) {
+        (0..self.size()).for_each(|index| self.record(index));
         (self.paths, self.depth) = (true, depth);
-        self.frame.rivals.iter_mut().for_each(|rival| rival.recorded = false);
+        self.frame.rivals.iter_mut().for_each(|rival| rival.unrecorded = 1);
         self.record_leader(0..self.frame.logs.len() as u32);
     }
 }

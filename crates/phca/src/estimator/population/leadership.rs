@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use super::history::History;
 
-use super::{Difference, Population, Rival, Weight};
+use super::{Difference, Differences, Population, Rival};
 use crate::estimator::combinations::{Picks, combinations, overlap};
-use crate::estimator::cost::TIE;
 
 /// The most times that the lead changes hands on one row.
 const MAX_ROUNDS: usize = 64;
@@ -24,8 +23,9 @@ pub struct Upset {
     pub new_faults: bool,
     /// Whether it had been a rival over more than one site.
     pub spread: bool,
-    /// A step that a look back should reach, whatever the horizon.
-    pub from: Option<u64>,
+
+    /// When the new faults began, and the earliest onset of a rival that they have shut out.
+    pub displaced: Option<(u64, u64)>,
 }
 
 impl Population {
@@ -44,23 +44,15 @@ impl Population {
                 break;
             }
             for winner in winners {
-                let (difference, states) =
-                    (self.differences.get(winner.difference), &self.slice.tables.states);
-                let is_news = |&(unit, state): &(u32, u32)| {
-                    states.fault_class(unit, state)
-                        != states.fault_class(unit, self.slice.states()[unit as usize])
-                };
-                if !self.is_exhaustive(&difference.sites) {
-                    upset.new_faults |= difference.changes.iter().any(is_news);
+                let difference = self.differences.get(winner.difference);
+                if !self.slice.is_exhaustive(&difference.sites) {
                     upset.spread |= difference.sites.len() > 1;
                     upset.cost += winner.cost.max(0.0);
-                    if difference.changes.iter().any(is_news) {
+                    if difference.changes.iter().any(|&(unit, state)| self.is_news(unit, state)) {
+                        upset.new_faults = true;
                         upset.nodes.extend(self.nodes_of(&winner));
+                        self.note_displaced(&winner, &mut upset);
                     }
-                    if winner.late {
-                        self.reopen(&winner, &mut upset);
-                    }
-                    self.note_payment(&winner);
                 }
                 self.promote(&winner);
             }
@@ -69,67 +61,52 @@ impl Population {
         upset
     }
 
-    /// Removes and returns the carried rivals that, taken together, should lead.
-    fn take_winners(&mut self) -> Vec<Rival> {
-        let mut better = Vec::new();
-        let only_cost_counts = self.hindsight.is_none() && self.slice.violated.is_empty();
-        let limit = if only_cost_counts { -TIE } else { f64::INFINITY };
-        for (index, &Weight { cost, .. }) in self.weights.iter().enumerate() {
-            if cost < limit {
-                let rival = &self.frame.rivals[index];
-                let trial = self.differences.trial(rival.difference);
-                let loss = (-i64::from(trial.cures), self.departures(rival), cost);
-                if loss < (0, 0, -TIE) {
-                    better.push((loss, index));
-                }
-            }
-        }
-        // Rounding must not decide among ties, or the same log could give another leader.
-        better.sort_by_key(|&((cures, departures, cost), _)| {
-            (cures, departures, (cost / TIE).round() as i64)
-        });
-        let mut claimed = rustc_hash::FxHashSet::default();
-        let mut chosen = Picks::new();
-        for (_, index) in better {
-            let sites = &self.differences.trial(self.frame.rivals[index].difference).sites;
-            if sites.iter().all(|site| !claimed.contains(site)) {
-                claimed.extend(sites.iter().copied());
-                match index.checked_sub(self.frame.carried) {
-                    Some(union) => chosen.extend_from_slice(&self.unions.members[union]),
-                    None => chosen.push(index as u32),
-                }
-            }
-        }
-        if !chosen.is_empty() {
-            self.frame.rivals.truncate(self.frame.carried);
-        }
-        chosen.sort_unstable();
-        let remove = |&index: &u32| {
-            self.record(index as usize);
-            self.frame.rivals.remove(index as usize)
+    /// Notes any rival that blames other units than a winner does, but shares its territory.
+    fn note_displaced(&mut self, winner: &Rival, upset: &mut Upset) {
+        let Some(onset) = winner.history.last_onset().filter(|_| self.hindsight.is_none()) else {
+            return;
         };
-        chosen.iter().rev().map(remove).collect()
+        for index in 0..self.size() {
+            let rival = &self.frame.rivals[index];
+            let (own, won) =
+                (self.differences.get(rival.difference), self.differences.get(winner.difference));
+            if rival.cost > self.beams.single || !overlap(&own.sites, &won.sites) {
+                continue;
+            }
+            let elsewhere = |&(unit, state): &(u32, u32)| {
+                self.is_news(unit, state)
+                    && won.state_of(unit).is_none_or(|won| !self.is_news(unit, won))
+            };
+            if own.changes.iter().any(elsewhere) {
+                self.record(index);
+                let theirs = self.frame.rivals[index].history.last_onset().unwrap_or(u64::MAX);
+                let (ours, others) = upset.displaced.unwrap_or((onset, theirs));
+                upset.displaced = Some((ours.min(onset), others.min(theirs)));
+            }
+        }
     }
 
-    /// In how many more units than the leader a rival departs from the faults that hindsight asks for.
-    fn departures(&self, rival: &Rival) -> i64 {
-        let Some(logs) = &self.hindsight else { return 0 };
+    /// Whether a unit has other faults in this state than the leader gives it.
+    pub(super) fn is_news(&self, unit: u32, state: u32) -> bool {
         let states = &self.slice.tables.states;
-        let change = |&(unit, state): &(u32, u32)| {
-            let wanted = states.fault_class(unit, logs[unit as usize].state_at(self.frame.step));
-            let departs = |state| i64::from(states.fault_class(unit, state) != wanted);
-            departs(state) - departs(self.slice.states()[unit as usize])
-        };
-        self.differences.get(rival.difference).changes.iter().map(change).sum()
+        states.fault_class(unit, state)
+            != states.fault_class(unit, self.slice.states()[unit as usize])
     }
 
     /// Makes a rival, already removed, the leader. Rivals that overlap it are restated against it,
     /// and the old leader becomes one of them.
     pub(super) fn promote(&mut self, winner: &Rival) {
         let won = self.differences.get(winner.difference).clone();
-        let overlaps =
-            |rival: &mut Rival| overlap(&self.differences.get(rival.difference).sites, &won.sites);
-        let mut others: Vec<Rival> = self.frame.rivals.extract_if(.., overlaps).collect();
+        let overlaps = |differences: &Differences, rival: &Rival| {
+            overlap(&differences.get(rival.difference).sites, &won.sites)
+        };
+        for index in 0..self.size() {
+            if overlaps(&self.differences, &self.frame.rivals[index]) {
+                self.record(index);
+            }
+        }
+        let others = self.frame.rivals.extract_if(.., |rival| overlaps(&self.differences, rival));
+        let mut others: Vec<Rival> = others.collect();
         let mut sets: Vec<Picks> = (0..others.len() as u32)
             .map(|index| [index][..].into())
             .chain([Picks::new()])
@@ -154,11 +131,7 @@ impl Population {
                 .iter()
                 .for_each(|(unit, _)| history.retain(*unit, &self.frame.logs[*unit as usize]));
             let cost = members().map(|rival| rival.cost).sum::<f64>() - winner.cost;
-            let late = members().any(|rival| rival.late);
-            self.frame.rivals.push(Rival {
-                late,
-                ..Rival::new(self.differences.number(restated), cost, history)
-            });
+            self.frame.rivals.push(Rival::new(self.differences.number(restated), cost, history));
         }
         self.frame.carried = self.frame.rivals.len();
         self.frame.total.add(winner.cost);

@@ -7,8 +7,10 @@
 //! Baker, 1974).
 
 mod advance;
+mod beams;
 mod contacts;
 mod differences;
+mod hindsight;
 mod history;
 mod inject;
 mod leadership;
@@ -18,11 +20,13 @@ mod ranking;
 mod restrict;
 mod tidy;
 mod unions;
+mod winners;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use beams::Focus;
 pub(super) use differences::{Difference, Differences};
 pub(super) use history::{Log, Logs};
 pub(super) use leadership::Upset;
@@ -35,6 +39,7 @@ use super::slice::{Slice, States, Trial, each_joint_outcome};
 use crate::compiler::NONE;
 use crate::{Plan, Row};
 use advance::Branches;
+use beams::{Beams, ORDINARY};
 use differences::{Memo, Reach, mask};
 use history::History;
 
@@ -42,10 +47,9 @@ use history::History;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Rival {
     difference: u32,
-    /// Whether `history` takes in this step.
-    recorded: bool,
-    /// Whether it comes from a masked pair, which may have begun before it was first tried.
-    late: bool,
+    /// For how many steps, this one included, its faults have been as they are without `history`
+    /// saying so. Most rivals are gone before anyone asks.
+    unrecorded: u32,
     /// Above the leader's, before this step's row is weighed.
     cost: f64,
     history: History,
@@ -56,9 +60,22 @@ pub(super) struct Rival {
 struct Weight {
     /// Above the leader's, this step's row included. Infinite if it does not fit.
     cost: f64,
+    /// The same before the row.
+    before: f64,
+    /// As in its memo.
+    limit: f64,
     reach: Reach,
     /// Its trial's witness, or `NONE`.
     witness: u32,
+    /// Its territory if that is one site, or `NONE`.
+    lone: u32,
+}
+
+impl Weight {
+    /// What the row costs a rival that fits it, beyond what it costs the leader.
+    fn setback(&self) -> f64 {
+        if self.cost.is_finite() { (self.cost - self.before).max(0.0) } else { 0.0 }
+    }
 }
 
 /// All that is carried at one step.
@@ -75,39 +92,10 @@ pub(super) struct Frame {
     carried: usize,
     /// How many there were when they were last tidied.
     tidy_size: usize,
-    /// The sites that could be behind what the leader paid for at the step before, sorted.
-    suspects: Vec<u32>,
-    /// The nodes at which it has lately paid, and how much.
-    paid: Vec<(u32, f64)>,
     /// The cost of having kept only what was kept, when weights are summed.
     pub pruned: f64,
     /// Whether nothing has been left out.
     pub complete: bool,
-}
-
-/// How far down the odds hypotheses are followed, as costs above the leader's.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Beams {
-    /// Rivals that touch are tried together, and a rival branches, while the result is within this.
-    pub joint: f64,
-    /// Any one fault is within this.
-    single: f64,
-    /// So is a fault together with another that hides it.
-    masked: f64,
-    /// A rival is dropped when it falls this far behind.
-    pub keep: f64,
-}
-
-/// Alternatives that cost no more than this are ordinary behaviour, and any rival may take them.
-const ORDINARY: f64 = 5.0;
-
-/// A wider search around something that was not expected.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Focus {
-    /// By site, whether it can bear on what happened. Empty when there is no focus.
-    pub sites: Vec<bool>,
-    /// How much the beams are widened there.
-    pub extra: f64,
 }
 
 #[derive(Debug, Clone)]
@@ -120,8 +108,7 @@ pub(super) struct Population {
     pub merge: Merge,
     pub beams: Beams,
     pub focus: Focus,
-    /// A trajectory whose faults the leader must have, whatever they cost.
-    hindsight: Option<Logs>,
+    hindsight: Option<hindsight::Hindsight>,
     /// How many more hypotheses may be tried at this step.
     pub work: u64,
     /// Set when `work` ran out.
@@ -159,8 +146,7 @@ impl Population {
             rivals: Vec::new(),
             carried: 0,
             tidy_size: 0,
-            suspects: Vec::new(),
-            paid: Vec::new(),
+
             pruned: 0.0,
             complete,
         };
@@ -206,14 +192,7 @@ impl Population {
         differences: Differences,
         frame: Frame,
     ) -> Self {
-        let (network, scales) = (plan.network(), plan.scales());
-        // A plant with few parts can afford to have every pair of faults spelled out.
-        let faults = if network.mover.len() <= 16 { 2.8 } else { 1.55 };
-        // Sums gather many unlikely ways, so they need more of them where faults are common.
-        let least = if merge == Merge::Sum { 15.0 } else { 12.0 };
-        let joint = (faults * scales.typical_fault).clamp(least, 40.0);
-        let single = joint.max(scales.rarest);
-        let masked = single + scales.typical_fault.max(ORDINARY);
+        let network = plan.network();
         let mut slice = Slice::new(plan, states);
         slice.set_states(&frame.states);
         Self {
@@ -222,7 +201,7 @@ impl Population {
             differences,
             frame,
             merge,
-            beams: Beams { joint, single, masked, keep: masked + 15.0 },
+            beams: Beams::new(plan, merge),
             focus: Focus::default(),
             hindsight: None,
             work: u64::MAX,
@@ -253,7 +232,7 @@ impl Population {
     /// Goes back to a snapshot. Its row must then be set, and either `settle` or `refresh` called.
     pub fn restore(&mut self, frame: &Frame) {
         self.restore_in_mode(frame);
-        (self.paths, self.depth) = (false, 1);
+        (self.paths, self.depth, self.hindsight) = (false, 1, None);
     }
 
     /// As `restore`, but it goes on recording paths if it was.
@@ -262,13 +241,10 @@ impl Population {
         self.slice.set_states(&frame.states);
     }
 
-    /// Settles a row that was taken before, and says whether it still fits. With `hindsight`, the
-    /// leader is made to have that trajectory's faults, whatever they cost.
-    pub fn retake(&mut self, row: &Row, hindsight: Option<&Logs>) -> bool {
-        self.hindsight = hindsight.cloned();
+    /// Settles a row that was taken before, and says whether it still fits.
+    pub fn retake(&mut self, row: &Row) -> bool {
         self.slice.set_row(row);
         self.settle();
-        self.hindsight = None;
         self.slice.violated.is_empty()
     }
 
@@ -288,8 +264,11 @@ impl Population {
         let memo = self.assess(difference);
         let weight = Weight {
             cost: cost + memo.trial.cost,
+            before: cost,
+            limit: memo.limit,
             reach: memo.reach,
             witness: memo.trial.witness.unwrap_or(NONE),
+            lone: memo.lone,
         };
         self.weights.push(weight);
     }
@@ -297,20 +276,9 @@ impl Population {
     #[inline(always)]
     fn assess(&mut self, number: u32) -> &Memo {
         if !self.slice.is_current(self.differences.trial(number)) {
-            self.try_again(number);
+            self.differences.try_again(number, &mut self.slice, &self.beams);
         }
-        &self.differences.memos[number as usize]
-    }
-
-    #[inline(never)]
-    fn try_again(&mut self, number: u32) {
-        let Difference { changes, sites } = &self.differences.all[number as usize];
-        let exhaustive = self.is_exhaustive(sites);
-        let patience = if exhaustive { f64::INFINITY } else { self.beams.joint + ORDINARY };
-        let memo = &mut self.differences.memos[number as usize];
-        self.slice.try_changes(changes, sites, patience, &mut memo.trial);
-        (memo.slack, memo.exhaustive, memo.reach) =
-            (-1.0, exhaustive, Reach::of(sites, memo.trial.reach()));
+        self.differences.memo(number)
     }
 
     #[inline]
@@ -329,9 +297,9 @@ impl Population {
         rival.cost + self.differences.trial(rival.difference).cost
     }
 
-    #[inline]
-    fn is_exhaustive(&self, sites: &[u32]) -> bool {
-        self.plan.network().sites[sites[0] as usize].exhaustive
+    fn nodes_of(&self, rival: &Rival) -> impl Iterator<Item = u32> {
+        let sites = self.differences.get(rival.difference).sites.iter();
+        sites.flat_map(|&site| &self.plan.network().sites[site as usize].nodes).copied()
     }
 
     /// Takes from the step's allowance of work, and says whether there was enough.
@@ -353,17 +321,8 @@ impl Population {
     }
 }
 
-impl Focus {
-    /// How much the beams are widened for a difference that reaches these sites.
-    #[inline]
-    fn widening(&self, sites: &[u32]) -> f64 {
-        let focused = !self.sites.is_empty() && sites.iter().any(|&site| self.sites[site as usize]);
-        if focused { self.extra } else { 0.0 }
-    }
-}
-
 impl Rival {
     fn new(difference: u32, cost: f64, history: History) -> Self {
-        Self { difference, recorded: false, late: false, cost, history }
+        Self { difference, unrecorded: 1, cost, history }
     }
 }

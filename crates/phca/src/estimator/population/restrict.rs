@@ -15,6 +15,7 @@ impl Population {
         if ways.is_empty() {
             return;
         }
+        ways.iter().flatten().for_each(|&index| self.record(index as usize));
         let rivals = &self.frame.rivals;
         let sites = ways
             .iter()

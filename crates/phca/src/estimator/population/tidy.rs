@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{ORDINARY, Population, Rival, mask};
+use super::{Difference, ORDINARY, Population, Rival, mask};
 use crate::estimator::cost::{Merge, TIE, weight_of};
 
 /// Steps between looks for rivals that repeat each other.
@@ -18,7 +18,8 @@ const ROOM: (usize, usize) = (20_000, 100);
 const FAR_ROOM: (usize, usize) = (1_500, 6);
 
 impl Population {
-    pub(super) fn tidy(&mut self) {
+    /// `crowd` is whether many rivals have just taken a fault that the leader is about to take too.
+    pub(super) fn tidy(&mut self, crowd: bool) {
         if self.depth > 1 {
             self.keep_best_ways_in();
         } else if std::mem::take(&mut self.rejoined) && self.merge == Merge::Sum {
@@ -27,12 +28,12 @@ impl Population {
         if self.plan.network().is_exhaustive() {
             return;
         }
-        let crowded = self.size() > self.frame.tidy_size * 3 / 2 + 64;
+        let crowded = self.size() > self.frame.tidy_size * 5 / 4 + 64;
         if crowded || self.frame.step.is_multiple_of(INTERVAL) {
             if self.depth == 1 {
                 self.merge_variants();
             }
-            self.drop_worst();
+            self.drop_worst(crowd || self.focus.extra > 0.0);
             self.frame.tidy_size = self.size();
         }
     }
@@ -129,8 +130,8 @@ impl Population {
 
     /// Drops the dearest rivals until the rest fit the room that there is. Room is counted in sites,
     /// since that is what a rival costs to follow.
-    fn drop_worst(&mut self) {
-        let scale = self.depth.min(4) * if self.focus.extra > 0.0 { 3 } else { 1 };
+    fn drop_worst(&mut self, roomy: bool) {
+        let scale = self.depth.min(4) * if roomy { 3 } else { 1 };
         let [mut room, mut far_room] = [ROOM, FAR_ROOM]
             .map(|(least, per_unit)| scale * (least + per_unit * self.frame.logs.len()));
         let rivals = self.frame.rivals.iter().enumerate();
@@ -138,7 +139,7 @@ impl Population {
             (index, &self.differences.get(rival.difference).sites, self.is_far(rival))
         });
         let mut order: Vec<_> = sized
-            .filter(|(_, sites, _)| !self.is_exhaustive(sites))
+            .filter(|(_, sites, _)| !self.slice.is_exhaustive(sites))
             .map(|(index, sites, far)| (index, sites.len(), far))
             .collect();
         let held = |only_far: bool| {
@@ -147,7 +148,13 @@ impl Population {
         if held(false) <= room && held(true) <= far_room {
             return;
         }
-        order.sort_by(|a, b| self.frame.rivals[a.0].cost.total_cmp(&self.frame.rivals[b.0].cost));
+        let merit = |index: usize| {
+            let rival = &self.frame.rivals[index];
+            let Difference { changes, sites } = self.differences.get(rival.difference);
+            let limit = self.beams.limit(self.slice.cost_of_new_faults(changes), sites.len());
+            ((rival.cost - limit / 2.0) / TIE) as i64
+        };
+        order.sort_by_cached_key(|rival| merit(rival.0));
         let mut lost = 0.0;
         for (index, sites, far) in order {
             let far_sites = if far { sites } else { 0 };
@@ -164,10 +171,7 @@ impl Population {
 
     /// Under sums, hidden faults grow likely with time, and their unlikely combinations would crowd in.
     fn is_far(&self, rival: &Rival) -> bool {
-        let (states, leader) = (&self.slice.tables.states, self.slice.states());
-        let other_faults = |&&(unit, state): &&(u32, u32)| {
-            states.fault_class(unit, state) != states.fault_class(unit, leader[unit as usize])
-        };
+        let other_faults = |&&(unit, state): &&(u32, u32)| self.is_news(unit, state);
         let compound = || {
             self.differences.get(rival.difference).changes.iter().filter(other_faults).count() > 1
         };

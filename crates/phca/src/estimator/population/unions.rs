@@ -9,7 +9,8 @@ use rustc_hash::FxHashSet;
 
 use super::contacts::Contacts;
 use super::history::History;
-use super::{Difference, ORDINARY, Population, Rival, mask};
+use super::masks::Masks;
+use super::{ORDINARY, Population, Rival};
 use crate::compiler::NONE;
 use crate::estimator::combinations::{Cheapest, Picks, overlap};
 use crate::estimator::cost::Merge;
@@ -26,23 +27,26 @@ const MAX_CLOSE: usize = 32;
 #[derive(Debug, Clone, Default)]
 pub struct Unions {
     pub contacts: Contacts,
+    pub masks: Masks,
     /// The carried rivals that are cheap enough to start a union.
     seeds: Vec<u32>,
+    /// The carried rivals that a witness speaks against.
+    refuted: Vec<u32>,
     partners: Vec<u32>,
     seen: FxHashSet<Picks>,
-    /// Sets of rivals to try, each with whether it is a masked pair.
-    queue: BinaryHeap<Cheapest<(Picks, bool)>>,
+    /// Sets of rivals to try.
+    queue: BinaryHeap<Cheapest<Picks>>,
     /// For each union in the frame, the carried rivals that it is made of.
     pub members: Vec<Picks>,
 }
 
 impl Unions {
     /// Queues a set of rivals with one more, unless that set has been queued before.
-    fn offer(&mut self, members: &[u32], other: u32, turn: f64, late: bool) {
+    fn offer(&mut self, members: &[u32], other: u32, turn: f64) {
         let mut union = Picks::from_slice(members);
         union.insert(union.partition_point(|&member| member < other), other);
         if self.seen.insert(union.clone()) {
-            self.queue.push(Cheapest { cost: turn, serial: self.seen.len(), value: (union, late) });
+            self.queue.push(Cheapest { cost: turn, serial: self.seen.len(), value: union });
         }
     }
 }
@@ -60,25 +64,21 @@ impl Population {
         let share = if self.merge == Merge::Sum { 4 } else { 1 };
         let mut allowance = (MIN_SITES + SITES_PER_RIVAL * self.frame.carried) / share + focused;
         let mut close = Vec::new();
-        while let Some(Cheapest { value: (members, late), .. }) = self.unions.queue.pop() {
+        while let Some(Cheapest { value: members, .. }) = self.unions.queue.pop() {
             if allowance == 0 || !self.spend(1) {
                 return self.unions.queue.clear();
             }
-            let rivals = || members.iter().map(|&member| &self.frame.rivals[member as usize]);
-            let union =
-                Difference::union(rivals().map(|rival| self.differences.get(rival.difference)));
-            let cost = rivals().map(|rival| rival.cost).sum();
-            let late = late || rivals().any(|rival| rival.late);
-            let difference = self.differences.number(union);
+            let first = &self.frame.rivals[members[0] as usize];
+            let (mut difference, mut cost) = (first.difference, first.cost);
+            for rival in members[1..].iter().map(|&member| &self.frame.rivals[member as usize]) {
+                difference = self.differences.unite(difference, rival.difference);
+                cost += rival.cost;
+            }
             let index = self.size();
-            self.frame
-                .rivals
-                .push(Rival { late, ..Rival::new(difference, cost, History::default()) });
+            self.frame.rivals.push(Rival::new(difference, cost, History::default()));
             self.weigh_next();
             self.propose(index, &members);
-            if let Some(witness) = self.witness_against(index) {
-                self.propose_mask(index, &members, witness);
-            }
+            self.propose_mask(index, &members);
             let work =
                 2 + self.differences.trial(difference).sites.len() + self.unions.partners.len() / 2;
             allowance = allowance.saturating_sub(work);
@@ -95,33 +95,29 @@ impl Population {
 
     /// Queues the pairs.
     fn start_unions(&mut self) {
-        let mut seeds = std::mem::take(&mut self.unions.seeds);
-        let cheap = self.half_beam(self.focus.extra);
-        let is_seed = |rival: &Rival| {
-            let memo = &self.differences.memos[rival.difference as usize];
-            !memo.exhaustive && rival.cost <= self.half_beam(self.focus.widening(&memo.trial.sites))
-        };
-        let found = (0..)
-            .zip(&self.frame.rivals)
-            .filter(|(_, rival)| rival.cost <= cheap && is_seed(rival));
+        let (mut seeds, mut refuted) =
+            (std::mem::take(&mut self.unions.seeds), std::mem::take(&mut self.unions.refuted));
         seeds.clear();
-        seeds.extend(found.map(|(index, _)| index));
-        let suspects = 0..if self.seeks_masks() { self.frame.carried } else { 0 };
-        let refuted: Vec<(usize, u32)> =
-            suspects.filter_map(|index| Some((index, self.witness_against(index)?))).collect();
-
+        self.unions.masks.clear(self.plan.network().sites.len());
+        let (cheap, mut sought) = (self.half_beam(self.focus.extra), [0; 2]);
+        for (index, weight) in (0..).zip(&self.weights) {
+            let widening = || self.focus.widening(&self.trial_of(index as usize).sites);
+            if weight.before <= cheap
+                && weight.limit.is_finite()
+                && weight.before <= self.half_beam(widening())
+            {
+                seeds.push(index);
+                sought = [0, 1].map(|list| sought[list] | weight.reach.sought()[list]);
+            }
+            refuted.extend((weight.witness != NONE).then_some(index));
+            self.unions.masks.consider(index, &self.weights);
+        }
         self.unions.seen.clear();
         self.unions.contacts.clear(self.plan.network().sites.len(), self.frame.carried);
-        let sought = seeds.iter().map(|&seed| self.weights[seed as usize].reach.sought());
-        let witnesses = refuted.iter().map(|&(_, witness)| [mask(&[witness]), 0]);
-        self.index_contacts(
-            sought.chain(witnesses).fold([0; 2], |all, one| [all[0] | one[0], all[1] | one[1]]),
-        );
+        self.index_contacts(sought);
         seeds.iter().for_each(|&seed| self.propose(seed as usize, &[seed]));
-        self.unions.seeds = seeds;
-        for (index, witness) in refuted {
-            self.propose_mask(index, &[index as u32], witness);
-        }
+        refuted.drain(..).for_each(|index| self.propose_mask(index as usize, &[index]));
+        (self.unions.seeds, self.unions.refuted) = (seeds, refuted);
     }
 
     /// Of two rivals whose costs sum to within the beam, one is within this.
@@ -131,13 +127,20 @@ impl Population {
 
     /// Gives each union that fits the row the histories of its members.
     pub(super) fn adopt_unions(&mut self) {
-        let (carried, unions) = self.frame.rivals.split_at_mut(self.frame.carried);
-        for (union, members) in unions.iter_mut().zip(&self.unions.members) {
-            if self.differences.trial(union.difference).fits() {
-                union.history =
-                    History::union(members.iter().map(|&member| &carried[member as usize].history));
+        let members = std::mem::take(&mut self.unions.members);
+        for (index, members) in (self.frame.carried..).zip(&members) {
+            if self.trial_of(index).fits() {
+                // What is new at this step is left for the union to record.
+                for &member in members {
+                    if self.frame.rivals[member as usize].unrecorded > 1 {
+                        self.record(member as usize);
+                    }
+                }
+                let histories = members.iter().map(|&at| &self.frame.rivals[at as usize].history);
+                self.frame.rivals[index].history = History::union(histories);
             }
         }
+        self.unions.members = members;
     }
 
     /// Queues the unions of a rival, made of `members`, with each carried rival that it now touches.
@@ -152,36 +155,42 @@ impl Population {
         partners.clear();
         let net: f64 = self.frame.rivals[index].cost;
         let refuted = widening > 0.0 && self.weights[index].witness != NONE;
-        let only_seeds =
-            members.len() > 1 && cost > self.half_beam(widening) && !refuted && net >= 0.0;
-        if only_seeds {
-            let reach = self.weights[index].reach;
-            partners.extend(
-                self.unions
-                    .seeds
-                    .iter()
-                    .filter(|&&seed| self.weights[seed as usize].reach.may_meet(reach)),
-            );
-        } else {
-            self.find_contacts(index, &mut partners);
+        let is_union = members.len() > 1;
+        if !is_union || refuted {
+            self.find_contacts(index, &[], &mut partners);
+        } else if cost <= self.half_beam(widening) || net < 0.0 {
+            // A dear rival that touches a member has been tried with it, and then meets the rest as seeds.
+            self.find_contacts(index, members, &mut partners);
         }
-        let beams = self.beams;
-        for &other in &partners {
-            let (own, partner) = (&self.frame.rivals[index], &self.frame.rivals[other as usize]);
-            let sum = cost + partner.cost.max(0.0);
-            let ordinary = net + partner.cost <= ORDINARY / 2.0
-                || (sum - dearest.max(partner.cost) <= ORDINARY
-                    && sum + self.setback(index) + self.setback(other as usize) <= beams.masked);
-            if !ordinary && sum > beams.joint + widening {
+        let contacts = partners.len();
+        if is_union && !refuted {
+            let reach = self.weights[index].reach;
+            let near = |&&seed: &&u32| self.weights[seed as usize].reach.may_meet(reach);
+            partners.extend(self.unions.seeds.iter().filter(near));
+        }
+        let (beams, own) = (self.beams, self.weights[index]);
+        let exact_masks = self.plan.network().sites.len() <= u64::BITS as usize;
+        for (at, &other) in partners.iter().enumerate() {
+            let partner = &self.weights[other as usize];
+            let sum = cost + partner.before.max(0.0);
+            let limit = own.limit.max(partner.limit).min(beams.masked);
+            let ordinary = net + partner.before <= ORDINARY / 2.0
+                || (sum - dearest.max(partner.before) <= ORDINARY
+                    && sum + own.setback() + partner.setback() <= limit);
+            if (!ordinary && sum > beams.joint + widening)
+                || (exact_masks && own.reach.0[0] & partner.reach.0[0] != 0)
+            {
                 continue;
             }
+            let (own, partner) = (&self.frame.rivals[index], &self.frame.rivals[other as usize]);
             let (trial, theirs) = (self.trial_of(index), self.trial_of(other as usize));
             let held = |rival: &Rival| &self.differences.get(rival.difference).sites;
             // A fault that would silence its witness matters even outside the focus.
-            let silences = trial.witness.is_some_and(|witness| held(partner)[..] == [witness]);
+            let lone = self.weights[other as usize].lone;
+            let silences = lone != NONE && (trial.uncertain || trial.witness == Some(lone));
             if (!ordinary && !silences && sum > beams.joint + self.focus.widening(&theirs.sites))
                 || overlap(held(own), held(partner))
-                || (only_seeds && !overlap(trial.reach(), theirs.reach()))
+                || (at >= contacts && !overlap(trial.reach(), theirs.reach()))
             {
                 continue;
             }
@@ -189,10 +198,10 @@ impl Population {
             // are a refuted rival's only chance.
             let turn = match (ordinary || sum <= beams.joint, trial.fits() && theirs.fits()) {
                 (true, _) => 0.0,
-                (false, false) => beams.keep,
-                (false, true) => beams.keep + beams.joint,
+                (false, false) => beams.furthest,
+                (false, true) => beams.furthest + beams.joint,
             };
-            self.unions.offer(members, other, turn + sum, false);
+            self.unions.offer(members, other, turn + net + partner.cost);
         }
         self.unions.partners = partners;
     }
@@ -207,28 +216,14 @@ impl Population {
             let (mut all, last) =
                 (Picks::from_iter(members.iter().chain(&theirs[1..]).copied()), theirs[0]);
             all.sort_unstable();
-            self.unions.offer(
-                &all,
-                last,
-                self.weights[index].cost + self.weights[other].cost,
-                false,
-            );
+            self.unions.offer(&all, last, self.weights[index].cost + self.weights[other].cost);
         }
     }
 
-    /// What the row costs a rival that fits it, beyond what it costs the leader.
-    fn setback(&self, index: usize) -> f64 {
-        let row = self.weights[index].cost - self.frame.rivals[index].cost;
-        if row.is_finite() { row.max(0.0) } else { 0.0 }
-    }
-
     /// Queues the union of a rival with a fault that would silence the witness against it.
-    fn propose_mask(&mut self, index: usize, members: &[u32], witness: u32) {
-        self.index_contacts([mask(&[witness]), 0]);
-        if let Some((other, cost)) =
-            self.likeliest_mask(index, self.unions.contacts.holders(witness))
-        {
-            self.unions.offer(members, other as u32, cost, self.focus.extra == 0.0);
+    fn propose_mask(&mut self, index: usize, members: &[u32]) {
+        if let Some((other, cost)) = self.likeliest_mask(index) {
+            self.unions.offer(members, other, cost);
         }
     }
 }

@@ -67,6 +67,14 @@ impl Choice {
         self.units.iter().copied().zip(self.states(outcome).iter().copied())
     }
 
+    /// Only the outcomes in which a unit's state passes a test, unless there are none.
+    pub fn narrowed(&self, unit: u32, test: impl Fn(u32) -> bool) -> Option<Self> {
+        let at = self.units.iter().position(|&own| own == unit)?;
+        let outcomes = (0..self.costs.len()).map(|index| (self.states(index), self.costs[index]));
+        let passed: Vec<_> = outcomes.filter(|(states, _)| test(states[at])).collect();
+        (!passed.is_empty()).then(|| Self::new(&self.units, passed))
+    }
+
     /// The states that one of its units can go to, with repeats.
     pub fn possible(&self, unit: u32) -> Vec<u32> {
         if let Some(mixture) = &self.unlisted {

@@ -126,9 +126,19 @@ impl Cloud {
         self.costs.truncate(count);
     }
 
-    pub fn drop_beyond(&mut self, gap: f64) {
+    /// Takes the cost of all its worlds together out of each, and returns it.
+    pub fn normalise(&mut self, merge: Merge) -> f64 {
+        let total = merge.all(self.costs.iter().copied());
+        self.costs.iter_mut().for_each(|cost| *cost -= total);
+        total
+    }
+
+    /// Drops the worlds that cost this much more than the best, and says whether there were any.
+    pub fn drop_beyond(&mut self, gap: f64) -> bool {
         let limit = Merge::Best.all(self.costs.iter().copied()) + gap;
-        self.keep_best(self.costs.iter().filter(|&&cost| cost <= limit).count(), &mut false);
+        let mut dropped = false;
+        self.keep_best(self.costs.iter().filter(|&&cost| cost <= limit).count(), &mut dropped);
+        dropped
     }
 
     fn keep_best(&mut self, most: usize, truncated: &mut bool) {

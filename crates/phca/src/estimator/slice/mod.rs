@@ -1,5 +1,6 @@
 //! One marking under one row, kept evaluated, so that a change to either costs only what it touches.
 
+mod board;
 mod choice;
 mod cloud;
 mod guide;
@@ -19,7 +20,8 @@ use super::cost::Total;
 use crate::compiler::{NONE, Partition};
 use crate::model::{LocationId, MAX_ASSIGNMENTS, Marking};
 use crate::{Diagnostic, Error, Plan, Result, Row};
-use pass::{Pass, Scratch};
+use board::{Board, Region};
+use pass::Pass;
 use tables::Tables;
 
 /// A node that costs this much at one step is a sign that the marking may be wrong.
@@ -27,19 +29,11 @@ const STRAIN: f64 = 3.0;
 /// Strains that add up to this much put the marking in trouble.
 const TROUBLE: f64 = 13.0;
 
-/// Sites tied together by uncertain variables. A change to one must be summed over all.
-#[derive(Debug, Default)]
-pub(super) struct Region {
-    sites: Vec<u32>,
-    nodes: Vec<u32>,
-}
-
 #[derive(Debug, Clone)]
 pub(super) struct Slice {
     plan: Plan,
     pub tables: Tables,
-    slots: Vec<u32>,
-    scratch: Scratch,
+    board: Board,
     row: Row,
     /// By node.
     pub costs: Vec<f64>,
@@ -59,11 +53,10 @@ pub(super) struct Slice {
     pub row_total: Total,
     /// The cost of moving to `next`.
     pub move_total: Total,
-    /// By site.
-    regions: Vec<Option<Arc<Region>>>,
-    /// By site, when any of its nodes last ran.
-    stamps: Vec<u64>,
-    clock: u64,
+    /// By site, a digest of all that its nodes read.
+    situations: Vec<u64>,
+    /// How many guides there have been.
+    guides: u64,
     pending: bool,
     /// Whether its own marking fits so badly that a trial may gain much, late in its pass.
     troubled: bool,
@@ -74,16 +67,11 @@ impl Slice {
     pub fn new(plan: &Plan, states: States) -> Self {
         let network = plan.network();
         let units = network.mover.len();
-        let mut slots = vec![VOID; network.readers.len()];
-        network.cells.iter().for_each(|cell| slots[cell.slot as usize] = cell.empty);
         let unset = Arc::new(Choice::new::<[u32; 0]>(&[], Vec::new()));
-        let mut scratch = Scratch::new(network);
-        (0..network.nodes.len() as u32).for_each(|node| scratch.enqueue(node));
         Self {
             plan: plan.clone(),
             tables: Tables::new(plan, states),
-            slots,
-            scratch,
+            board: Board::new(network),
             row: Row::new(plan.model()),
             costs: vec![0.0; network.nodes.len()],
             violated: Vec::new(),
@@ -94,23 +82,28 @@ impl Slice {
             moving: Vec::new(),
             row_total: Total::default(),
             move_total: Total::default(),
-            regions: vec![None; network.sites.len()],
-            stamps: vec![0; network.sites.len()],
-            clock: 1,
+            situations: vec![0; network.sites.len()],
+            guides: 0,
             pending: true,
             troubled: false,
         }
     }
 
-    /// Changes whenever anything at a site does. It is never 0 once the slice is up to date.
+    /// A digest of all that decides what happens at these sites. It comes back when they do.
     #[inline]
-    pub fn stamp(&self, site: usize) -> u64 {
-        self.stamps[site]
+    pub fn situation(&self, sites: &[u32]) -> u64 {
+        sites.iter().fold(0, |sum, &site| sum.wrapping_add(self.situations[site as usize]))
+    }
+
+    /// Whether these sites are an island in which every joint state is carried.
+    #[inline]
+    pub fn is_exhaustive(&self, sites: &[u32]) -> bool {
+        self.plan.network().sites[sites[0] as usize].exhaustive
     }
 
     /// Each unit's state.
     pub fn states(&self) -> &[u32] {
-        &self.slots[..self.next.len()]
+        &self.board.slots[..self.next.len()]
     }
 
     /// Each unit's state in a whole marking.
@@ -136,13 +129,8 @@ impl Slice {
 
     #[inline]
     fn set(&mut self, slot: u32, value: u32) {
-        if self.slots[slot as usize] != value {
-            self.slots[slot as usize] = value;
-            self.plan.network().readers[slot as usize]
-                .iter()
-                .for_each(|&node| self.scratch.enqueue(node));
-            self.pending = true;
-        }
+        self.pending |= self.board.slots[slot as usize] != value;
+        self.board.write(self.plan.network(), slot, value);
     }
 
     /// Fails if a part has turned out to have too many joint values to weigh.
@@ -180,7 +168,8 @@ impl Slice {
         let movers: Vec<u32> =
             network.teeming.iter().map(|&unit| network.mover[unit as usize]).collect();
         self.tables.set_guide(guide(), &movers);
-        movers.iter().for_each(|&node| self.scratch.enqueue(node));
+        network.teeming.iter().for_each(|&unit| self.board.renew(network, unit));
+        self.guides += 1;
         self.pending = true;
         true
     }
@@ -191,7 +180,7 @@ impl Slice {
         std::mem::swap(moved, &mut self.moving);
         moved.sort_unstable();
         moved.dedup();
-        moved.retain(|&unit| self.next[unit as usize] != self.slots[unit as usize]);
+        moved.retain(|&unit| self.next[unit as usize] != self.board.slots[unit as usize]);
         moved.iter().for_each(|&unit| self.set(unit, self.next[unit as usize]));
     }
 
@@ -200,19 +189,8 @@ impl Slice {
         if !std::mem::take(&mut self.pending) {
             return;
         }
-        self.clock += 1;
         self.tables.shrink_if_large();
-        let Self { plan, tables, slots, scratch, regions, .. } = self;
-        let mut pass = Pass {
-            plan,
-            network: plan.network(),
-            tables,
-            slots,
-            regions,
-            scratch,
-            watched: &[],
-            gap: f64::INFINITY,
-        };
+        let mut pass = Pass::new(&self.plan, &mut self.tables, &mut self.board);
         pass.run(|_| true);
         pass.each_choice(|choice| {
             for (at, (unit, state)) in choice.outcome(0).enumerate() {
@@ -228,7 +206,7 @@ impl Slice {
         if self.moving.len() > 2 * self.next.len() {
             self.moving = (0..self.next.len() as u32).collect();
         }
-        let Scratch { visits, visit_of, touched, .. } = &self.scratch;
+        let Board { visits, visit_of, .. } = &self.board;
         self.violated.retain(|&node| visit_of[node as usize] == NONE);
         self.strained.retain(|&node| visit_of[node as usize] == NONE);
         for visit in visits {
@@ -240,19 +218,28 @@ impl Slice {
         self.strained.sort_unstable();
         let strain: f64 = self.strained.iter().map(|&node| self.costs[node as usize]).sum();
         self.troubled = !self.violated.is_empty() || strain >= TROUBLE;
-        for &site in touched {
-            self.stamps[site as usize] = self.clock;
-            self.regions[site as usize] = None;
+        for &site in &self.board.touched {
+            self.board.regions[site as usize] = None;
+            self.situations[site as usize] = self.digest(site);
         }
-        if !self.scratch.clouds.is_empty() {
+        if !self.board.clouds.is_empty() {
             self.form_regions();
         }
-        self.scratch.clear();
+        self.board.keep();
+    }
+
+    fn digest(&self, site: u32) -> u64 {
+        let network = self.plan.network();
+        let own = &network.sites[site as usize];
+        let guided = own.units.iter().any(|unit| network.teeming.contains(unit));
+        let inputs = own.nodes.iter().flat_map(|&node| &network.nodes[node as usize].inputs);
+        let seed = mix(u64::from(site), if guided { self.guides } else { 0 });
+        inputs.fold(seed, |digest, &slot| mix(digest, self.board.slots[slot as usize].into()))
     }
 
     fn form_regions(&mut self) {
-        let (nodes, Scratch { clouds, touched, .. }) =
-            (&self.plan.network().nodes, &mut self.scratch);
+        let (nodes, Board { clouds, touched, regions: by_site, .. }) =
+            (&self.plan.network().nodes, &mut self.board);
         touched.sort_unstable();
         let position =
             |&node: &u32| touched.partition_point(|&site| site < nodes[node as usize].site);
@@ -264,24 +251,55 @@ impl Slice {
         }
         (0..touched.len()).for_each(|at| regions[tied.find(at)].sites.push(touched[at]));
         for region in regions.into_iter().filter(|region| !region.nodes.is_empty()).map(Arc::new) {
-            region
-                .sites
-                .iter()
-                .for_each(|&site| self.regions[site as usize] = Some(region.clone()));
+            // What happens at each of its sites depends on all of them.
+            let parts = region.sites.iter().map(|&site| self.situations[site as usize]);
+            let whole = parts.fold(0, mix);
+            for &site in &region.sites {
+                by_site[site as usize] = Some(region.clone());
+                self.situations[site as usize] = mix(whole, site.into());
+            }
         }
+    }
+
+    /// What it costs to enter the faults that these changes add.
+    pub fn cost_of_new_faults(&self, changes: &[(u32, u32)]) -> f64 {
+        let added = changes.iter().flat_map(|&(unit, state)| {
+            let [theirs, ours] = [state, self.states()[unit as usize]]
+                .map(|state| self.tables.states.faults(unit, state));
+            theirs.iter().filter(|fault| !ours.contains(fault))
+        });
+        added.map(|&fault| self.plan.scales().entries[fault]).sum()
+    }
+
+    /// How many sites these are, with each region as one.
+    pub fn width(&self, sites: &[u32]) -> usize {
+        let leads = |&&site: &&u32| {
+            self.board.regions[site as usize].as_ref().is_none_or(|region| region.sites[0] == site)
+        };
+        sites.iter().filter(leads).count()
     }
 
     /// A site, with any others that uncertain variables tie to it.
     pub fn region_of(&self, site: u32) -> Sites {
         Sites::from_slice(
-            self.regions[site as usize].as_deref().map_or(&[site][..], |region| &region.sites),
+            self.board.regions[site as usize]
+                .as_deref()
+                .map_or(&[site][..], |region| &region.sites),
         )
     }
 
     /// The nodes whose costs and violations are worked out together with this one's.
     pub fn entangled(&self, node: u32) -> Vec<u32> {
         let region =
-            self.regions[self.plan.network().nodes[node as usize].site as usize].as_deref();
+            self.board.regions[self.plan.network().nodes[node as usize].site as usize].as_deref();
         region.iter().flat_map(|region| &region.nodes).copied().chain([node]).collect()
     }
+}
+
+/// Folds a value into a digest, so that digests and their sums collide only by chance.
+#[inline]
+pub(super) fn mix(digest: u64, value: u64) -> u64 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let product = u128::from(digest.wrapping_add(ODD).rotate_left(23) ^ value) * u128::from(ODD);
+    (product >> 64) as u64 ^ product as u64
 }

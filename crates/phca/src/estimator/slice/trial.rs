@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::pass::{Pass, Visit};
+use super::board::Visit;
+use super::pass::Pass;
 use super::{Choice, Slice};
 use crate::compiler::NONE;
 use crate::model::{Expr, Value};
@@ -21,8 +22,8 @@ pub type Sites = SmallVec<[u32; 4]>;
 /// How a different marking fares under the row, relative to the slice's own.
 #[derive(Debug, Clone, Default)]
 pub struct Trial {
-    /// The slice's clock when it was made, or 0 if it has not been.
-    time: u64,
+    /// The situation at its sites when it was made, if it has been.
+    situation: Option<u64>,
     /// Its extra cost for the row. Infinite if it does not fit.
     pub cost: f64,
     /// How many of the slice's violations it does without.
@@ -33,6 +34,8 @@ pub struct Trial {
     pub blamed: Sites,
     /// The first site that spoke against it, if it has effects that a fault there would not hide.
     pub witness: Option<u32>,
+    /// Whether it summed over possible worlds, any of whose readings may be what speaks against it.
+    pub uncertain: bool,
     /// If it had costly branches, whether they were given up.
     given_up: Option<bool>,
     /// The next states of the units whose moves it changed.
@@ -42,6 +45,13 @@ pub struct Trial {
 impl Trial {
     pub fn fits(&self) -> bool {
         self.cost != f64::INFINITY
+    }
+
+    /// About how many bytes it holds beyond its own size. The choices of single units are shared.
+    pub fn bytes(&self) -> usize {
+        let joint = self.choices.iter().filter(|choice| choice.units.len() > 1);
+        4 * self.sites.len()
+            + joint.map(|choice| choice.costs.len() * (8 + 4 * choice.units.len())).sum::<usize>()
     }
 
     /// The sites through which it could interact with another change to any purpose.
@@ -54,10 +64,8 @@ impl Slice {
     /// Whether running a trial again would give the same result.
     #[inline]
     pub fn is_current(&self, trial: &Trial) -> bool {
-        trial.time == self.clock
-            || (trial.time != 0
-                && trial.sites.iter().all(|&site| self.stamps[site as usize] <= trial.time)
-                && trial.given_up.is_none_or(|given_up| given_up != self.troubled))
+        trial.situation == Some(self.situation(&trial.sites))
+            && trial.given_up.is_none_or(|given_up| given_up != self.troubled)
     }
 
     /// Tries `changes`, which pair units with states. Unless the slice's own marking is in trouble,
@@ -69,20 +77,11 @@ impl Slice {
         patience: f64,
         trial: &mut Trial,
     ) {
-        let Self { plan, tables, slots, scratch, regions, costs, violated, troubled, .. } = self;
-        let gap = if *troubled { f64::INFINITY } else { patience + HOPELESS };
-        let mut pass = Pass {
-            plan,
-            network: plan.network(),
-            tables,
-            slots,
-            regions,
-            scratch,
-            watched: &[],
-            gap,
-        };
-        sites.iter().for_each(|&site| _ = pass.touch(site));
-        changes.iter().for_each(|&(unit, state)| pass.write(unit, state));
+        let Self { plan, tables, board, costs, violated, troubled, .. } = self;
+        sites.iter().for_each(|&site| _ = board.touch(site));
+        changes.iter().for_each(|&(unit, state)| board.write(plan.network(), unit, state));
+        let mut pass = Pass::new(plan, tables, board);
+        pass.gap = if *troubled { f64::INFINITY } else { patience + HOPELESS };
         let mut extra = 0.0;
         trial.given_up = None;
         let mut witness = None;
@@ -98,8 +97,8 @@ impl Slice {
             }
             !visit.violated && trial.given_up != Some(true)
         });
-        trial.time = self.clock;
-        if !pass.scratch.clouds.is_empty() {
+        trial.uncertain = !pass.board.clouds.is_empty();
+        if trial.uncertain {
             trial.given_up = Some(!*troubled);
         }
         trial.choices.clear();
@@ -110,50 +109,42 @@ impl Slice {
         (trial.cost, trial.cures) = (f64::INFINITY, 0);
         if ended {
             let extra = |visit: &Visit| visit.cost - costs[visit.node as usize];
-            trial.cost = pass.scratch.visits.iter().map(extra).sum();
-            trial.cures = violated
-                .iter()
-                .filter(|&&node| pass.scratch.visit_of[node as usize] != NONE)
-                .count() as u32;
+            trial.cost = pass.board.visits.iter().map(extra).sum();
+            trial.cures =
+                violated.iter().filter(|&&node| pass.board.visit_of[node as usize] != NONE).count()
+                    as u32;
             pass.each_choice(|choice| trial.choices.push(choice));
         } else {
             blame(&mut pass, &mut trial.blamed);
         }
         // The sites given are touched first, so if no more were, they are the answer.
-        if scratch.touched.len() > sites.len() || trial.sites.len() != sites.len() {
-            scratch.touched.sort_unstable();
+        if board.touched.len() > sites.len() || trial.sites.len() != sites.len() {
+            board.touched.sort_unstable();
             trial.sites.clear();
-            trial.sites.extend_from_slice(&scratch.touched);
+            trial.sites.extend_from_slice(&board.touched);
         }
-        scratch.roll_back(slots);
-        scratch.clear();
+        board.undo();
+        trial.situation = Some(self.situation(&trial.sites));
     }
 
     /// The probability of a condition under the row, with `changes` made to the marking.
     pub fn chance_of(&mut self, condition: &Expr, changes: &[(u32, u32)]) -> f64 {
-        let Self { plan, tables, slots, scratch, regions, .. } = self;
+        let Self { plan, tables, board, .. } = self;
         let (model, network) = (plan.model(), plan.network());
         let watched: Vec<u32> =
             condition.variables().into_iter().map(|variable| network.slot(variable)).collect();
-        let mut pass = Pass {
-            plan,
-            network,
-            tables,
-            slots,
-            regions,
-            scratch,
-            watched: &watched,
-            gap: f64::INFINITY,
-        };
-        changes.iter().for_each(|&(unit, state)| pass.write(unit, state));
+        changes.iter().for_each(|&(unit, state)| board.write(network, unit, state));
         for producer in watched
             .iter()
             .filter_map(|&slot| network.nodes.get(network.producer[slot as usize] as usize))
         {
-            pass.touch(producer.site);
+            board.touch(producer.site);
         }
+        let mut pass = Pass::new(plan, tables, board);
+        pass.watched = &watched;
         pass.run(|_| true);
         let (cloud, merge) = (pass.gather(&watched), pass.merge());
+        let slots = &mut board.slots;
         let units = network.units_deciding(model, plan.units(), &condition.locations());
         let marking =
             tables.states.joint(units.into_iter().map(|unit| (unit, slots[unit as usize])));
@@ -165,22 +156,21 @@ impl Slice {
                 &mut costs[usize::from(condition.eval(&value, &|l| model.is_marked(&marking, l)))];
             *side = merge.costs(*side, cost);
         }
-        scratch.roll_back(slots);
-        scratch.clear();
+        board.undo();
         1.0 / (1.0 + libm::exp(costs[1] - costs[0]))
     }
 }
 
 /// Walks back from the node that stopped a pass, through the nodes that the pass ran.
 fn blame(pass: &mut Pass<'_>, blamed: &mut Sites) {
-    let (network, scratch) = (pass.network, &mut *pass.scratch);
+    let (network, board) = (pass.network, &mut *pass.board);
     let mut open: SmallVec<[u32; 8]> =
-        scratch.visits.last().map(|visit| visit.node).into_iter().collect();
-    if let Some(cloud) = scratch.clouds.iter().find(|cloud| cloud.nodes.last() == open.last()) {
+        board.visits.last().map(|visit| visit.node).into_iter().collect();
+    if let Some(cloud) = board.clouds.iter().find(|cloud| cloud.nodes.last() == open.last()) {
         open.extend_from_slice(&cloud.nodes);
     }
     while let Some(index) = open.pop() {
-        if index == NONE || std::mem::replace(&mut scratch.visit_of[index as usize], NONE) == NONE {
+        if index == NONE || std::mem::replace(&mut board.visit_of[index as usize], NONE) == NONE {
             continue;
         }
         let node = &network.nodes[index as usize];

@@ -1,0 +1,147 @@
+//! Decides when to look back, where, and how widely.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Filter, MAX_REACH};
+use crate::estimator::combinations::overlap;
+use crate::estimator::population::Upset;
+
+/// A change of faults is looked into if the new leader had been this far behind.
+const SURPRISE: f64 = 4.5;
+/// How much of a node's strain goes with each step. Noise at any usual rate adds less.
+const RELIEF: f64 = 0.15;
+
+/// A node at which the leader keeps paying, as when it puts a lasting symptom down to noise.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Strain {
+    node: u32,
+    level: f64,
+    /// It is not looked into again before this step.
+    due: u64,
+    /// How long the next wait is.
+    wait: u64,
+}
+
+/// A wider search over some steps. Every later run through them repeats it, or its finds would be lost.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Inquiry {
+    pub steps: RangeInclusive<u64>,
+    /// Where the beams are widened, sorted.
+    pub sites: Vec<u32>,
+    /// By how much.
+    pub extra: f64,
+    /// What the leader's explanation of it cost, and so what a better one may cost.
+    stake: f64,
+}
+
+impl Filter {
+    /// Looks back if the row that was just settled calls for it.
+    pub(super) fn review(&mut self, upset: &Upset) {
+        let strained = self.update_strains();
+        self.past.credit = (self.past.credit + 1).min(2 * MAX_REACH);
+        let violated = &self.population.slice.violated;
+        let surprised = upset.new_faults && (upset.cost >= SURPRISE || upset.spread);
+        // The last row's search for the same thing has just failed.
+        let hopeless = violated.iter().all(|node| self.past.unexplained.contains(node));
+        if !surprised && hopeless && strained.is_empty() {
+            return;
+        }
+        let inquiry = self.inquiry(upset, &[&upset.nodes[..], &strained, violated].concat());
+        let mut from = *inquiry.steps.start();
+        if self.may_grow {
+            // Older rivals can be true beside a new fault only if they are run through its onset.
+            let displaced = upset.displaced.filter(|&(_, theirs)| theirs < from);
+            if let Some(step) = displaced.and_then(|(onset, _)| self.afford(onset)) {
+                from = from.min(step);
+            }
+            from = self.doubt_faults_behind(&strained).map_or(from, |step| from.min(step));
+        }
+        self.look_back(inquiry, from);
+        if !hopeless && !self.population.slice.violated.is_empty() {
+            self.rescue();
+        }
+    }
+
+    /// The search of the window for other causes of what happened at these nodes.
+    fn inquiry(&self, upset: &Upset, nodes: &[u32]) -> Inquiry {
+        let (now, joint) = (self.step(), self.population.beams.joint);
+        let (first, sites) = (self.window_start(), self.causes_of(nodes));
+        // One explanation may stand in for all that the leader has lately taken on there.
+        let recent = self.past.inquiries.iter();
+        let recent =
+            recent.filter(|other| *other.steps.end() >= first && overlap(&other.sites, &sites));
+        let stake = upset.cost + recent.map(|other| other.stake).fold(0.0, f64::max);
+        let least = self.population.plan().scales().typical_fault + SURPRISE;
+        let extra = if self.population.slice.violated.is_empty() {
+            (stake.max(least) - joint / 2.0).clamp(0.0, upset.cost.max(joint))
+        } else {
+            upset.cost.max(least)
+        };
+        Inquiry { steps: first..=now, sites, extra, stake }
+    }
+
+    /// A leader that keeps paying may have blamed the wrong fault long ago. This opens an inquiry
+    /// around the onset of each that these nodes depend on, and returns the first step of them all.
+    fn doubt_faults_behind(&mut self, strained: &[u32]) -> Option<u64> {
+        let (sites, horizon) = (self.causes_of(strained), self.horizon as u64);
+        let (network, logs) = (self.population.plan().network(), &self.population.frame.logs);
+        let units = sites.iter().flat_map(|&site| &network.sites[site as usize].units);
+        let faults = units.flat_map(|&unit| &logs[unit as usize].stretches);
+        let remembered = self.past.snapshots[0].step..self.window_start();
+        let onsets = faults.filter(|fault| fault.until.is_none()).map(|fault| fault.since);
+        let onsets: Vec<u64> = onsets.filter(|onset| remembered.contains(onset)).collect();
+        let from = self.afford(onsets.iter().min()?.saturating_sub(horizon))?;
+        let (extra, now) = (self.population.beams.joint, self.step());
+        self.past.inquiries.extend(onsets.iter().map(|onset| Inquiry {
+            steps: onset.saturating_sub(horizon)..=now.min(onset + horizon),
+            sites: sites.clone(),
+            extra,
+            stake: 0.0,
+        }));
+        Some(from)
+    }
+
+    /// The step before this one, if there is credit to run again from there.
+    fn afford(&mut self, step: u64) -> Option<u64> {
+        let beyond_window = self.window_start().saturating_sub(step);
+        self.past.credit = self.past.credit.checked_sub(beyond_window.min(MAX_REACH))?;
+        Some(step.saturating_sub(1))
+    }
+
+    /// Returns the nodes whose strain now calls for a look back.
+    fn update_strains(&mut self) -> Vec<u32> {
+        let (slice, strains, now) =
+            (&self.population.slice, &mut self.past.strains, self.population.frame.step);
+        for &node in &slice.strained {
+            let at = strains.partition_point(|strain| strain.node < node);
+            if strains.get(at).is_none_or(|strain| strain.node != node) {
+                strains.insert(at, Strain { node, level: 0.0, due: now, wait: 8 });
+            }
+            strains[at].level += slice.costs[node as usize];
+        }
+        let (mut due, unbearable) = (Vec::new(), self.population.beams.joint + SURPRISE);
+        strains.retain_mut(|strain| {
+            if strain.level >= unbearable && now >= strain.due {
+                (strain.due, strain.wait) = (now + strain.wait, strain.wait.saturating_mul(4));
+                due.push(strain.node);
+            }
+            strain.level = (strain.level - RELIEF).clamp(0.0, unbearable - RELIEF);
+            strain.level > 0.0 || now < strain.due
+        });
+        due
+    }
+
+    /// The sites that these nodes depend on, sorted.
+    pub(super) fn causes_of(&self, nodes: &[u32]) -> Vec<u32> {
+        let network = self.population.plan().network();
+        let entangled = nodes.iter().flat_map(|&node| self.population.slice.entangled(node));
+        let cone = network.cone(entangled, true);
+        let mut sites: Vec<u32> =
+            cone.iter().map(|&node| network.nodes[node as usize].site).collect();
+        sites.sort_unstable();
+        sites.dedup();
+        sites
+    }
+}
