@@ -51,5 +51,7 @@ def _cells(column: pandas.Series[Any]) -> list[Any]:
     # Widened to a Python float, a narrow one that is on a threshold could fall below it.
     elif dtype.kind == "M" or (dtype.kind == "f" and getattr(dtype, "itemsize", 8) < 8):
         column = column.astype(str).mask(column.isna())
-    cells: list[Any] = column.tolist()
+    # A column of text lists itself a cell at a time, and its array does so in one call.
+    is_text = isinstance(dtype, sys.modules["pandas"].StringDtype)
+    cells: list[Any] = (sys.modules["numpy"].asarray(column.array) if is_text else column).tolist()
     return cells

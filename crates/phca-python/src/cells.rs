@@ -5,6 +5,9 @@ use std::io;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 
+/// How many rows are taken from a column at once, so that wide frames do not miss the cache.
+const BLOCK: usize = 32;
+
 /// Gives `take` a value's text, which is empty if the value stands for none.
 pub fn with_text<T>(value: &Bound<'_, PyAny>, take: impl FnOnce(&str) -> T) -> PyResult<T> {
     if let Ok(text) = value.cast::<PyString>() {
@@ -23,17 +26,23 @@ pub fn with_text<T>(value: &Bound<'_, PyAny>, take: impl FnOnce(&str) -> T) -> P
 /// Columns of one length as CSV. pandas's own writer would take about as long as tracking does.
 #[pyfunction]
 pub fn to_csv(header: Vec<String>, columns: Vec<Bound<'_, PyList>>) -> PyResult<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    // The writer is quickest on whole records that fit its buffer.
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 18).from_writer(Vec::new());
     writer.write_record(header).map_err(io::Error::from)?;
-    if let Some(first) = columns.first() {
-        for row in 0..first.len() {
-            first.py().check_signals()?;
-            for column in &columns {
-                let written = with_text(&column.get_item(row)?, |text| writer.write_field(text))?;
-                written.map_err(io::Error::from)?;
+    let rows = columns.first().map_or(0, |first| first.len());
+    let mut records = vec![csv::ByteRecord::new(); BLOCK];
+    for start in (0..rows).step_by(BLOCK) {
+        records.truncate(rows - start);
+        for column in &columns {
+            for (row, record) in (start..).zip(&mut records) {
+                with_text(&column.get_item(row)?, |text| record.push_field(text.as_bytes()))?;
             }
-            writer.write_record(None::<&str>).map_err(io::Error::from)?;
         }
+        for record in &mut records {
+            writer.write_byte_record(record).map_err(io::Error::from)?;
+            record.clear();
+        }
+        columns[0].py().check_signals()?;
     }
     Ok(writer.into_inner().map_err(|error| error.into_error())?)
 }

@@ -126,6 +126,7 @@ fn no_command_writes_over_what_it_reads() {
         assert!(phca(&[command, &model, &log, "-o", &log]).refusal().contains("overwritten"));
     }
     phca(&["track", &model, &log]).success();
+    assert!(phca(&["draw", &model, "-o", "-"]).success().starts_with("<svg"));
 }
 
 #[test]

@@ -24,9 +24,9 @@ pub fn write_to(
     write(&mut out).and_then(|()| out.flush()).map_err(|cause| failed(path, &cause))
 }
 
-/// A buffered file, or standard output if there is no path. The caller flushes it.
+/// A buffered file, or standard output if there is no path or it is `-`. The caller flushes it.
 pub fn create(path: Option<&Path>) -> Result<BufWriter<Box<dyn Write>>> {
-    let out: Box<dyn Write> = match path {
+    let out: Box<dyn Write> = match path.filter(|path| path.as_os_str() != "-") {
         Some(file) => Box::new(File::create(file).map_err(|cause| failed(path, &cause))?),
         None => Box::new(io::stdout().lock()),
     };
