@@ -30,12 +30,19 @@ pub fn to_csv(header: Vec<String>, columns: Vec<Bound<'_, PyList>>) -> PyResult<
     let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 18).from_writer(Vec::new());
     writer.write_record(header).map_err(io::Error::from)?;
     let rows = columns.first().map_or(0, |first| first.len());
-    let mut records = vec![csv::ByteRecord::new(); BLOCK];
+    let (mut records, mut cell) = (vec![csv::ByteRecord::new(); BLOCK], String::new());
     for start in (0..rows).step_by(BLOCK) {
         records.truncate(rows - start);
         for column in &columns {
+            // Most cells are the very object that is above them.
+            let mut above = None;
             for (row, record) in (start..).zip(&mut records) {
-                with_text(&column.get_item(row)?, |text| record.push_field(text.as_bytes()))?;
+                let value = column.get_item(row)?;
+                if !above.as_ref().is_some_and(|above| value.is(above)) {
+                    with_text(&value, |text| text.clone_into(&mut cell))?;
+                    above = Some(value);
+                }
+                record.push_field(cell.as_bytes());
             }
         }
         for record in &mut records {
