@@ -315,10 +315,8 @@ fn watch(model: &Model, name: &str, threshold: f64) -> Result<Expr> {
             .iter()
             .filter(|location| !location.generated)
             .map(|location| &location.name);
-        let nearest = written
-            .chain(model.hazards.iter().map(|hazard| &hazard.name))
-            .min_by_key(|known| strsim::levenshtein(known, name));
-        let hint = nearest.map_or(String::new(), |nearest| format!("; the nearest is `{nearest}`"));
+        let hazards = model.hazards.iter().map(|hazard| &hazard.name);
+        let hint = crate::error::suggestion(name, written.chain(hazards));
         Error::new(format!("cannot alert on `{name}`: no location or hazard has that name{hint}"))
     })
 }

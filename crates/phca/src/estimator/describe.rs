@@ -79,20 +79,11 @@ pub(super) fn trajectory(
     from: Option<u64>,
 ) -> Estimate {
     let states = population.states_of(hypothesis);
-    let mut estimate = present(model, &mut population.slice, &states);
-    let cost = population.leader_cost() + hypothesis.cost;
-    estimate.log_weight = Some(0.0 - cost);
-    estimate.rank = (model.scoring == crate::Scoring::Rank)
-        .then(|| (cost / std::f64::consts::LN_10).round() as u32);
+    let estimate = present(model, &mut population.slice, &states);
     let logs = population.logs_of(hypothesis);
-    let stretches = logs.iter().flat_map(|log| &log.stretches);
-    let faults = stretches.map(|past| Fault {
-        location: model.locations[past.location].name.clone(),
-        since: Some(past.since),
-        until: past.until,
-    });
-    (estimate.faults, estimate.cleared) =
-        faults.collect::<BTreeSet<_>>().into_iter().partition(|fault| fault.until.is_none());
+    let faults = logs.iter().flat_map(|log| log.faults.named(|fault| &model.locations[fault].name));
+    let mut estimate =
+        estimate.with_past(model, population.leader_cost() + hypothesis.cost, faults);
     let marking_at =
         |step| names(model, &population.slice, logs.iter().map(|log| log.state_at(step)));
     estimate.trajectory = from.map(|from| (from..=population.frame.step).map(marking_at).collect());

@@ -1,12 +1,13 @@
 //! When each fault of a trajectory was marked, and how an estimate tells it.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::{Estimate, Fault, Model, Scoring};
 
 /// The latest stretch of each fault that has been marked, in the order of the faults.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Past(Vec<Stretch>);
+pub(crate) struct Past(SmallVec<[Stretch; 1]>);
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Stretch {
@@ -31,6 +32,11 @@ impl Past {
                 Err(at) => self.0.insert(at, fresh),
             }
         }
+    }
+
+    /// The steps since which its present faults have been marked.
+    pub fn onsets(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().filter(|stretch| stretch.until.is_none()).map(|stretch| stretch.since)
     }
 
     /// Its faults, present and cleared, under their names.

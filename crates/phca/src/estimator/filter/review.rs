@@ -72,7 +72,14 @@ impl Filter {
         let recent = self.past.inquiries.iter();
         let recent =
             recent.filter(|other| *other.steps.end() >= first && overlap(&other.sites, &sites));
-        let stake = upset.cost + recent.map(|other| other.stake).fold(0.0, f64::max);
+        let slice = &self.population.slice;
+        let paid = slice
+            .strained
+            .iter()
+            .filter(|node| nodes.contains(node))
+            .map(|&node| slice.costs[node as usize]);
+        let stake =
+            upset.cost + paid.sum::<f64>() + recent.map(|other| other.stake).fold(0.0, f64::max);
         let least = self.population.plan().scales().typical_fault + SURPRISE;
         let extra = if self.population.slice.violated.is_empty() {
             (stake.max(least) - joint / 2.0).clamp(0.0, upset.cost.max(joint))
@@ -88,9 +95,8 @@ impl Filter {
         let (sites, horizon) = (self.causes_of(strained), self.horizon as u64);
         let (network, logs) = (self.population.plan().network(), &self.population.frame.logs);
         let units = sites.iter().flat_map(|&site| &network.sites[site as usize].units);
-        let faults = units.flat_map(|&unit| &logs[unit as usize].stretches);
+        let onsets = units.flat_map(|&unit| logs[unit as usize].faults.onsets());
         let remembered = self.past.snapshots[0].step..self.window_start();
-        let onsets = faults.filter(|fault| fault.until.is_none()).map(|fault| fault.since);
         let onsets: Vec<u64> = onsets.filter(|onset| remembered.contains(onset)).collect();
         let from = self.afford(onsets.iter().min()?.saturating_sub(horizon))?;
         let (extra, now) = (self.population.beams.joint, self.step());

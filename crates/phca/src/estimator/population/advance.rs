@@ -152,7 +152,7 @@ impl Population {
     #[inline(never)]
     fn list_children(&mut self, number: u32, slack: f64) {
         let trial = self.differences.trial(number);
-        let (sites, choices) = (Sites::from_slice(&trial.sites), trial.choices.clone());
+        let (sites, choices) = (Sites::from_slice(&trial.sites), trial.choices_within(slack));
         let changes = Changes::from_slice(&self.differences.get(number).changes);
         let children = self.children(sites, &changes, &choices, slack);
         self.differences.set_children(number, children, slack);

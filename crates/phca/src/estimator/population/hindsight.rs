@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::differences::{Changes, Child};
 use super::{Logs, Population, Rival};
-use crate::estimator::slice::{Choice, Sites};
+use crate::estimator::slice::Sites;
 
 /// A trajectory whose faults the leader must have.
 #[derive(Debug, Clone)]
@@ -66,16 +66,14 @@ impl Population {
 
     /// A weighed difference's children that enter the faults due in its territory.
     pub(super) fn followers(&mut self, number: u32, due: &Due, slack: f64) -> SmallVec<[Child; 1]> {
-        if due.is_empty() {
+        let (trial, network) = (self.differences.trial(number), self.plan.network());
+        let reaches = |unit| trial.sites.binary_search(&network.site_of_unit(unit)).is_ok();
+        if due.iter().all(|&(unit, _)| !reaches(unit)) {
             return SmallVec::new();
         }
-        let (trial, network) = (self.differences.trial(number), self.plan.network());
-        let mut choices: Vec<Arc<Choice>> = trial.choices.to_vec();
+        let mut choices = trial.choices_within(f64::INFINITY);
         let mut follows = false;
-        for &(unit, class) in due {
-            if trial.sites.binary_search(&network.site_of_unit(unit)).is_err() {
-                continue;
-            }
+        for &(unit, class) in due.iter().filter(|due| reaches(due.0)) {
             let own = choices.iter().position(|choice| choice.units.contains(&unit));
             let choice = own.map_or(&self.slice.choices[unit as usize], |at| &choices[at]);
             let enters = |state| self.slice.tables.states.fault_class(unit, state) == class;

@@ -6,19 +6,11 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Population;
+use crate::estimator::past::Past;
 use crate::estimator::slice::{States, VOID};
-use crate::model::LocationId;
 
 /// How many of a unit's changes of fault are remembered, beyond each fault's latest stretch.
 const REMEMBERED_CHANGES: usize = 8;
-
-/// The steps during which a fault was marked.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Stretch {
-    pub location: LocationId,
-    pub since: u64,
-    pub until: Option<u64>,
-}
 
 /// One unit's past in one trajectory.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,8 +18,7 @@ pub struct Log {
     /// The steps at which its faults changed, each with its new state. While paths are recorded,
     /// every change of state is here.
     pub changes: SmallVec<[(u64, u32); 1]>,
-    /// Each fault's latest stretch.
-    pub stretches: SmallVec<[Stretch; 1]>,
+    pub faults: Past,
 }
 
 /// By unit, the leader's logs.
@@ -60,27 +51,13 @@ impl Log {
         {
             return None;
         }
-        let mut log = Self {
-            changes: SmallVec::from_slice(&self.changes),
-            stretches: SmallVec::from_slice(&self.stretches),
-        };
+        let mut log =
+            Self { changes: SmallVec::from_slice(&self.changes), faults: self.faults.clone() };
         if !paths && log.changes.len() >= REMEMBERED_CHANGES {
             log.changes.remove(0);
         }
         log.changes.push((step, state));
-        let faults = states.faults(unit, state);
-        log.stretches
-            .retain(|stretch| stretch.until.is_none() || !faults.contains(&stretch.location));
-        for stretch in
-            log.stretches.iter_mut().filter(|stretch| !faults.contains(&stretch.location))
-        {
-            stretch.until = stretch.until.or(Some(step));
-        }
-        for &location in faults {
-            if log.stretches.iter().all(|stretch| stretch.location != location) {
-                log.stretches.push(Stretch { location, since: step, until: None });
-            }
-        }
+        log.faults.extend(step, states.faults(unit, state));
         Some(Arc::new(log))
     }
 }

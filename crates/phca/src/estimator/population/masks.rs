@@ -36,19 +36,16 @@ impl Masks {
 }
 
 impl Population {
-    /// The rival that would best silence the witness against this one, and the cost of the two.
-    pub(super) fn likeliest_mask(&self, index: usize) -> Option<(u32, f64)> {
+    /// The rival that would best silence the witness against this one, if the two are within the beam.
+    pub(super) fn likeliest_mask(&self, index: usize) -> Option<u32> {
         let weight = &self.weights[index];
-        let masks = self
-            .unions
-            .masks
-            .0
-            .get(weight.witness as usize)
-            .filter(|_| weight.before <= self.beams.single)?;
+        let masks = self.unions.masks.0.get(weight.witness as usize)?;
         let sites = &self.differences.get(self.frame.rivals[index].difference).sites;
-        let mask = masks[usize::from(!self.focus.covers(sites))];
+        let (mask, widening) =
+            (masks[usize::from(!self.focus.covers(sites))], self.focus.widening(sites));
         let cost = weight.before.max(0.0) + self.weights.get(mask as usize)?.cost.max(0.0);
-        let affordable = cost <= self.beams.masked + self.focus.widening(sites);
-        (affordable && sites.binary_search(&weight.witness).is_err()).then_some((mask, cost))
+        let affordable =
+            weight.before <= self.beams.single + widening && cost <= self.beams.masked + widening;
+        (affordable && sites.binary_search(&weight.witness).is_err()).then_some(mask)
     }
 }

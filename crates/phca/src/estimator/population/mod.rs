@@ -72,6 +72,10 @@ struct Weight {
 }
 
 impl Weight {
+    /// A guess at what it adds to a union's cost. If it is refuted, the union may yet not be.
+    fn outlook(&self) -> f64 {
+        if self.cost.is_finite() { self.cost } else { self.before + ORDINARY }
+    }
     /// What the row costs a rival that fits it, beyond what it costs the leader.
     fn setback(&self) -> f64 {
         if self.cost.is_finite() { (self.cost - self.before).max(0.0) } else { 0.0 }

@@ -77,8 +77,8 @@ impl Population {
             let index = self.size();
             self.frame.rivals.push(Rival::new(difference, cost, History::default()));
             self.weigh_next();
-            self.propose(index, &members);
             self.propose_mask(index, &members);
+            self.propose(index, &members);
             let work =
                 2 + self.differences.trial(difference).sites.len() + self.unions.partners.len() / 2;
             allowance = allowance.saturating_sub(work);
@@ -115,8 +115,8 @@ impl Population {
         self.unions.seen.clear();
         self.unions.contacts.clear(self.plan.network().sites.len(), self.frame.carried);
         self.index_contacts(sought);
-        seeds.iter().for_each(|&seed| self.propose(seed as usize, &[seed]));
         refuted.drain(..).for_each(|index| self.propose_mask(index as usize, &[index]));
+        seeds.iter().for_each(|&seed| self.propose(seed as usize, &[seed]));
         (self.unions.seeds, self.unions.refuted) = (seeds, refuted);
     }
 
@@ -182,6 +182,7 @@ impl Population {
             {
                 continue;
             }
+            let outlook = own.outlook() + partner.outlook();
             let (own, partner) = (&self.frame.rivals[index], &self.frame.rivals[other as usize]);
             let (trial, theirs) = (self.trial_of(index), self.trial_of(other as usize));
             let held = |rival: &Rival| &self.differences.get(rival.difference).sites;
@@ -201,7 +202,7 @@ impl Population {
                 (false, false) => beams.furthest,
                 (false, true) => beams.furthest + beams.joint,
             };
-            self.unions.offer(members, other, turn + net + partner.cost);
+            self.unions.offer(members, other, turn + outlook);
         }
         self.unions.partners = partners;
     }
@@ -222,8 +223,9 @@ impl Population {
 
     /// Queues the union of a rival with a fault that would silence the witness against it.
     fn propose_mask(&mut self, index: usize, members: &[u32]) {
-        if let Some((other, cost)) = self.likeliest_mask(index) {
-            self.unions.offer(members, other, cost);
+        if let Some(other) = self.likeliest_mask(index) {
+            // It is a refuted rival's only chance, so it goes before the unions that merely vary one.
+            self.unions.offer(members, other, self.weights[index].before);
         }
     }
 }

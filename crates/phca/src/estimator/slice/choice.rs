@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::VOID;
 use crate::estimator::combinations::combinations;
 use crate::estimator::cost::Merge;
+
+/// The most pairs of a world and a joint next state that are summed one by one.
+const MAX_PAIRS: usize = 1 << 20;
 
 /// The joint next states of one unit, or of several that read one uncertain variable.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,8 +21,10 @@ pub struct Choice {
     pub costs: SmallVec<[f64; 4]>,
     /// For each outcome in turn, a state for each unit.
     states: SmallVec<[u32; 4]>,
-    /// If the outcomes are too many to list, what they are drawn from.
+    /// If not all outcomes are listed, what they are drawn from.
     pub unlisted: Option<Mixture>,
+    /// How far from the best they were sought.
+    slack: f64,
 }
 
 /// Possible worlds, each with its cost and the units' independent choices in it.
@@ -28,6 +35,20 @@ pub struct Mixture {
 }
 
 impl Mixture {
+    /// The cost of a state for each unit, in order.
+    fn cost_of(&self, states: &[u32]) -> f64 {
+        let step = |(choice, state): (&Arc<Choice>, &u32)| {
+            choice
+                .states
+                .iter()
+                .position(|own| own == state)
+                .map_or(f64::INFINITY, |at| choice.costs[at])
+        };
+        let through = |(cost, choices): &(f64, Vec<Arc<Choice>>)| {
+            cost + choices.iter().zip(states).map(step).sum::<f64>()
+        };
+        self.merge.all(self.worlds.iter().map(through))
+    }
     pub fn cost_given(&self, state: &dyn Fn(u32) -> Option<u32>) -> f64 {
         let through = |(cost, choices): &(f64, Vec<Arc<Choice>>)| {
             cost + choices.iter().map(|choice| choice.cost_given(state)).sum::<f64>()
@@ -46,7 +67,53 @@ impl Choice {
             costs.push(0.0);
             states.resize(units.len(), VOID);
         }
-        Self { units: units.into(), costs, states, unlisted: None }
+        Self { units: units.into(), costs, states, unlisted: None, slack: f64::INFINITY }
+    }
+
+    /// The joint next states of units that share some possible worlds. With a `slack`, only those
+    /// that are that near the best, and among the likeliest of some world, are listed.
+    pub fn of_mixture(units: &[u32], mixture: Mixture, slack: Option<f64>) -> Self {
+        let worlds = &mixture.worlds;
+        let most = slack.map_or((MAX_PAIRS / worlds.len()).max(64), |_| 16 + 4 * units.len());
+        let slack = slack.unwrap_or(f64::INFINITY);
+        let best_in = |(cost, choices): &(f64, Vec<Arc<Choice>>)| {
+            cost + choices.iter().map(|choice| choice.costs[0]).sum::<f64>()
+        };
+        let limit = worlds.iter().map(best_in).fold(f64::INFINITY, f64::min) + slack;
+        let mut joint = IndexMap::<SmallVec<[u32; 8]>, f64, FxBuildHasher>::default();
+        let mut cut = slack.is_finite();
+        for (world, best) in
+            worlds.iter().map(|world| (world, best_in(world))).filter(|(_, best)| *best <= limit)
+        {
+            let choices: SmallVec<[&Choice; 8]> = world.1.iter().map(|choice| &**choice).collect();
+            cut |= each_joint_outcome(&choices, limit - best, most, |extra, outcomes| {
+                let states = choices
+                    .iter()
+                    .zip(outcomes)
+                    .map(|(choice, &outcome)| choice.states(outcome)[0]);
+                let sum = joint.entry(states.collect()).or_insert(f64::INFINITY);
+                *sum = mixture.merge.costs(*sum, best + extra);
+            });
+        }
+        let mut outcomes: Vec<_> = joint.into_iter().collect();
+        if !cut {
+            return Self::new(units, outcomes);
+        }
+        // A state that one world listed may also be reached from worlds that did not list it.
+        outcomes.sort_by(|a, b| a.1.total_cmp(&b.1));
+        outcomes.truncate(4 * most);
+        for (states, cost) in &mut outcomes {
+            *cost = mixture.cost_of(states);
+        }
+        Self { unlisted: Some(mixture), slack, ..Self::new(units, outcomes) }
+    }
+
+    /// The same choice, listed out to `slack` at least.
+    pub fn widened(self: &Arc<Self>, slack: f64) -> Arc<Self> {
+        match self.unlisted.as_ref().filter(|_| self.slack < slack) {
+            Some(mixture) => Self::of_mixture(&self.units, mixture.clone(), Some(slack)).into(),
+            None => self.clone(),
+        }
     }
 
     /// Of choices listed by unit, each one once, however many units it has.

@@ -2,19 +2,16 @@
 //!
 //! Summing a column out once its last reader has run is variable elimination, done sparsely.
 
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::choice::Mixture;
 use super::tables::Tables;
-use super::{Choice, each_joint_outcome};
+
 use crate::estimator::cost::Merge;
 
 /// The most worlds in a cloud. Past it, the least likely are dropped.
 const MAX_WORLDS: usize = 1 << 14;
-/// The most pairs of a world and a joint next state that are summed one by one.
-const MAX_PAIRS: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Column {
@@ -152,9 +149,8 @@ impl Cloud {
         }
     }
 
-    /// The joint next states of the units that read this cloud, given that its cost is paid. Unless
-    /// `exhaustive`, only those that are among the likeliest of some world are listed.
-    pub fn mixture(&self, merge: Merge, tables: &mut Tables, exhaustive: bool) -> Option<Choice> {
+    /// The units that read this cloud, and their moves in each world, given that its cost is paid.
+    pub fn mixture(&self, merge: Merge, tables: &Tables) -> Option<(Vec<u32>, Mixture)> {
         let moves = self.columns.iter().enumerate().filter_map(|(at, column)| match column {
             Column::Move(unit) => Some((at, *unit)),
             Column::Slot(_) => None,
@@ -169,37 +165,6 @@ impl Cloud {
                 positions.iter().map(|&at| &tables.entries[self.world(world)[at] as usize]);
             (self.costs[world] - total, entries.filter_map(|entry| entry.choice.clone()).collect())
         };
-        let mixture = Mixture { merge, worlds: (0..self.costs.len()).map(world).collect() };
-        let most =
-            if exhaustive { (MAX_PAIRS / self.costs.len()).max(64) } else { 16 + 4 * units.len() };
-        let mut joint = IndexMap::<SmallVec<[u32; 8]>, f64, FxBuildHasher>::default();
-        let mut cut = false;
-        for (world_cost, choices) in &mixture.worlds {
-            let choices: SmallVec<[&Choice; 8]> = choices.iter().map(|choice| &**choice).collect();
-            let best = world_cost + choices.iter().map(|choice| choice.costs[0]).sum::<f64>();
-            cut |= each_joint_outcome(&choices, f64::INFINITY, most, |extra, outcomes| {
-                let states = choices
-                    .iter()
-                    .zip(outcomes)
-                    .map(|(choice, &outcome)| choice.states(outcome)[0]);
-                let sum = joint.entry(states.collect()).or_insert(f64::INFINITY);
-                *sum = merge.costs(*sum, best + extra);
-            });
-        }
-        let mut outcomes: Vec<_> = joint.into_iter().collect();
-        if !cut {
-            return Some(Choice::new(&units, outcomes));
-        }
-        // A state that one world listed may also be reached from worlds that did not list it.
-        tables.truncated = true;
-        outcomes.sort_by(|a, b| a.1.total_cmp(&b.1));
-        outcomes.truncate(4 * most);
-        let position: FxHashMap<u32, usize> = units.iter().copied().zip(0..).collect();
-        for (states, cost) in &mut outcomes {
-            *cost = mixture.cost_given(&|unit| Some(states[position[&unit]]));
-        }
-        let mut choice = Choice::new(&units, outcomes);
-        choice.unlisted = Some(mixture);
-        Some(choice)
+        Some((units, Mixture { merge, worlds: (0..self.costs.len()).map(world).collect() }))
     }
 }

@@ -192,7 +192,7 @@ impl Slice {
         self.tables.shrink_if_large();
         let mut pass = Pass::new(&self.plan, &mut self.tables, &mut self.board);
         pass.run(|_| true);
-        pass.each_choice(|choice| {
+        pass.each_choice(f64::INFINITY, |choice| {
             for (at, (unit, state)) in choice.outcome(0).enumerate() {
                 self.next[unit as usize] = state;
                 self.move_total.replace(

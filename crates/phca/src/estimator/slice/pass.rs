@@ -25,12 +25,15 @@ pub struct Pass<'a> {
     pub watched: &'a [u32],
     /// Worlds that cost this much more than the best of their cloud are dropped at once.
     pub gap: f64,
+    /// How a cloud's cost is shared among its nodes. By its best world is quicker, and gives the same total.
+    pub shares: Merge,
 }
 
 impl<'a> Pass<'a> {
     #[inline]
     pub fn new(plan: &'a Plan, tables: &'a mut Tables, board: &'a mut Board) -> Self {
-        Self { plan, network: plan.network(), tables, board, watched: &[], gap: f64::INFINITY }
+        let (network, shares) = (plan.network(), Merge::of(plan.model().scoring));
+        Self { plan, network, tables, board, watched: &[], gap: f64::INFINITY, shares }
     }
 
     /// Runs queued nodes in order, until none is left or `go_on` refuses. Returns whether it ended.
@@ -59,7 +62,6 @@ impl<'a> Pass<'a> {
         let Board { clouds, visits, visit_of, .. } = &mut *self.board;
         for cloud in clouds.iter() {
             if let Some(&first) = cloud.nodes.iter().min() {
-                // What is left is the weight of the worlds that were dropped.
                 visits[visit_of[first as usize] as usize].cost +=
                     merge.all(cloud.costs.iter().copied());
             }
@@ -147,7 +149,7 @@ impl<'a> Pass<'a> {
             cloud.columns.push(Column::Move(unit));
         }
         node.outputs.iter().for_each(|&slot| self.board.disturb(self.network, slot));
-        let cost = cloud.normalise(self.merge());
+        let cost = cloud.normalise(self.shares);
         cloud.drop_beyond(self.gap);
         match self.board.clouds.get_mut(place) {
             Some(emptied) => *emptied = cloud,
@@ -194,8 +196,9 @@ impl<'a> Pass<'a> {
             .any(|&reader| elsewhere(nodes[reader as usize].site))
     }
 
-    /// After a pass that ended, the next states of the units whose moves it ran.
-    pub fn each_choice(&mut self, mut visit: impl FnMut(Arc<Choice>)) {
+    /// After a pass that ended, the next states of the units whose moves it ran. Joint ones are
+    /// listed out to `slack` from the best.
+    pub fn each_choice(&mut self, slack: f64, mut visit: impl FnMut(Arc<Choice>)) {
         let certain = self
             .board
             .moves
@@ -205,9 +208,10 @@ impl<'a> Pass<'a> {
         for cloud in self.board.clouds.iter().filter(|cloud| !cloud.columns.is_empty()) {
             let site =
                 &self.network.sites[self.network.nodes[cloud.nodes[0] as usize].site as usize];
-            if let Some(choice) = cloud.mixture(self.merge(), self.tables, site.exhaustive) {
-                visit(Arc::new(choice));
-            }
+            let Some((units, mixture)) = cloud.mixture(self.merge(), self.tables) else { continue };
+            let choice = Choice::of_mixture(&units, mixture, (!site.exhaustive).then_some(slack));
+            self.tables.truncated |= choice.unlisted.is_some();
+            visit(Arc::new(choice));
         }
     }
 

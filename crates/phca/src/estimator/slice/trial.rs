@@ -8,6 +8,7 @@ use super::board::Visit;
 use super::pass::Pass;
 use super::{Choice, Slice};
 use crate::compiler::NONE;
+use crate::estimator::cost::Merge;
 use crate::model::{Expr, Value};
 
 /// A possible world this much further behind than a trial may fall is not summed over.
@@ -15,6 +16,9 @@ const HOPELESS: f64 = 2.0;
 
 /// A node speaks against a trial if it costs this much more there.
 const TESTIMONY: f64 = 4.0;
+
+/// Joint moves are at first listed only this far from the best, since most rivals take no others.
+const FIRST_SLACK: f64 = 5.5;
 
 /// Sorted indices of sites.
 pub type Sites = SmallVec<[u32; 4]>;
@@ -39,12 +43,17 @@ pub struct Trial {
     /// If it had costly branches, whether they were given up.
     given_up: Option<bool>,
     /// The next states of the units whose moves it changed.
-    pub choices: SmallVec<[Arc<Choice>; 2]>,
+    choices: SmallVec<[Arc<Choice>; 2]>,
 }
 
 impl Trial {
     pub fn fits(&self) -> bool {
         self.cost != f64::INFINITY
+    }
+
+    /// The next states of the units whose moves it changed, listed out to `slack` from the best.
+    pub fn choices_within(&self, slack: f64) -> SmallVec<[Arc<Choice>; 2]> {
+        self.choices.iter().map(|choice| choice.widened(slack)).collect()
     }
 
     /// About how many bytes it holds beyond its own size. The choices of single units are shared.
@@ -82,6 +91,7 @@ impl Slice {
         changes.iter().for_each(|&(unit, state)| board.write(plan.network(), unit, state));
         let mut pass = Pass::new(plan, tables, board);
         pass.gap = if *troubled { f64::INFINITY } else { patience + HOPELESS };
+        pass.shares = Merge::Best;
         let mut extra = 0.0;
         trial.given_up = None;
         let mut witness = None;
@@ -113,7 +123,7 @@ impl Slice {
             trial.cures =
                 violated.iter().filter(|&&node| pass.board.visit_of[node as usize] != NONE).count()
                     as u32;
-            pass.each_choice(|choice| trial.choices.push(choice));
+            pass.each_choice(FIRST_SLACK, |choice| trial.choices.push(choice));
         } else {
             blame(&mut pass, &mut trial.blamed);
         }
