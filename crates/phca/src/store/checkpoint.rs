@@ -10,8 +10,9 @@ use crate::{Error, Estimator, Model, Result};
 
 const MAGIC: &[u8] = b"phca checkpoint\n";
 
-/// An estimator's state is private to a release, so the release is part of the version.
-const VERSION: &str = concat!("1/", env!("CARGO_PKG_VERSION"));
+/// Raise it, and keep a reader for the old form, whenever [`Fingerprint`] or a log's saved state
+/// changes. An estimator's state has a version of its own. `tests/plans/checkpoints` has samples.
+const FORMAT: u32 = 1;
 
 /// All that is needed to go on with a run later, with the same results.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +51,7 @@ impl Checkpoint {
     /// The contents of its file.
     pub fn to_bytes(&self, model: Fingerprint) -> Vec<u8> {
         let mut bytes =
-            postcard::to_extend(&(VERSION, model, self), MAGIC.to_vec()).expect("it is plain data");
+            postcard::to_extend(&(FORMAT, model, self), MAGIC.to_vec()).expect("it is plain data");
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         bytes
     }
@@ -64,10 +65,12 @@ impl Checkpoint {
         }
         let (body, sum) = bytes.split_last_chunk().ok_or_else(damaged)?;
         let body = body.strip_prefix(MAGIC).filter(|_| crc32fast::hash(body).to_le_bytes() == *sum);
-        let (version, rest): (&str, _) =
+        let (format, rest): (u32, _) =
             postcard::take_from_bytes(body.ok_or_else(damaged)?).map_err(|_| damaged())?;
-        if version != VERSION {
-            return Err(refuse(&format!("the checkpoint has version {version}, not {VERSION}")));
+        if format != FORMAT {
+            return Err(refuse(&format!(
+                "the checkpoint has format {format}, which needs a newer phca"
+            )));
         }
         let (saved, checkpoint): (Fingerprint, Self) =
             postcard::from_bytes(rest).map_err(|_| damaged())?;

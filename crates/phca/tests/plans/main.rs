@@ -1,5 +1,6 @@
-//! Plans, and the commands that an installed copy starts with.
+//! Plans, stored checkpoints, and the commands that an installed copy starts with.
 
+mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;
 mod tables;
