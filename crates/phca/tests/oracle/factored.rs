@@ -54,8 +54,7 @@ fn no_weight_is_overstated_and_the_leader_is_the_best() {
 
 #[test]
 fn marginals_are_close_to_the_exact_ones() {
-    // Tangles are far more random and more tightly coupled than any plant that is factored.
-    for (shape, rows, tolerance) in [(Tangle, 12, 0.02), (Plant, 200, 0.01)] {
+    for (shape, rows) in [(Tangle, 12), (Plant, 200)] {
         Trials { shape, seeds: 940..970, rows, corruption: 0.0 }.run("factored-belief", |trial| {
             let [mut exact, mut belief] = [trial.plan.clone(), factored(trial)]
                 .map(|plan| Belief::new(&plan, BeliefOptions::default()).unwrap());
@@ -68,13 +67,7 @@ fn marginals_are_close_to_the_exact_ones() {
                 for (fault, chance) in exact.report().marginals.unwrap() {
                     *errors.entry(fault).or_default() -= chance;
                 }
-                // Under `consistency` a vague fault is cheap, so many rivals overlap.
-                let slack = if trial.plan.model().scoring == phca::Scoring::Likelihood {
-                    tolerance
-                } else {
-                    0.02
-                };
-                let close = errors.values().all(|error| error.abs() <= slack);
+                let close = errors.values().all(|error| error.abs() <= 0.01);
                 ensure!(close, "step {step}: the marginals are off by {errors:?}");
             }
             Ok(())
@@ -191,4 +184,39 @@ fn a_single_fault_is_kept_however_far_behind() {
     let mut rows: Vec<&[u16]> = vec![&[1]; 50];
     rows.push(&[0]);
     assert_eq!(last_report(head, "", 0, &rows).estimates[0].faults[0].since, Some(0));
+}
+
+#[test]
+fn a_later_row_can_prove_a_value_that_two_sensors_denied() {
+    let head = "component Coin(out x: bool) { holds x @ 0.5; }
+        component Copy(a: bool, out y: bool) { holds y iff a; }
+        component Latch(a: bool, out y: bool) {
+          start Off; mode Off { holds not y; when a goto On; } mode On { holds y; } }
+        observe one: bool noise 1e-6; observe two: bool noise 1e-6; observe latched: bool;
+        var x: bool; var z: bool; part coin = Coin(x); part a = Copy(x, one); part b = Copy(x, two);
+        part wire = Copy(x, z); part latch = Latch(z, latched);";
+    let report = last_report(head, "", 0, &[&[0, 0, 0], &[0, 0, 0], &[1, 1, 1]]);
+    assert_eq!(report.status, Status::Explained);
+    let expected = 3.0 * 0.5f64.ln() + 2.0 * 1e-6f64.ln();
+    assert!((report.estimates[0].log_weight.unwrap() - expected).abs() < 1e-4, "{report:?}");
+}
+
+#[test]
+fn a_fault_that_cuts_off_anothers_effect_is_not_counted_twice() {
+    let text = "component Stage(a: bool, out y: bool) {
+          start Good @ 0.4 | Inverted @ 0.3 | Stuck @ 0.3;
+          mode Good { holds y iff a; } fault Inverted { holds y iff not a; } fault Stuck { holds y; } }
+        command x: bool = true; var u: bool; var v: bool; observe w: bool noise 0.3;
+        part first = Stage(x, u); part second = Stage(u, v); part third = Stage(v, w);";
+    let plan = Plan::compile(phca::language::parse("chain.phca", text).unwrap()).unwrap();
+    let mut row = phca::Row::new(plan.model());
+    row.set(1, Some(1));
+    let [exact, ours] =
+        [plan.clone(), compile_within(plan.model().clone(), 0.0).unwrap()].map(|plan| {
+            let mut belief = Belief::new(&plan, BeliefOptions::default()).unwrap();
+            belief.step(&row).unwrap();
+            belief.report().marginals.unwrap()
+        });
+    let close = exact.iter().all(|(fault, chance)| (ours[fault] - chance).abs() < 1e-3);
+    assert!(close, "{ours:?} is not {exact:?}");
 }

@@ -7,6 +7,7 @@ use super::Filter;
 use super::review::Inquiry;
 use crate::estimator::cost::{Merge, TIE};
 use crate::estimator::population::{Frame, Log, Logs};
+use crate::estimator::slice::VOID;
 
 /// The most runs for one row.
 const MAX_RUNS: usize = 6;
@@ -15,7 +16,7 @@ const MAX_DOUBLINGS: usize = 4;
 
 impl Filter {
     /// Runs again from a step, or from as near it as is remembered, until that changes no fault.
-    pub(super) fn look_back(&mut self, mut inquiry: Inquiry, from: u64) {
+    pub(super) fn look_back(&mut self, mut inquiry: Inquiry, mut from: u64) {
         let now = self.step();
         let mut doublings = 0;
         for _ in 0..MAX_RUNS {
@@ -60,6 +61,7 @@ impl Filter {
                     break;
                 }
                 inquiry.extra = (2.0 * inquiry.extra).max(self.population.beams.joint);
+                inquiry.thorough = true;
                 inquiry.steps = grown(if can_grow { 4 } else { 1 });
             } else if can_grow
                 && self
@@ -68,7 +70,9 @@ impl Filter {
             {
                 // A fault that is dated to the very start of the window may well be older.
                 inquiry.steps = grown(8);
-            } else if self.onsets_since(&before.logs).next().is_none() {
+            } else if let Some(earliest) = self.onsets_since(&before.logs).min() {
+                from = from.max(earliest.saturating_sub(1));
+            } else {
                 break;
             }
         }
@@ -83,10 +87,12 @@ impl Filter {
         let states = &self.population.slice.tables.states;
         let units = (0..).zip(self.population.frame.logs.iter().zip(before.iter()));
         units.filter_map(move |(unit, (log, old))| {
-            let latest = |log: &Log| {
-                log.changes.last().map(|&(step, state)| (step, states.fault_class(unit, state)))
-            };
-            (latest(log) != latest(old)).then(|| latest(log).map_or(0, |(step, _)| step))
+            let latest = |log: &Log| log.changes.last().copied().unwrap_or((0, VOID));
+            let ((step, state), (old_step, old_state)) = (latest(log), latest(old));
+            // A sum is over all onsets.
+            let moved = step != old_step && self.population.merge == Merge::Best;
+            (moved || states.fault_class(unit, state) != states.fault_class(unit, old_state))
+                .then_some(step)
         })
     }
 

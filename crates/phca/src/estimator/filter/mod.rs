@@ -68,7 +68,10 @@ impl Past {
     fn retake(&self, population: &mut Population, step: u64, now: u64) -> bool {
         let open = self.inquiries.iter().filter(|inquiry| inquiry.steps.contains(&step));
         population.focus = Focus::default();
-        open.for_each(|inquiry| population.focus.extend(&inquiry.sites, inquiry.extra));
+        for inquiry in open {
+            population.focus.extend(&inquiry.sites, inquiry.extra);
+            population.focus.thorough |= inquiry.thorough;
+        }
         population.retake(self.row_at(now, step))
     }
 }
@@ -162,7 +165,7 @@ impl Filter {
                 smallest_conflict(&plan, before.step, row, &past.unexplained, &mut attempt)?;
         }
         past.bounded = population.bounded;
-        population.focus = Focus::default();
+        population.lose_focus();
         Ok(())
     }
 

@@ -32,6 +32,8 @@ pub struct Inquiry {
     pub sites: Vec<u32>,
     /// By how much.
     pub extra: f64,
+    /// As in a focus.
+    pub thorough: bool,
     /// What the leader's explanation of it cost, and so what a better one may cost.
     stake: f64,
 }
@@ -86,7 +88,7 @@ impl Filter {
         } else {
             upset.cost.max(least)
         };
-        Inquiry { steps: first..=now, sites, extra, stake }
+        Inquiry { steps: first..=now, sites, extra, thorough: false, stake }
     }
 
     /// A leader that keeps paying may have blamed the wrong fault long ago. This opens an inquiry
@@ -104,6 +106,7 @@ impl Filter {
             steps: onset.saturating_sub(horizon)..=now.min(onset + horizon),
             sites: sites.clone(),
             extra,
+            thorough: false,
             stake: 0.0,
         }));
         Some(from)

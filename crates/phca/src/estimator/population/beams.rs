@@ -54,6 +54,8 @@ pub struct Focus {
     sites: Vec<bool>,
     /// How much the beams are widened there.
     pub extra: f64,
+    /// Whether even the least likely worlds are kept, since nothing else has fitted.
+    pub thorough: bool,
 }
 
 impl Focus {

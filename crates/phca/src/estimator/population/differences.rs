@@ -47,8 +47,9 @@ pub struct Memo {
     pub children: SmallVec<[Child; 1]>,
     /// How far from the best child the list goes. Negative if it is yet to be made.
     pub slack: f64,
-
     pub reach: Reach,
+    /// What it costs to enter the faults that it adds.
+    pub faults: f64,
     /// How far behind the leader it is followed. Infinite at an exhaustive site.
     pub limit: f64,
     /// Its territory if that is one site, or `NONE`.
@@ -60,7 +61,16 @@ pub struct Memo {
 impl Default for Memo {
     fn default() -> Self {
         let (trial, children, reach) = Default::default();
-        Self { trial, children, slack: -1.0, reach, limit: 0.0, lone: NONE, filed: true }
+        Self {
+            trial,
+            children,
+            slack: -1.0,
+            reach,
+            faults: 0.0,
+            limit: 0.0,
+            lone: NONE,
+            filed: true,
+        }
     }
 }
 
@@ -167,7 +177,7 @@ impl Differences {
     }
 
     /// Brings a difference's memo up to date, by a new trial unless the situation was met before.
-    /// `patience` is as in [`Slice::try_changes`], for sites that are not exhaustive.
+
     #[inline(never)]
     pub fn try_again(&mut self, number: u32, slice: &mut Slice, beams: &Beams) {
         let (Difference { changes, sites }, latest) =
@@ -197,10 +207,11 @@ impl Differences {
         (memo.slack, memo.filed) = (-1.0, key.is_some());
         memo.lone = if let [site] = sites[..] { site } else { NONE };
         memo.reach = Reach::of(sites, memo.trial.reach());
+        memo.faults = slice.cost_of_new_faults(changes);
         memo.limit = if exhaustive {
             f64::INFINITY
         } else {
-            beams.limit(slice.cost_of_new_faults(changes), slice.width(&memo.trial.sites))
+            beams.limit(memo.faults, slice.width(&memo.trial.sites))
         };
     }
 

@@ -23,7 +23,6 @@ pub struct Upset {
     pub new_faults: bool,
     /// Whether it had been a rival over more than one site.
     pub spread: bool,
-
     /// When the new faults began, and the earliest onset of a rival that they have shut out.
     pub displaced: Option<(u64, u64)>,
 }
@@ -135,7 +134,7 @@ impl Population {
         }
         self.frame.carried = self.frame.rivals.len();
         self.frame.total.add(winner.cost);
-        won.changes.iter().for_each(|&(unit, state)| self.slice.set_state(unit, state));
+        won.changes.iter().for_each(|&(unit, state)| self.slice.set(unit, state));
         for (unit, log) in winner.history.logs() {
             Arc::make_mut(&mut self.frame.logs)[*unit as usize] = log.clone();
         }

@@ -44,8 +44,9 @@ impl Population {
         let (mask, widening) =
             (masks[usize::from(!self.focus.covers(sites))], self.focus.widening(sites));
         let cost = weight.before.max(0.0) + self.weights.get(mask as usize)?.cost.max(0.0);
-        let affordable =
-            weight.before <= self.beams.single + widening && cost <= self.beams.masked + widening;
+        let affordable = weight.before.max(weight.faults - widening)
+            <= self.beams.single + widening
+            && cost <= self.beams.masked + widening;
         (affordable && sites.binary_search(&weight.witness).is_err()).then_some(mask)
     }
 }

@@ -35,7 +35,6 @@ pub(super) use ranking::Hypothesis;
 
 use super::cost::{Merge, Total};
 use super::slice::{Slice, States, Trial, each_joint_outcome};
-
 use crate::compiler::NONE;
 use crate::{Plan, Row};
 use advance::Branches;
@@ -62,8 +61,9 @@ struct Weight {
     cost: f64,
     /// The same before the row.
     before: f64,
-    /// As in its memo.
+    /// These two are as in its memo.
     limit: f64,
+    faults: f64,
     reach: Reach,
     /// Its trial's witness, or `NONE`.
     witness: u32,
@@ -129,7 +129,6 @@ pub(super) struct Population {
     branches: Vec<Branches>,
     /// Whether any rival is in the leader's state again.
     rejoined: bool,
-
     unions: unions::Unions,
     spare: Vec<Rival>,
     moved: Vec<u32>,
@@ -161,7 +160,7 @@ impl Population {
             let starts: Vec<_> =
                 site.units.iter().map(|&unit| slice.tables.start(plan, unit)).collect();
             for start in &starts {
-                start.outcome(0).for_each(|(unit, state)| slice.set_state(unit, state));
+                start.outcome(0).for_each(|(unit, state)| slice.set(unit, state));
                 frame.total.add(start.costs[0]);
             }
             each_joint_outcome(
@@ -254,10 +253,19 @@ impl Population {
 
     /// Weighs the leader and every rival under the row that is set.
     pub fn refresh(&mut self) {
+        self.slice.set_thorough(self.focus.thorough);
         self.slice.update();
         self.weights.clear();
         while self.weights.len() < self.frame.rivals.len() {
             self.weigh_next();
+        }
+    }
+
+    /// Goes back to the usual beams, with a row that is settled.
+    pub fn lose_focus(&mut self) {
+        self.focus = Focus::default();
+        if self.slice.set_thorough(false) {
+            self.refresh();
         }
     }
 
@@ -270,6 +278,7 @@ impl Population {
             cost: cost + memo.trial.cost,
             before: cost,
             limit: memo.limit,
+            faults: memo.faults,
             reach: memo.reach,
             witness: memo.trial.witness.unwrap_or(NONE),
             lone: memo.lone,

@@ -151,6 +151,7 @@ impl Population {
         let merit = |index: usize| {
             let rival = &self.frame.rivals[index];
             let Difference { changes, sites } = self.differences.get(rival.difference);
+            // The next row is not yet weighed, so the regions that would narrow it are not known.
             let limit = self.beams.limit(self.slice.cost_of_new_faults(changes), sites.len());
             ((rival.cost - limit / 2.0) / TIE) as i64
         };

@@ -5,7 +5,7 @@
 
 use std::collections::BinaryHeap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contacts::Contacts;
 use super::history::History;
@@ -22,6 +22,8 @@ const MIN_SITES: usize = 4_000;
 const FOCUS_SITES: usize = 16_000;
 /// How many unions that are close to the leader are tried with each other.
 const MAX_CLOSE: usize = 32;
+/// How many of a union's members are tried on either side of a split.
+const MAX_SPLIT: usize = 6;
 
 /// The search for one step's unions.
 #[derive(Debug, Clone, Default)]
@@ -66,7 +68,8 @@ impl Population {
         let mut close = Vec::new();
         while let Some(Cheapest { value: members, .. }) = self.unions.queue.pop() {
             if allowance == 0 || !self.spend(1) {
-                return self.unions.queue.clear();
+                self.unions.queue.clear();
+                break;
             }
             let first = &self.frame.rivals[members[0] as usize];
             let (mut difference, mut cost) = (first.difference, first.cost);
@@ -90,6 +93,49 @@ impl Population {
                 close.push(index);
             }
             self.unions.members.push(members);
+        }
+        if self.merge == Merge::Sum {
+            self.void_products();
+        }
+    }
+
+    /// Voids each union that falls into two parts which do not touch, as when one member cuts off
+    /// another's effect on a third. The parts already stand for it, and a sum would count it twice.
+    fn void_products(&mut self) {
+        let (carried, all) = (self.frame.carried, &self.unions.members);
+        if all.iter().all(|members| members.len() == 2) {
+            return;
+        }
+        let places: FxHashMap<&[u32], usize> =
+            all.iter().map(|members| &members[..]).zip(carried..).collect();
+        let reach = |members: Picks| {
+            let index =
+                if let [only] = members[..] { only as usize } else { *places.get(&members[..])? };
+            Some(self.trial_of(index)).filter(|trial| trial.fits()).map(|trial| &trial.sites)
+        };
+        let falls_apart = |members: &Picks| {
+            (1..1u32 << (members.len().min(MAX_SPLIT) - 1)).any(|bits| {
+                let side = |wanted: bool| {
+                    let on_side = |&(at, _): &(usize, &u32)| {
+                        (at < MAX_SPLIT && bits >> at & 1 == 1) == wanted
+                    };
+                    reach(
+                        members
+                            .iter()
+                            .enumerate()
+                            .filter(on_side)
+                            .map(|(_, &member)| member)
+                            .collect(),
+                    )
+                };
+                side(true).zip(side(false)).is_some_and(|(a, b)| !overlap(a, b))
+            })
+        };
+        let products =
+            (carried..).zip(all).filter(|(_, members)| members.len() > 2 && falls_apart(members));
+        for index in products.map(|(index, _)| index).collect::<Vec<_>>() {
+            (self.frame.rivals[index].cost, self.weights[index].cost) =
+                (f64::INFINITY, f64::INFINITY);
         }
     }
 
@@ -176,7 +222,8 @@ impl Population {
             let limit = own.limit.max(partner.limit).min(beams.masked);
             let ordinary = net + partner.before <= ORDINARY / 2.0
                 || (sum - dearest.max(partner.before) <= ORDINARY
-                    && sum + own.setback() + partner.setback() <= limit);
+                    && sum + own.setback() + partner.setback() <= limit
+                    && (sum <= beams.joint + widening || own.faults.min(partner.faults) == 0.0));
             if (!ordinary && sum > beams.joint + widening)
                 || (exact_masks && own.reach.0[0] & partner.reach.0[0] != 0)
             {

@@ -31,6 +31,8 @@ pub struct Board {
     pub written: Vec<u32>,
     /// By site.
     pub regions: Vec<Option<Arc<Region>>>,
+    /// Whether even the least likely worlds are kept.
+    pub thorough: bool,
     /// A bit for each node that is yet to run, all within the words `low..high`.
     queue: Vec<u64>,
     low: usize,
@@ -56,6 +58,7 @@ impl Board {
             settled: vec![NONE; slots.len()],
             written: (0..slots.len() as u32).collect(),
             regions: vec![None; network.sites.len()],
+            thorough: false,
             queue: vec![0; network.nodes.len().div_ceil(64)],
             low: usize::MAX,
             high: 0,
@@ -126,6 +129,11 @@ impl Board {
             self.low += 1;
         }
         None
+    }
+
+    /// Whether a site is in a region that this pass is running again.
+    pub fn is_rerunning(&self, site: u32) -> bool {
+        self.is_touched[site as usize] && self.regions[site as usize].is_some()
     }
 
     /// Notes that a site takes part. If it is in a region, the whole region must run again, and

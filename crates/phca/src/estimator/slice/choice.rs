@@ -35,23 +35,10 @@ pub struct Mixture {
 }
 
 impl Mixture {
-    /// The cost of a state for each unit, in order.
-    fn cost_of(&self, states: &[u32]) -> f64 {
-        let step = |(choice, state): (&Arc<Choice>, &u32)| {
-            choice
-                .states
-                .iter()
-                .position(|own| own == state)
-                .map_or(f64::INFINITY, |at| choice.costs[at])
-        };
+    /// The cost over all worlds, given that of each unit's choice, which comes with its position.
+    fn cost(&self, of_choice: impl Fn(usize, &Choice) -> f64) -> f64 {
         let through = |(cost, choices): &(f64, Vec<Arc<Choice>>)| {
-            cost + choices.iter().zip(states).map(step).sum::<f64>()
-        };
-        self.merge.all(self.worlds.iter().map(through))
-    }
-    pub fn cost_given(&self, state: &dyn Fn(u32) -> Option<u32>) -> f64 {
-        let through = |(cost, choices): &(f64, Vec<Arc<Choice>>)| {
-            cost + choices.iter().map(|choice| choice.cost_given(state)).sum::<f64>()
+            cost + choices.iter().enumerate().map(|(at, choice)| of_choice(at, choice)).sum::<f64>()
         };
         self.merge.all(self.worlds.iter().map(through))
     }
@@ -79,7 +66,9 @@ impl Choice {
         let best_in = |(cost, choices): &(f64, Vec<Arc<Choice>>)| {
             cost + choices.iter().map(|choice| choice.costs[0]).sum::<f64>()
         };
-        let limit = worlds.iter().map(best_in).fold(f64::INFINITY, f64::min) + slack;
+        // Many worlds may each give a little to an outcome.
+        let reach = slack + libm::log(worlds.len() as f64);
+        let limit = worlds.iter().map(best_in).fold(f64::INFINITY, f64::min) + reach;
         let mut joint = IndexMap::<SmallVec<[u32; 8]>, f64, FxBuildHasher>::default();
         let mut cut = slack.is_finite();
         for (world, best) in
@@ -103,7 +92,10 @@ impl Choice {
         outcomes.sort_by(|a, b| a.1.total_cmp(&b.1));
         outcomes.truncate(4 * most);
         for (states, cost) in &mut outcomes {
-            *cost = mixture.cost_of(states);
+            *cost = mixture.cost(|at, choice| {
+                let outcome = choice.states.iter().position(|&state| state == states[at]);
+                outcome.map_or(f64::INFINITY, |outcome| choice.costs[outcome])
+            });
         }
         Self { unlisted: Some(mixture), slack, ..Self::new(units, outcomes) }
     }
@@ -114,6 +106,16 @@ impl Choice {
             Some(mixture) => Self::of_mixture(&self.units, mixture.clone(), Some(slack)).into(),
             None => self.clone(),
         }
+    }
+
+    /// About how many bytes it holds, or 0 if it is a table's and so is shared.
+    pub fn bytes(&self) -> usize {
+        let worlds = self.unlisted.as_ref().map_or(0, |mixture| mixture.worlds.len());
+        let own = size_of::<Self>()
+            + 4 * self.states.len()
+            + 8 * self.costs.len()
+            + worlds * (48 + 8 * self.units.len());
+        if worlds > 0 || self.units.len() > 1 { own } else { 0 }
     }
 
     /// Of choices listed by unit, each one once, however many units it has.
@@ -162,7 +164,7 @@ impl Choice {
     /// that outcome's cost when all are given.
     pub fn cost_given(&self, state: &dyn Fn(u32) -> Option<u32>) -> f64 {
         if let Some(mixture) = &self.unlisted {
-            return mixture.cost_given(state);
+            return mixture.cost(|_, choice| choice.cost_given(state));
         }
         let agrees = |&index: &usize| {
             self.outcome(index).all(|(unit, next)| state(unit).is_none_or(|given| given == next))

@@ -119,16 +119,13 @@ impl Slice {
             .collect()
     }
 
-    pub fn set_state(&mut self, unit: u32, state: u32) {
-        self.set(unit, state);
-    }
-
     pub fn set_states(&mut self, states: &[u32]) {
         (0..).zip(states).for_each(|(unit, &state)| self.set(unit, state));
     }
 
+    /// Sets a slot. A unit's is its own number, and holds its state.
     #[inline]
-    fn set(&mut self, slot: u32, value: u32) {
+    pub fn set(&mut self, slot: u32, value: u32) {
         self.pending |= self.board.slots[slot as usize] != value;
         self.board.write(self.plan.network(), slot, value);
     }
@@ -172,6 +169,19 @@ impl Slice {
         self.guides += 1;
         self.pending = true;
         true
+    }
+
+    /// Says whether to keep even the least likely worlds. Returns whether that is a change.
+    #[inline]
+    pub fn set_thorough(&mut self, thorough: bool) -> bool {
+        let changed = std::mem::replace(&mut self.board.thorough, thorough) != thorough;
+        if changed {
+            let network = self.plan.network();
+            (0..self.board.slots.len() as u32).for_each(|slot| self.board.renew(network, slot));
+            (0..network.nodes.len() as u32).for_each(|node| self.board.enqueue(node));
+            self.pending = true;
+        }
+        changed
     }
 
     /// Moves each unit to its next state, and lists those that changed.
@@ -233,7 +243,10 @@ impl Slice {
         let own = &network.sites[site as usize];
         let guided = own.units.iter().any(|unit| network.teeming.contains(unit));
         let inputs = own.nodes.iter().flat_map(|&node| &network.nodes[node as usize].inputs);
-        let seed = mix(u64::from(site), if guided { self.guides } else { 0 });
+        let seed = mix(
+            2 * u64::from(site) + u64::from(self.board.thorough),
+            if guided { self.guides } else { 0 },
+        );
         inputs.fold(seed, |digest, &slot| mix(digest, self.board.slots[slot as usize].into()))
     }
 

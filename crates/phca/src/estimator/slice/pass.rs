@@ -12,8 +12,8 @@ use crate::Plan;
 use crate::compiler::{NONE, Network, Node, Task};
 use crate::estimator::cost::Merge;
 
-/// Once all of a row's evidence is in, a world this far behind the best is too light to show in
-/// any weight. Dropping it lets a variable be certain again, so that it ties no more sites together.
+/// Once all of a row's evidence is in, a world this far behind the best is dropped, unless the board
+/// is thorough. That lets a variable be certain again, so that it ties no more sites together.
 const NEGLIGIBLE: f64 = 24.0;
 
 pub struct Pass<'a> {
@@ -71,7 +71,8 @@ impl<'a> Pass<'a> {
 
     /// Whether a node was queued for an uncertain input that has turned out not to change.
     fn is_spared(&mut self, index: u32, node: &Node) -> bool {
-        if index >= self.network.evidence && !self.network.sites[node.site as usize].exhaustive {
+        let is_exact = self.board.thorough || self.network.sites[node.site as usize].exhaustive;
+        if index >= self.network.evidence && !is_exact {
             for &slot in &node.inputs {
                 let place = self.board.cloud_of[slot as usize] as usize;
                 if self.board.clouds.get_mut(place).is_some_and(|c| c.drop_beyond(NEGLIGIBLE)) {
@@ -79,7 +80,7 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        self.board.regions[node.site as usize].is_none()
+        !self.board.is_rerunning(node.site)
             && !node.inputs.is_empty()
             && node.inputs.iter().all(|&slot| self.board.is_unchanged(slot))
     }

@@ -56,11 +56,9 @@ impl Trial {
         self.choices.iter().map(|choice| choice.widened(slack)).collect()
     }
 
-    /// About how many bytes it holds beyond its own size. The choices of single units are shared.
+    /// About how many bytes it holds beyond its own size.
     pub fn bytes(&self) -> usize {
-        let joint = self.choices.iter().filter(|choice| choice.units.len() > 1);
-        4 * self.sites.len()
-            + joint.map(|choice| choice.costs.len() * (8 + 4 * choice.units.len())).sum::<usize>()
+        size_of_val(&*self.sites) + self.choices.iter().map(|choice| choice.bytes()).sum::<usize>()
     }
 
     /// The sites through which it could interact with another change to any purpose.
@@ -90,7 +88,8 @@ impl Slice {
         sites.iter().for_each(|&site| _ = board.touch(site));
         changes.iter().for_each(|&(unit, state)| board.write(plan.network(), unit, state));
         let mut pass = Pass::new(plan, tables, board);
-        pass.gap = if *troubled { f64::INFINITY } else { patience + HOPELESS };
+        pass.gap =
+            if *troubled || pass.board.thorough { f64::INFINITY } else { patience + HOPELESS };
         pass.shares = Merge::Best;
         let mut extra = 0.0;
         trial.given_up = None;
