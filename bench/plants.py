@@ -43,9 +43,9 @@ class Plant:
         run.model.write_text(re.sub(r"[\d.]+e-\d", lambda p: f"{float(p[0]) * frailty:g}", text))
         return run
 
-    def generate(self, folder: Path, steps: int, faults: int) -> "Run":
+    def generate(self, folder: Path, steps: int, faults: int, frailty: float = 1.0) -> "Run":
         """Writes the model, and a log whose only faults are these many injected ones."""
-        run = self.write(folder)
+        run = self.write(folder, frailty)
         victims = self.random.sample(self.faults, min(faults, len(self.faults)))
         onsets = [f"{self.random.choice(v)}@{self.random.randrange(1, steps)}" for v in victims]
         injections = [f"--inject={onset}" for onset in onsets]

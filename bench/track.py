@@ -5,6 +5,7 @@ import math
 import statistics
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytoulbar2
@@ -142,12 +143,16 @@ def service(folder: Path) -> None:
         memory = cost("track", run.model, run.log, "--format", "json", runs=1).megabytes
         return [f"{steps:,}", len(leader["faults"]), f"{excess:.1e}", f"{memory:.1f} MB"]
 
-    cases = [(shape, 40, 20_000) for shape in SHAPES]
-    cases += [("power", 30, 100_000), ("power", 30, 1_000_000)]
+    def runs() -> Iterator[Run]:
+        yield from (Plant(shape, 40, 9).generate(folder, 20_000, 0) for shape in SHAPES)
+        for frailty, suffix in ((0.01, "-sturdy"), (1.0, "")):
+            for steps in (100_000, 1_000_000):
+                plant = Plant("power", 30, 9)
+                plant.name += suffix
+                yield plant.generate(folder, steps, 0, frailty)
+
     header = ["rows", "faults blamed", "leader's log weight less the truth's", "memory"]
-    tabulate(
-        header, row, (Plant(shape, size, 9).generate(folder, n, 0) for shape, size, n in cases)
-    )
+    tabulate(header, row, runs())
 
 
 if __name__ == "__main__":

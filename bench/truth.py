@@ -22,6 +22,7 @@ HARD = [
     (30, 22, 0.002, 1500),  # a pair that is far from the leader once another has taken over
     (30, 126, 0.002, 300),  # a wrong fault that only the leader's later payments give away
     (45, 386, 0.002, 200),  # a flat battery behind two stuck voltmeters
+    (20, 525, 0.0, 600),  # the same, with no reading that is a surprise
     (30, 11, 0.002, 2000),  # two hidden faults, under a battery that ties the whole plant together
 ]
 

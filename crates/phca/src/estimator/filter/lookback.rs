@@ -71,7 +71,7 @@ impl Filter {
                 // A fault that is dated to the very start of the window may well be older.
                 inquiry.steps = grown(8);
             } else if let Some(earliest) = self.onsets_since(&before.logs).min() {
-                from = from.max(earliest.saturating_sub(1));
+                from = self.afford(earliest.max(from)).unwrap_or(first_step);
             } else {
                 break;
             }

@@ -113,7 +113,7 @@ impl Filter {
     }
 
     /// The step before this one, if there is credit to run again from there.
-    fn afford(&mut self, step: u64) -> Option<u64> {
+    pub(super) fn afford(&mut self, step: u64) -> Option<u64> {
         let beyond_window = self.window_start().saturating_sub(step);
         self.past.credit = self.past.credit.checked_sub(beyond_window.min(MAX_REACH))?;
         Some(step.saturating_sub(1))

@@ -14,6 +14,8 @@ const NARROW: f64 = 5.0;
 const NARROWING: (f64, f64) = (4.0, 6.0);
 /// The share of the cost of its faults that a rival is forgiven.
 const FORGIVEN: f64 = 0.65;
+/// However many faults it has, a rival stays while there is less than this against it.
+const LEAST_EVIDENCE: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Beams {
@@ -43,7 +45,7 @@ impl Beams {
     /// How far a rival is followed, given the cost of the faults that it adds and its width in sites.
     pub fn limit(&self, faults: f64, width: usize) -> f64 {
         let narrowing = NARROWING.0 * libm::log(width as f64 / NARROW).max(0.0);
-        (EVIDENCE - narrowing).max(NARROWING.1) + FORGIVEN * faults
+        ((EVIDENCE - narrowing).max(NARROWING.1) + FORGIVEN * faults).max(faults + LEAST_EVIDENCE)
     }
 }
 

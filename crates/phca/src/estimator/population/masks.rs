@@ -9,6 +9,8 @@ use crate::compiler::NONE;
 
 /// A mask that costs more than this a step cannot lie in wait, so it is tried only under a focus.
 const SILENT: f64 = 0.05;
+/// Steps between tries of faults that need two or three masks.
+const SWEEP: u64 = 16;
 
 /// By site, the likeliest rival that is confined to it and fits the row: of all, and of the silent.
 #[derive(Debug, Clone, Default)]
@@ -41,8 +43,13 @@ impl Population {
         let weight = &self.weights[index];
         let masks = self.unions.masks.0.get(weight.witness as usize)?;
         let sites = &self.differences.get(self.frame.rivals[index].difference).sites;
-        let (mask, widening) =
-            (masks[usize::from(!self.focus.covers(sites))], self.focus.widening(sites));
+        let mask = masks[usize::from(!self.focus.covers(sites))];
+        let sweep = self
+            .frame
+            .step
+            .is_multiple_of(SWEEP)
+            .then_some(2.0 * (self.beams.masked - self.beams.single));
+        let widening = self.focus.widening(sites) + sweep.unwrap_or(0.0);
         let cost = weight.before.max(0.0) + self.weights.get(mask as usize)?.cost.max(0.0);
         let affordable = weight.before.max(weight.faults - widening)
             <= self.beams.single + widening
