@@ -16,14 +16,14 @@ from plants import SHAPES, Plant, Run, tabulate, workloads
 # Truth files have six decimals.
 TOLERANCE = 2e-6
 
-# Imaging plants, as parts, seed, noise and rows, each with what its 12 faults take to follow.
+# Plants as shape, parts, seed, noise and rows, each with what its 12 faults take to follow.
 HARD = [
-    (30, 129, 0.0, 300),  # a pair that one look back finds, and that the next must not forget
-    (30, 22, 0.002, 1500),  # a pair that is far from the leader once another has taken over
-    (30, 126, 0.002, 300),  # a wrong fault that only the leader's later payments give away
-    (45, 386, 0.002, 200),  # a flat battery behind two stuck voltmeters
-    (20, 525, 0.0, 600),  # the same, with no reading that is a surprise
-    (30, 11, 0.002, 2000),  # two hidden faults, under a battery that ties the whole plant together
+    ("imaging", 30, 129, 0.0, 300),  # a pair that one look back finds, and the next must keep
+    ("imaging", 30, 22, 0.002, 1500),  # a pair that is far off once another has taken the lead
+    ("imaging", 30, 126, 0.002, 300),  # a wrong fault that only later payments give away
+    ("imaging", 45, 386, 0.002, 200),  # a flat battery behind two stuck voltmeters
+    ("imaging", 20, 525, 0.0, 600),  # the same, with no reading that is a surprise
+    ("imaging", 30, 11, 0.002, 2000),  # two hidden faults under a battery that predicts nothing
 ]
 
 
@@ -54,8 +54,8 @@ def runs(folder: Path, arguments: argparse.Namespace) -> Iterator[Run]:
     """The plants and logs that the arguments ask for."""
     if not arguments.quick and not arguments.shapes:
         yield from workloads()
-    for size, seed, noise, steps in [] if arguments.shapes else HARD:
-        yield Plant("imaging", size, seed, noise).generate(folder, steps, 12)
+    for shape, size, seed, noise, steps in [] if arguments.shapes else HARD:
+        yield Plant(shape, size, seed, noise).generate(folder, steps, 12)
     for seed in range(arguments.seed, arguments.seed + arguments.seeds):
         for shape in arguments.shapes or SHAPES:
             for size in arguments.sizes:

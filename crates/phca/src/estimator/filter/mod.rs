@@ -17,7 +17,7 @@ use super::population::{Difference, Differences, Focus, Frame, Population};
 use super::slice::States;
 use crate::model::SignalId;
 use crate::{Plan, Result, Row};
-use review::{Inquiry, Strain};
+use review::{Burden, Inquiry, Strain};
 
 /// The furthest that a horizon grows by itself, in rows.
 const MAX_REACH: u64 = 1024;
@@ -47,6 +47,7 @@ struct Past {
     /// Frames as they stood before their rows, oldest first, and sparser the older they are.
     snapshots: Vec<Frame>,
     strains: Vec<Strain>,
+    burden: Burden,
     inquiries: Vec<Inquiry>,
     /// How many rows may yet be run again for lesser reasons than a surprise. Each row earns one.
     credit: u64,

@@ -24,6 +24,13 @@ pub struct Strain {
     wait: u64,
 }
 
+/// What the leader pays at all strained nodes: in the last few rows, and in a row on average.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Burden {
+    recent: f64,
+    usual: f64,
+}
+
 /// A wider search over some steps. Every later run through them repeats it, or its finds would be lost.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Inquiry {
@@ -41,7 +48,10 @@ pub struct Inquiry {
 impl Filter {
     /// Looks back if the row that was just settled calls for it.
     pub(super) fn review(&mut self, upset: &Upset) {
-        let strained = self.update_strains();
+        let mut strained = self.update_strains();
+        if self.is_overwhelmed() {
+            strained.extend(&self.population.slice.strained);
+        }
         self.past.credit = (self.past.credit + 1).min(2 * MAX_REACH);
         let violated = &self.population.slice.violated;
         let surprised = upset.new_faults && (upset.cost >= SURPRISE || upset.spread);
@@ -80,8 +90,9 @@ impl Filter {
             .iter()
             .filter(|node| nodes.contains(node))
             .map(|&node| slice.costs[node as usize]);
-        let stake =
-            upset.cost + paid.sum::<f64>() + recent.map(|other| other.stake).fold(0.0, f64::max);
+        let stake = upset.cost.max(upset.entries)
+            + paid.sum::<f64>()
+            + recent.map(|other| other.stake).fold(0.0, f64::max);
         let least = self.population.plan().scales().typical_fault + SURPRISE;
         let extra = if self.population.slice.violated.is_empty() {
             (stake.max(least) - joint / 2.0).clamp(0.0, upset.cost.max(joint))
@@ -117,6 +128,17 @@ impl Filter {
         let beyond_window = self.window_start().saturating_sub(step);
         self.past.credit = self.past.credit.checked_sub(beyond_window.min(MAX_REACH))?;
         Some(step.saturating_sub(1))
+    }
+
+    /// Whether the last rows have cost the leader, at all nodes together, far more than rows usually do.
+    fn is_overwhelmed(&mut self) -> bool {
+        let (slice, Burden { recent, usual }) = (&self.population.slice, &mut self.past.burden);
+        let paid: f64 = slice.strained.iter().map(|&node| slice.costs[node as usize]).sum();
+        *recent = *recent / 2.0 + paid;
+        let overwhelmed = *recent >= self.population.beams.joint + 6.0 * *usual;
+        *usual += (paid - *usual) / 64.0;
+        *recent = if overwhelmed { 0.0 } else { *recent };
+        overwhelmed
     }
 
     /// Returns the nodes whose strain now calls for a look back.

@@ -71,11 +71,6 @@ impl History {
         self.logs().iter().find(|(own, _)| *own == unit).map(|(_, log)| log)
     }
 
-    /// The last step at which any of its logs changed.
-    pub fn last_onset(&self) -> Option<u64> {
-        self.logs().iter().filter_map(|(_, log)| log.changes.last()).map(|change| change.0).max()
-    }
-
     fn set(&mut self, unit: u32, log: Arc<Log>) {
         let logs = Arc::make_mut(self.0.get_or_insert_default());
         match logs.iter_mut().find(|(own, _)| *own == unit) {

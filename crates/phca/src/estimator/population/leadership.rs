@@ -19,6 +19,8 @@ pub struct Upset {
     pub nodes: Vec<u32>,
     /// How far behind the new leader had been.
     pub cost: f64,
+    /// What it cost to enter the faults that it adds.
+    pub entries: f64,
     /// Whether it has other faults than the old one.
     pub new_faults: bool,
     /// Whether it had been a rival over more than one site.
@@ -49,6 +51,7 @@ impl Population {
                     upset.cost += winner.cost.max(0.0);
                     if difference.changes.iter().any(|&(unit, state)| self.is_news(unit, state)) {
                         upset.new_faults = true;
+                        upset.entries += self.slice.cost_of_new_faults(&difference.changes);
                         upset.nodes.extend(self.nodes_of(&winner));
                         self.note_displaced(&winner, &mut upset);
                     }
@@ -62,7 +65,7 @@ impl Population {
 
     /// Notes any rival that blames other units than a winner does, but shares its territory.
     fn note_displaced(&mut self, winner: &Rival, upset: &mut Upset) {
-        let Some(onset) = winner.history.last_onset().filter(|_| self.hindsight.is_none()) else {
+        let Some(onset) = self.first_onset(winner).filter(|_| self.hindsight.is_none()) else {
             return;
         };
         for index in 0..self.size() {
@@ -78,11 +81,21 @@ impl Population {
             };
             if own.changes.iter().any(elsewhere) {
                 self.record(index);
-                let theirs = self.frame.rivals[index].history.last_onset().unwrap_or(u64::MAX);
+                let theirs = self.first_onset(&self.frame.rivals[index]).unwrap_or(u64::MAX);
                 let (ours, others) = upset.displaced.unwrap_or((onset, theirs));
                 upset.displaced = Some((ours.min(onset), others.min(theirs)));
             }
         }
+    }
+
+    /// The earliest step since which a recorded rival has had other faults than the leader in a unit.
+    fn first_onset(&self, rival: &Rival) -> Option<u64> {
+        let changes = self.differences.get(rival.difference).changes.iter();
+        let onset = |&(unit, _): &(u32, u32)| {
+            let logs = [rival.history.get(unit)?, &self.frame.logs[unit as usize]];
+            logs.iter().filter_map(|log| log.changes.last()).map(|change| change.0).max()
+        };
+        changes.filter(|&&(unit, state)| self.is_news(unit, state)).filter_map(onset).min()
     }
 
     /// Whether a unit has other faults in this state than the leader gives it.

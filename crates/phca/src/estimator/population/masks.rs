@@ -9,7 +9,7 @@ use crate::compiler::NONE;
 
 /// A mask that costs more than this a step cannot lie in wait, so it is tried only under a focus.
 const SILENT: f64 = 0.05;
-/// Steps between tries of faults that need two or three masks.
+/// Steps between tries of faults that need two or three masks, or that a reading only half refutes.
 const SWEEP: u64 = 16;
 
 /// By site, the likeliest rival that is confined to it and fits the row: of all, and of the silent.
@@ -51,8 +51,8 @@ impl Population {
             .then_some(2.0 * (self.beams.masked - self.beams.single));
         let widening = self.focus.widening(sites) + sweep.unwrap_or(0.0);
         let cost = weight.before.max(0.0) + self.weights.get(mask as usize)?.cost.max(0.0);
-        let affordable = weight.before.max(weight.faults - widening)
-            <= self.beams.single + widening
+        let affordable = (widening > 0.0 || !self.trial_of(index).is_mild)
+            && weight.before.max(weight.faults - widening) <= self.beams.single + widening
             && cost <= self.beams.masked + widening;
         (affordable && sites.binary_search(&weight.witness).is_err()).then_some(mask)
     }

@@ -4,8 +4,9 @@ use super::{Difference, Population, Rival, Weight};
 use crate::estimator::combinations::{Picks, overlap};
 use crate::estimator::cost::{Merge, TIE};
 
-/// The most hypotheses that are carried as alternatives to a winner that they met in its row.
-const MAX_RUNNERS_UP: usize = 48;
+/// The most hypotheses that are carried as alternatives to a winner that they met in its row:
+/// as a rule, and under a focus.
+const MAX_RUNNERS_UP: (usize, usize) = (48, 512);
 
 /// What a rival would change, most important first: the leader's violations, its departures from
 /// hindsight, and its cost. Less is better.
@@ -99,7 +100,11 @@ impl Population {
         }
         let cures = |index: usize| self.trial_of(index).cures;
         runners_up.sort_by(|a, b| cures(b.1).cmp(&cures(a.1)).then(a.0.total_cmp(&b.0)));
-        runners_up.truncate(MAX_RUNNERS_UP);
+        runners_up.truncate(if self.focus.is_empty() {
+            MAX_RUNNERS_UP.0
+        } else {
+            MAX_RUNNERS_UP.1
+        });
         self.adopt_unions();
         let carry = |(_, index, sites): (f64, usize, _)| {
             let rival: &Rival = &self.frame.rivals[index];

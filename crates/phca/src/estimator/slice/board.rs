@@ -13,6 +13,8 @@ pub struct Visit {
     /// In a cloud, it is given the nodes before it.
     pub cost: f64,
     pub violated: bool,
+    /// Whether it held a reading against a value that was uncertain.
+    pub decides: bool,
 }
 
 /// Sites tied together by uncertain variables. A change to one must be summed over all.

@@ -100,7 +100,7 @@ impl<'a> Pass<'a> {
         for (&slot, &value) in node.outputs.iter().zip(&entry.values) {
             board.write(self.network, slot, value);
         }
-        Visit { node: index, cost, violated: entry.violated }
+        Visit { node: index, cost, violated: entry.violated, decides: false }
     }
 
     /// Takes out and multiplies the clouds that hold any of these slots.
@@ -157,7 +157,12 @@ impl<'a> Pass<'a> {
             None => self.board.clouds.push(cloud),
         }
         self.simplify(place, index + 1);
-        Visit { node: index, cost, violated }
+        Visit {
+            node: index,
+            cost,
+            violated,
+            decides: entries.len() > 1 && !node.readings.is_empty(),
+        }
     }
 
     /// Closes the columns of a cloud that are certain, or that no node from `next` on reads.

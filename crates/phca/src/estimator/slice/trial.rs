@@ -38,6 +38,8 @@ pub struct Trial {
     pub blamed: Sites,
     /// The first site that spoke against it, if it has effects that a fault there would not hide.
     pub witness: Option<u32>,
+    /// Whether that site spoke only against some of its possible worlds.
+    pub is_mild: bool,
     /// Whether it summed over possible worlds, any of whose readings may be what speaks against it.
     pub uncertain: bool,
     /// If it had costly branches, whether they were given up.
@@ -93,7 +95,7 @@ impl Slice {
         pass.shares = Merge::Best;
         let mut extra = 0.0;
         trial.given_up = None;
-        let mut witness = None;
+        let (mut witness, mut decider) = (None, None);
         let ended = pass.run(|visit| {
             extra += visit.cost - costs[visit.node as usize];
             if witness.is_none()
@@ -101,6 +103,7 @@ impl Slice {
             {
                 witness = Some(visit.node);
             }
+            decider = decider.or(visit.decides.then_some(visit.node));
             if extra > patience {
                 trial.given_up = Some(!*troubled);
             }
@@ -111,7 +114,9 @@ impl Slice {
             trial.given_up = Some(!*troubled);
         }
         trial.choices.clear();
+        trial.is_mild = witness.is_none();
         trial.witness = witness
+            .or(decider)
             .filter(|&node| pass.spreads_past(node))
             .map(|node| plan.network().nodes[node as usize].site);
         trial.blamed.clear();
