@@ -177,7 +177,6 @@ impl Differences {
     }
 
     /// Brings a difference's memo up to date, by a new trial unless the situation was met before.
-
     #[inline(never)]
     pub fn try_again(&mut self, number: u32, slice: &mut Slice, beams: &Beams) {
         let (Difference { changes, sites }, latest) =
