@@ -53,6 +53,7 @@ impl Filter {
             }
             let can_grow = self.may_grow && first_step > self.past.snapshots[0].step;
             let grown = |times: u64| now.saturating_sub(times * (now - first_step))..=now;
+            let onsets: Vec<u64> = self.onsets_since(&before.logs).collect();
             if self.population.bounded {
                 break;
             } else if !self.population.slice.violated.is_empty() {
@@ -64,13 +65,11 @@ impl Filter {
                 inquiry.thorough = true;
                 inquiry.steps = grown(if can_grow { 4 } else { 1 });
             } else if can_grow
-                && self
-                    .onsets_since(&before.logs)
-                    .any(|onset| (first_step..=first_step + 1).contains(&onset))
+                && onsets.iter().any(|onset| (first_step..=first_step + 1).contains(onset))
             {
                 // A fault that is dated to the very start of the window may well be older.
                 inquiry.steps = grown(8);
-            } else if let Some(earliest) = self.onsets_since(&before.logs).min() {
+            } else if let Some(&earliest) = onsets.iter().min() {
                 from = self.afford(earliest.max(from)).unwrap_or(first_step);
             } else {
                 break;

@@ -151,15 +151,25 @@ impl Population {
 
     #[inline(never)]
     fn list_children(&mut self, number: u32, slack: f64) {
-        let trial = self.differences.trial(number);
-        let (sites, choices) = (Sites::from_slice(&trial.sites), trial.choices_within(slack));
-        let changes = Changes::from_slice(&self.differences.get(number).changes);
-        let children = self.children(sites, &changes, &choices, slack);
+        let choices = self.differences.trial(number).choices_within(slack);
+        let children = self.children_of(number, &choices, slack);
         self.differences.set_children(number, children, slack);
     }
 
+    /// Where a weighed difference can go by these choices, best first.
+    pub(super) fn children_of(
+        &mut self,
+        number: u32,
+        choices: &[Arc<Choice>],
+        slack: f64,
+    ) -> SmallVec<[Child; 1]> {
+        let sites = Sites::from_slice(&self.differences.trial(number).sites);
+        let changes = Changes::from_slice(&self.differences.get(number).changes);
+        self.children(sites, &changes, choices, slack)
+    }
+
     /// Where a territory with these changes can go, best first, if their choices stand in for the leader's.
-    pub(super) fn children(
+    fn children(
         &mut self,
         sites: Sites,
         parent: &[(u32, u32)],
@@ -230,7 +240,7 @@ impl Population {
         &mut self,
         index: usize,
         child: Child,
-        last: bool,
+        only: bool,
         next: &mut Vec<Rival>,
         fresh: usize,
     ) {
@@ -250,18 +260,18 @@ impl Population {
             .map(|known| Merge::Sum.costs(known.cost, cost));
         match known {
             Some(known) if cost > known.cost + margin => known.cost = merged.unwrap_or(known.cost),
-            Some(known) => *known = self.heir(index, child, merged.unwrap_or(cost), last),
+            Some(known) => *known = self.heir(index, child, merged.unwrap_or(cost), only),
             None => {
                 *position = next.len() as u32;
                 self.rejoined |= child.rejoins;
-                next.push(self.heir(index, child, cost, last));
+                next.push(self.heir(index, child, cost, only));
             }
         }
     }
 
-    /// A child of a rival. Its last takes its history, and the others a copy.
+    /// A child of a rival. An only child takes its history, and any other a copy.
     #[inline]
-    fn heir(&mut self, index: usize, child: Child, cost: f64, last: bool) -> Rival {
+    fn heir(&mut self, index: usize, child: Child, cost: f64, only: bool) -> Rival {
         let is_news = !child.same_faults || self.paths;
         let unrecorded = self.frame.rivals[index].unrecorded;
         if unrecorded > 0 && (is_news || unrecorded == u32::MAX) {
@@ -269,7 +279,7 @@ impl Population {
         }
         let parent = &mut self.frame.rivals[index];
         let history =
-            if last { std::mem::take(&mut parent.history) } else { parent.history.clone() };
+            if only { std::mem::take(&mut parent.history) } else { parent.history.clone() };
         let unrecorded = parent.unrecorded + u32::from(is_news || parent.unrecorded > 0);
         Rival { difference: child.difference, unrecorded, cost, history }
     }

@@ -5,8 +5,8 @@ use crate::estimator::cost::Merge;
 
 /// Alternatives that cost no more than this are ordinary behaviour, and any rival may take them.
 pub const ORDINARY: f64 = 5.0;
-/// How much evidence against a rival it takes to drop it. The chance that so much ever gathers
-/// against the truth is at most exp(-EVIDENCE), by Ville's inequality.
+/// How much evidence it takes to drop a narrow rival with no new fault. Evidence of x gathers
+/// against the truth with a chance of about exp(-x), and the others are dropped on less.
 const EVIDENCE: f64 = 13.0;
 /// A rival is dearer to follow the wider it is, so past this many sites it takes less evidence.
 const NARROW: f64 = 5.0;

@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::differences::{Changes, Child};
+use super::differences::Child;
 use super::{Logs, Population, Rival};
-use crate::estimator::slice::Sites;
 
 /// A trajectory whose faults the leader must have.
 #[derive(Debug, Clone)]
@@ -86,8 +85,6 @@ impl Population {
         if !follows {
             return SmallVec::new();
         }
-        let sites = Sites::from_slice(&trial.sites);
-        let changes = Changes::from_slice(&self.differences.get(number).changes);
-        self.children(sites, &changes, &choices, slack)
+        self.children_of(number, &choices, slack)
     }
 }
