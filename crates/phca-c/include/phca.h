@@ -165,7 +165,7 @@ extern "C" {
 // The message of the latest failure on this thread, or "". It lasts until the next failure.
 const char *phca_error(void);
 
-// The library's release, such as "0.1.0".
+// The library's release, such as "0.2.0".
 const char *phca_version(void);
 
 // Loads a .phca file, a Livingstone 2 model or a compiled plan.

@@ -1,6 +1,6 @@
 //! Keyword arguments to the library's options.
 
-use clap::ValueEnum;
+use phca::choice::Choice;
 use phca::telemetry::ReadOptions;
 use phca::{Belief, BeliefOptions, Estimator, Plan, TrackOptions, Tracker};
 use pyo3::exceptions::PyTypeError;
@@ -36,7 +36,7 @@ impl<'py> Keywords<'py> {
         Ok(self.take(name, "True or False")?.unwrap_or(false))
     }
 
-    pub fn choice<T: ValueEnum>(&self, name: &str) -> PyResult<Option<T>> {
+    pub fn choice<T: Choice>(&self, name: &str) -> PyResult<Option<T>> {
         choice(name, self.take(name, "a string")?)
     }
 
@@ -83,17 +83,12 @@ impl<'py> Keywords<'py> {
 }
 
 /// One of the words that the command takes for an option.
-pub fn choice<T: ValueEnum>(name: &str, word: Option<String>) -> PyResult<Option<T>> {
+pub fn choice<T: Choice>(name: &str, word: Option<String>) -> PyResult<Option<T>> {
     let Some(word) = word else { return Ok(None) };
-    T::from_str(&word, false).map(Some).map_err(|_| {
-        let words: Vec<_> = T::value_variants().iter().map(word_for).collect();
+    T::from_word(&word).map(Some).ok_or_else(|| {
+        let words: Vec<_> = T::ALL.iter().map(|(_, word, _)| *word).collect();
         invalid(name, &format!("one of {}", words.join(", ")), format_args!("'{word}'"))
     })
-}
-
-/// The command's word for a value.
-pub fn word_for(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|word| word.get_name().into()).unwrap_or_default()
 }
 
 fn invalid(name: &str, wanted: &str, value: std::fmt::Arguments) -> PyErr {

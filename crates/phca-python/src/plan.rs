@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use phca::choice::Choice;
 use phca::model::SignalKind;
 use phca::{Diagnostic, Model, Scoring, language, store};
 use pyo3::prelude::*;
 
-use crate::options::{choice, word_for};
+use crate::options::choice;
 use crate::{raise, worker};
 
 #[pyclass(frozen, module = "phca._native")]
@@ -66,7 +67,7 @@ impl Plan {
     }
 
     fn scoring(&self) -> String {
-        word_for(&self.0.model().scoring)
+        self.0.model().scoring.word().into()
     }
 
     /// The commands, or else the readings, each with its values.

@@ -37,26 +37,27 @@
 
 pub mod analysis;
 #[doc(hidden)]
+pub mod choice;
+#[doc(hidden)]
 pub mod cli;
-mod compiler;
-mod error;
-mod estimator;
 #[doc(hidden)]
 pub mod internal;
-pub mod language;
-pub mod livingstone;
-pub mod model;
 pub mod output;
 pub mod picture;
-pub mod simulation;
-mod solver;
+mod scenario;
 pub mod store;
-pub mod telemetry;
 
-pub use compiler::{Plan, WindowSize};
-pub use error::{Diagnostic, Error, Result, Severity};
-pub use estimator::{
+#[doc(inline)]
+pub use phca_engine::{
     Alert, Ambiguity, Belief, BeliefOptions, DEFAULT_BEST, Distinct, Estimate, Estimator, Fault,
-    FaultSets, Report, Status, TrackOptions, Tracker, Update,
+    FaultSets, Plan, Report, Status, TrackOptions, Tracker, Update, WindowSize, simulation,
 };
-pub use model::{Model, Row, Scoring};
+use phca_engine::{compiler, estimator};
+#[doc(inline)]
+pub use phca_language::{language, livingstone};
+use phca_model::error;
+#[doc(inline)]
+pub use phca_model::{Diagnostic, Error, Model, Result, Row, Scoring, Severity, model};
+use phca_solver as solver;
+#[doc(inline)]
+pub use phca_telemetry as telemetry;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::choice::choice;
 use super::console;
 use crate::Result;
 use crate::output::Format;
@@ -10,7 +11,7 @@ use crate::output::Format;
 #[group(id = "answer")]
 pub struct Args {
     /// How the answer is written
-    #[arg(long, default_value = "text")]
+    #[arg(long, default_value = "text", value_parser = choice::<Format>())]
     format: Format,
 
     /// Write to this file, not to standard output

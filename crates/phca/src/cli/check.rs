@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::choice::choice;
 use super::console;
 use super::model::ModelArgs;
 use crate::compiler::WindowSize;
@@ -22,7 +23,7 @@ pub struct Args {
     horizon: u16,
 
     /// How the result is written
-    #[arg(long, default_value = "text")]
+    #[arg(long, default_value = "text", value_parser = choice::<Format>())]
     format: Format,
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::choice::choice;
 use super::each::{self, Sink};
 use super::progress::Progress;
 use super::{checkpoint, console, input, number};
@@ -19,11 +20,11 @@ pub struct Args {
     logs: Vec<PathBuf>,
 
     /// How reports are written
-    #[arg(long, default_value = "text")]
+    #[arg(long, default_value = "text", value_parser = choice::<Format>())]
     format: Format,
 
     /// Which rows get a report
-    #[arg(long, value_name = "ROWS", default_value = "changes")]
+    #[arg(long, value_name = "ROWS", default_value = "changes", value_parser = choice::<Reporting>())]
     report: Reporting,
 
     /// Show the leader's whole state in text too, not only its faults

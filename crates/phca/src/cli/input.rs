@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use super::choice::choice;
 use crate::telemetry::{Log, LogSource, ReadOptions, TimeUnit};
 use crate::{Error, Model, Result};
 
@@ -17,7 +18,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     time_column: Option<String>,
     /// The unit of times that are plain numbers
-    #[arg(long, value_name = "UNIT")]
+    #[arg(long, value_name = "UNIT", value_parser = choice::<TimeUnit>())]
     time_unit: Option<TimeUnit>,
     /// The most steps that may pass with no sample [default: 100000]
     #[arg(long, value_name = "STEPS")]

@@ -7,11 +7,12 @@ use std::path::PathBuf;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::choice::choice;
 use super::console;
 use super::model::ModelArgs;
 use crate::error::printable;
-use crate::livingstone::{Params, Reply, Script};
 use crate::output::{Format, Printer};
+use crate::scenario::{Params, Reply, Script};
 use crate::{Diagnostic, Error, Result, TrackOptions, store};
 
 /// The longest line of a script, in bytes.
@@ -32,7 +33,7 @@ pub struct Args {
     best: Option<NonZeroUsize>,
 
     /// How reports are written
-    #[arg(long, default_value = "text")]
+    #[arg(long, default_value = "text", value_parser = choice::<Format>())]
     format: Format,
 }
 

@@ -5,6 +5,7 @@ mod answer;
 mod belief;
 mod check;
 mod checkpoint;
+mod choice;
 mod compile;
 mod completions;
 mod console;

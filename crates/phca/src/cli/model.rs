@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::choice::choice;
 use crate::{Model, Plan, Result, Scoring, store};
 
 #[derive(clap::Args)]
@@ -11,7 +12,7 @@ pub struct ModelArgs {
     pub model: PathBuf,
 
     /// How histories are weighed [default: the model's own, else likelihood]
-    #[arg(long)]
+    #[arg(long, value_parser = choice::<Scoring>())]
     pub scoring: Option<Scoring>,
 }
 

@@ -132,7 +132,7 @@ fn time(model: &Model, step: u64) -> String {
     )
 }
 
-fn warn_if_late(model: &Model, &Injection { location, due, marked }: &Injection) {
+fn warn_if_late(model: &Model, &Injection { location, due, marked, .. }: &Injection) {
     let name = &model.locations[location].name;
     match marked {
         Some(step) if step == due => {}

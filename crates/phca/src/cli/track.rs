@@ -1,5 +1,6 @@
 //! `phca track`.
 
+use super::choice::choice;
 use super::model::ModelArgs;
 use super::{follow, number, work};
 use crate::{Distinct, Result, TrackOptions, Tracker};
@@ -19,7 +20,7 @@ pub struct Args {
     within: Option<f64>,
 
     /// What two estimates must differ in
-    #[arg(long, value_name = "WHAT", default_value = "faults")]
+    #[arg(long, value_name = "WHAT", default_value = "faults", value_parser = choice::<Distinct>())]
     distinct: Distinct,
 
     /// Reconsider the last N transitions [default: from the model, growing when needed]

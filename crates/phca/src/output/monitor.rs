@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Estimator, Report, Result, Row};
 
 /// Which rows get a report.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Reporting {

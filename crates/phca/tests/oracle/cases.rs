@@ -1,6 +1,5 @@
 //! The oracle, and then the command, against answers that were enumerated by another program.
 
-use clap::ValueEnum;
 use phca::model::Value;
 use phca::{Distinct, Estimate, Model, Report, Row, Scoring};
 use serde::Deserialize;
@@ -38,9 +37,9 @@ impl Case {
         case(&format!("{}.{extension}", self.case))
     }
 
-    fn option<T: ValueEnum>(&self, name: &str) -> T {
+    fn option<T: phca::choice::Choice>(&self, name: &str) -> T {
         let pair = self.options.chunks(2).find(|pair| pair[0] == name).unwrap();
-        T::from_str(&pair[1], false).unwrap()
+        T::from_word(&pair[1]).unwrap()
     }
 
     fn by_oracle(&self) -> Verdict<Vec<Answer>> {

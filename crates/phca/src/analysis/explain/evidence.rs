@@ -59,11 +59,11 @@ pub fn find(replay: &Replay, links: &Links, episode: &Episode) -> Evidence {
     let part = model.locations[episode.fault].part;
     best.sources
         .sort_by_cached_key(|source| source.0.is_none_or(|at| model.locations[at].part != part));
-    let fault = Fault {
-        location: model.locations[episode.fault].name.clone(),
-        since: Some(episode.since as u64),
-        until: episode.until.map(|until| until as u64),
-    };
+    let fault = Fault::new(
+        model.locations[episode.fault].name.clone(),
+        Some(episode.since as u64),
+        episode.until.map(|until| until as u64),
+    );
     Evidence {
         fault,
         healthy: match best.weight {

@@ -1,0 +1,74 @@
+//! What a caller may ask of an estimator.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// How many estimates a report has unless asked otherwise.
+pub const DEFAULT_BEST: usize = 5;
+
+/// What two estimates must differ in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Distinct {
+    /// The set of faults marked now.
+    #[default]
+    Faults,
+    /// The marking now.
+    States,
+    /// The markings in the window.
+    Trajectories,
+}
+
+/// The options of a [`Tracker`](super::Tracker).
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TrackOptions {
+    /// The most estimates in a report: 5 if left out, or no cap with `within`.
+    pub best: Option<usize>,
+    /// List only estimates that the leader outweighs by at most this ratio, which is at least 1.
+    pub within: Option<f64>,
+    /// How many transitions are reconsidered. Left out, it comes from the model and can grow.
+    pub horizon: Option<usize>,
+    /// What two estimates must differ in.
+    pub distinct: Distinct,
+    /// Prune as the papers do, to the markings that this many best trajectories pass through.
+    pub keep: Option<usize>,
+    /// The most hypotheses that one step may try beyond those that it carries.
+    pub max_work: Option<u64>,
+}
+
+/// Refuses counts that leave no room for any estimate.
+pub(super) fn check_counts(best: Option<usize>, keep: Option<usize>) -> Result<()> {
+    match [("best", best), ("keep", keep)].into_iter().find(|(_, count)| *count == Some(0)) {
+        Some((name, _)) => Err(Error::new(format!("`{name}` must be at least 1"))),
+        None => Ok(()),
+    }
+}
+
+impl TrackOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.within.is_some_and(|ratio| ratio.is_nan() || ratio < 1.0) {
+            return Err(Error::new("`within` is a ratio of weights, and must be at least 1"));
+        }
+        check_counts(self.best, self.keep)
+    }
+
+    /// The most estimates in a report.
+    pub fn limit(&self) -> usize {
+        self.best.unwrap_or(if self.within.is_some() { usize::MAX } else { DEFAULT_BEST })
+    }
+}
+
+/// The options of a [`Belief`](super::Belief).
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct BeliefOptions {
+    /// The most estimates in a report: 5 if left out.
+    pub best: Option<usize>,
+    /// Keep only this many markings after each row, as the papers do.
+    pub keep: Option<usize>,
+    /// The most hypotheses that one step may try beyond those that it carries.
+    pub max_work: Option<u64>,
+    /// Faults, modes or hazards by name, each with the probability whose crossing is reported.
+    pub alerts: Vec<(String, f64)>,
+}

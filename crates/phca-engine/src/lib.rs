@@ -1,0 +1,17 @@
+//! The compiler, the estimators and the simulator. None of them does I/O or reads a clock.
+//!
+//! This is an inner crate of `phca`, which re-exports all of it that is meant for users.
+
+pub mod compiler;
+pub mod estimator;
+pub mod simulation;
+
+pub use compiler::{Plan, WindowSize};
+pub use estimator::{
+    Alert, Ambiguity, Belief, BeliefOptions, DEFAULT_BEST, Distinct, Estimate, Estimator, Fault,
+    FaultSets, Report, Status, TrackOptions, Tracker, Update,
+};
+#[cfg(test)]
+use phca_language::language;
+use phca_model::{Diagnostic, Error, Model, Result, Row, Scoring, error, model};
+use phca_solver as solver;

@@ -1,0 +1,279 @@
+//! A log of one or more sources, read a step at a time.
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::{Place, microseconds};
+use super::entry::{Context, Entry, Stamp};
+use super::merge::Merge;
+use super::names::{listed, quoted};
+use super::notes::Notes;
+use super::resume::{Progress, Replay};
+use super::source::{LogSource, OpenSource};
+use super::{DEFAULT_MAX_GAP, ReadOptions, Sampler, time};
+use crate::{Error, Model, Result, Row};
+
+/// Reads telemetry as a model's rows. Several sources are merged by time.
+///
+/// ```
+/// # mod phca { pub use {phca_language::*, phca_model::*, phca_telemetry as telemetry}; }
+/// use phca::telemetry::{Log, LogSource, ReadOptions};
+///
+/// let model = phca::language::parse("door.phca", "observe open: bool;")?;
+/// let source = LogSource::new("door.csv", "time,open\n08:00:00,true\n".as_bytes());
+/// let mut log = Log::open(&model, vec![source], &ReadOptions::default())?;
+/// let mut row = phca::Row::new(&model);
+/// while log.read(&mut row)? {
+///     assert_eq!((log.stamp().time.as_str(), row.get(0)), ("08:00:00", Some(1)));
+/// }
+/// # Ok::<(), phca::Error>(())
+/// ```
+pub struct Log<'a> {
+    merge: Merge<'a>,
+    sampler: Sampler,
+    options: ReadOptions,
+    notes: Notes,
+    has_period: bool,
+    entry: Entry,
+    stamp: Stamp,
+    position: Position,
+    /// Set by `resume`, until the first entry shows what the log is.
+    resumed: Option<Progress>,
+    /// What `save` gave when the input ended, before the open step was cut short.
+    at_end: Option<Vec<u8>>,
+}
+
+/// What must be saved besides the sampler.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Position {
+    progress: Progress,
+    /// The stamp of the open step's first entry, and that of the latest entry.
+    open: Option<Stamp>,
+    latest: Stamp,
+    calendar: bool,
+}
+
+impl<'a> Log<'a> {
+    /// Works out each source's layout, which takes its lines up to the first row.
+    pub fn open(model: &Model, sources: Vec<LogSource<'a>>, options: &ReadOptions) -> Result<Self> {
+        if sources.is_empty() {
+            return Err(Error::new("there is no log to read"));
+        }
+        let mut sampler = Sampler::new(model);
+        sampler.set_max_gap(options.max_gap.unwrap_or(DEFAULT_MAX_GAP));
+        let (channels, has_period) = (sampler.channels(), model.period.is_some());
+        let mut notes = Notes::new(channels);
+        let context = &mut Context { channels, options, notes: &mut notes, timed: false };
+        let sources = sources.into_iter().map(|source| OpenSource::new(source, context));
+        let mut log = Self {
+            merge: Merge::new(sources.collect::<Result<_>>()?),
+            sampler,
+            options: options.clone(),
+            notes,
+            has_period,
+            entry: Entry::default(),
+            stamp: Stamp::default(),
+            position: Position::default(),
+            resumed: None,
+            at_end: None,
+        };
+        if log.lists_its_columns() {
+            log.note_absent_signals();
+        }
+        Ok(log)
+    }
+
+    /// Fills `row` with the next step. False at the end of the log.
+    pub fn read(&mut self, row: &mut Row) -> Result<bool> {
+        loop {
+            if let Some(seconds) = self.sampler.pop(row) {
+                self.stamp_step(seconds);
+                break;
+            }
+            if self.at_end.is_some() {
+                return Ok(false);
+            }
+            if !self.next_new_entry()? {
+                self.end()?;
+                continue;
+            }
+            let by_time = self.is_timed() || self.entry.partial;
+            if let Some(seconds) = self.entry.stamp.seconds.filter(|_| by_time) {
+                self.push(seconds)?;
+            } else {
+                self.sampler.row(&self.entry.samples, row);
+                std::mem::swap(&mut self.stamp, &mut self.entry.stamp);
+                break;
+            }
+        }
+        while let Some(signal) = self.sampler.state.filling.expired.pop() {
+            let name = quoted(&self.sampler.signals.list[signal].name);
+            self.notes.add(format!("{}: {name} has gone stale", self.place()));
+        }
+        Ok(true)
+    }
+
+    /// When the last row was, and where in the log.
+    pub fn stamp(&self) -> &Stamp {
+        &self.stamp
+    }
+
+    /// The last row's file and line, as `run.csv:12`.
+    pub fn place(&self) -> String {
+        self.place_of(&self.stamp)
+    }
+
+    /// What the user should be told since the last call. The text is safe on a terminal.
+    pub fn take_notes(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notes.pending)
+    }
+
+    /// How much text has been read, over all sources.
+    pub fn bytes_read(&self) -> u64 {
+        self.merge.sources.iter().map(|source| source.lines.bytes_read).sum()
+    }
+
+    /// The sampler, which knows how fresh each cell of the last row is.
+    pub fn sampler(&self) -> &Sampler {
+        &self.sampler
+    }
+
+    /// Whether the input has ended. Any row read since then is of a step that more input could
+    /// have added to, so [`Log::save`] leaves it out.
+    pub fn has_ended(&self) -> bool {
+        self.at_end.is_some()
+    }
+
+    /// All that is needed to go on later with the same rows.
+    pub fn save(&self) -> Vec<u8> {
+        self.at_end.clone().unwrap_or_else(|| {
+            let progress = self.resumed.as_ref().unwrap_or(&self.position.progress).clone();
+            let position = Position { progress, ..self.position.clone() };
+            postcard::to_stdvec(&(position, self.sampler.save())).expect("it is plain data")
+        })
+    }
+
+    /// Goes on from what [`Log::save`] gave, before the first read. What the saved run took is
+    /// passed over if this log repeats it, unless `new_rows` says that it does not.
+    pub fn resume(&mut self, saved: &[u8], new_rows: bool) -> Result<()> {
+        let (position, sampler): (Position, Vec<u8>) =
+            postcard::from_bytes(saved).map_err(|_| Error::new("the saved log is damaged"))?;
+        self.sampler.resume(&sampler)?;
+        self.position = position;
+        self.resumed = Some(std::mem::take(&mut self.position.progress)).filter(|_| !new_rows);
+        Ok(())
+    }
+
+    fn is_timed(&self) -> bool {
+        self.has_period || self.merge.sources.len() > 1
+    }
+
+    fn lists_its_columns(&self) -> bool {
+        self.merge.sources.iter().all(OpenSource::lists_its_columns)
+    }
+
+    fn name(&self) -> String {
+        self.merge.sources.iter().map(|source| &*source.name).collect::<Vec<_>>().join(", ")
+    }
+
+    fn place_of(&self, stamp: &Stamp) -> String {
+        let source = self.merge.sources.get(stamp.source).map_or("log", |source| &source.name);
+        format!("{source}:{}", stamp.line)
+    }
+
+    fn refuse(&self, cause: &str) -> Error {
+        Error::new(format!("{}: {cause}", self.place_of(&self.entry.stamp)))
+    }
+
+    fn next_entry(&mut self) -> Result<bool> {
+        let (timed, channels) = (self.is_timed() || self.options.sort, self.sampler.channels());
+        let context =
+            &mut Context { channels, options: &self.options, notes: &mut self.notes, timed };
+        let found = self.merge.read(&mut self.entry, context)?;
+        if found {
+            self.position.progress.take(&self.entry);
+        }
+        Ok(found)
+    }
+
+    /// The next entry that no saved run has taken.
+    fn next_new_entry(&mut self) -> Result<bool> {
+        if !self.next_entry()? {
+            return Ok(false);
+        }
+        let Some(replay) = self.resumed.take().and_then(|saved| Replay::of(&self.entry, &saved))
+        else {
+            return Ok(true);
+        };
+        while !replay.is_over(&self.position.progress).map_err(|cause| self.refuse(&cause))? {
+            if !self.next_entry()? {
+                return Err(Error::new(format!("{}: {}", self.name(), Replay::ended_early())));
+            }
+        }
+        let place = self.place_of(&self.entry.stamp);
+        self.notes
+            .add(format!("{place}: the checkpoint had read to here, so tracking goes on after"));
+        self.next_entry()
+    }
+
+    fn push(&mut self, seconds: f64) -> Result<()> {
+        let (time, place) = match self.sampler.place(seconds) {
+            Ok(found) => found,
+            Err(cause) if self.options.keep_going => {
+                let time = microseconds(seconds);
+                let outcome = if time.is_ok() { "steps are counted afresh" } else { "skipped" };
+                let place = self.place_of(&self.entry.stamp);
+                self.notes.add(format!("{place}: {cause} ({outcome})"));
+                let Ok(time) = time else { return Ok(()) };
+                (time, Place::Restart)
+            }
+            Err(cause) => return Err(self.refuse(&cause)),
+        };
+        if matches!(place, Place::Behind(_)) && self.notes.is_new("late") {
+            self.notes.add(format!(
+                "{}: this sample came after its step had ended; late commands and held readings \
+                 count from the open step, and other late readings are dropped (see --sort)",
+                self.place_of(&self.entry.stamp)
+            ));
+        }
+        self.sampler.arrive(time, place, &self.entry.samples);
+        let position = &mut self.position;
+        position.calendar = self.entry.calendar;
+        std::mem::swap(&mut position.latest, &mut self.entry.stamp);
+        position.open.get_or_insert_with(|| position.latest.clone());
+        Ok(())
+    }
+
+    fn stamp_step(&mut self, seconds: f64) {
+        let Position { open, latest, calendar, .. } = &mut self.position;
+        let open = open.get_or_insert_default();
+        std::mem::swap(&mut self.stamp, open);
+        open.time.clone_from(&latest.time);
+        (open.seconds, open.line, open.source) = (latest.seconds, latest.line, latest.source);
+        if self.has_period && self.stamp.seconds != Some(seconds) {
+            self.stamp.seconds = Some(seconds);
+            time::write(seconds, *calendar, &mut self.stamp.time);
+        }
+    }
+
+    fn note_absent_signals(&mut self) {
+        let name = self.name();
+        self.notes.absent(self.sampler.channels(), &self.sampler.signals.list, &name);
+    }
+
+    fn end(&mut self) -> Result<()> {
+        self.at_end = Some(self.save());
+        self.sampler.finish();
+        if self.lists_its_columns() {
+            return Ok(());
+        }
+        if !self.notes.found.contains(&true) && self.position.progress.count > 0 {
+            let known = listed(self.sampler.channels().names(), 8);
+            let name = self.name();
+            return Err(Error::new(format!(
+                "{name}: no name matches a signal; the model reads {known}"
+            )));
+        }
+        self.note_absent_signals();
+        Ok(())
+    }
+}

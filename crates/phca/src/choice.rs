@@ -1,0 +1,63 @@
+//! The words by which the command and the bindings name the values of options.
+
+use crate::output::{Format, Reporting};
+use crate::telemetry::TimeUnit;
+use crate::{Distinct, Scoring};
+
+/// An option that takes one of a few words.
+pub trait Choice: Copy + PartialEq + Send + Sync + 'static {
+    /// Each value, with its word and its help.
+    const ALL: &[(Self, &str, &str)];
+
+    /// The value that a word names.
+    fn from_word(word: &str) -> Option<Self> {
+        Self::ALL.iter().find(|(_, known, _)| *known == word).map(|(value, ..)| *value)
+    }
+
+    /// The word for this value.
+    fn word(self) -> &'static str {
+        Self::ALL.iter().find(|(value, ..)| *value == self).expect("every value is listed").1
+    }
+}
+
+impl Choice for Scoring {
+    const ALL: &[(Self, &str, &str)] = &[
+        (Self::Likelihood, "likelihood", "True probabilities: hidden values are summed over"),
+        (
+            Self::Consistency,
+            "consistency",
+            "Whatever is consistent has probability 1: the best hidden values count",
+        ),
+        (Self::Rank, "rank", "Consistency in which only entering a fault has a cost"),
+    ];
+}
+
+impl Choice for Distinct {
+    const ALL: &[(Self, &str, &str)] = &[
+        (Self::Faults, "faults", "The set of faults marked now"),
+        (Self::States, "states", "The marking now"),
+        (Self::Trajectories, "trajectories", "The markings in the window"),
+    ];
+}
+
+impl Choice for TimeUnit {
+    const ALL: &[(Self, &str, &str)] = &[
+        (Self::S, "s", "Seconds"),
+        (Self::Ms, "ms", "Milliseconds"),
+        (Self::Us, "us", "Microseconds"),
+        (Self::Ns, "ns", "Nanoseconds"),
+    ];
+}
+
+impl Choice for Format {
+    const ALL: &[(Self, &str, &str)] =
+        &[(Self::Text, "text", "For people"), (Self::Json, "json", "One JSON object a line")];
+}
+
+impl Choice for Reporting {
+    const ALL: &[(Self, &str, &str)] = &[
+        (Self::Changes, "changes", "The first row, the last, and each where the diagnosis changes"),
+        (Self::Every, "every", "Every row"),
+        (Self::Last, "last", "The last row"),
+    ];
+}
