@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use phca::{Error, Result};
+use phca::{Error, ErrorKind, Result};
 
 /// How a call ended. Unless it is `PHCA_STATUS_OK`, `phca_error` has the message.
 #[repr(C)]
@@ -89,7 +89,7 @@ pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a 
         return Err(null(name));
     }
     let text = unsafe { CStr::from_ptr(pointer) }.to_str();
-    text.map_err(|_| Error::new(format!("`{name}` is not UTF-8")))
+    text.map_err(|_| ErrorKind::Usage.error(format!("`{name}` is not UTF-8")))
 }
 
 pub(crate) unsafe fn slice<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
@@ -102,7 +102,7 @@ pub(crate) unsafe fn slice<'a, T>(pointer: *const T, count: usize, name: &str) -
 
 #[cold]
 pub(crate) fn null(name: &str) -> Error {
-    Error::new(format!("`{name}` is a null pointer"))
+    ErrorKind::Usage.error(format!("`{name}` is a null pointer"))
 }
 
 pub(crate) fn c_string(text: &str) -> CString {

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use phca::telemetry::Sampler;
-use phca::{Error, Plan, store};
+use phca::{ErrorKind, Plan, store};
 
 use crate::boundary::{Status, free, guard, make, object, put, slice, text};
 
@@ -53,7 +53,12 @@ pub unsafe extern "C" fn phca_model_signal(
     guard(|| unsafe {
         let name = text(name, "name")?;
         let signal = object(model, "model")?.sampler.channels().find(name);
-        put(out, signal.ok_or_else(|| Error::new(format!("the model has no signal `{name}`")))?)
+        put(
+            out,
+            signal.ok_or_else(|| {
+                ErrorKind::Usage.error(format!("the model has no signal `{name}`"))
+            })?,
+        )
     })
 }
 

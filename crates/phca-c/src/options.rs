@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use phca::{Distinct, Error, Result};
+use phca::{Distinct, ErrorKind, Result};
 
 use crate::boundary::{slice, text};
 
@@ -66,7 +66,7 @@ impl TrackOptions {
             PHCA_DISTINCT_FAULTS => Distinct::Faults,
             PHCA_DISTINCT_STATES => Distinct::States,
             PHCA_DISTINCT_TRAJECTORIES => Distinct::Trajectories,
-            _ => return Err(Error::new("`distinct` must be a PHCA_DISTINCT_ constant")),
+            _ => return Err(ErrorKind::Usage.error("`distinct` must be a PHCA_DISTINCT_ constant")),
         };
         Ok(phca::TrackOptions {
             best: given(self.best),

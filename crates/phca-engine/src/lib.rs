@@ -13,5 +13,5 @@ pub use estimator::{
 };
 #[cfg(test)]
 use phca_language::language;
-use phca_model::{Diagnostic, Error, Model, Result, Row, Scoring, error, model};
+use phca_model::{Diagnostic, Error, ErrorKind, Model, Result, Row, Scoring, error, model};
 use phca_solver as solver;

@@ -7,4 +7,4 @@ pub mod livingstone;
 
 #[cfg(test)]
 use phca_engine::Plan;
-use phca_model::{Diagnostic, Error, Model, Result, Scoring, model};
+use phca_model::{Diagnostic, Error, ErrorKind, Model, Place, Result, Scoring, model};

@@ -1,190 +1,165 @@
-//! The one error type, and diagnostics that point into a model's text.
+//! The one error type.
 
-use std::ops::Range;
+use std::{fmt, io};
 
-use codespan_reporting::files::{self, Files, SimpleFile};
-use codespan_reporting::{diagnostic, term};
-use serde::{Deserialize, Serialize};
+use crate::diagnostic::{Diagnostic, clipped};
+use crate::source::{Place, Source};
+pub use crate::text::{printable, suggestion};
 
-use crate::model::{Source, Span};
-
-/// The result of anything in this crate that can refuse its input.
+/// The result of anything that can refuse its input.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Why input was refused. Its text is ready to show, and is safe on a terminal.
+/// What was at fault.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A model, or a file that goes with one.
+    Model,
+    /// A log, a sample or a row.
+    Log,
+    /// An option or an argument.
+    Usage,
+    /// A plan or a saved state is damaged, too new, or was made for something else.
+    Saved,
+    /// The model allows no next step, whatever is read.
+    Stuck,
+    /// A file or stream could not be read or written.
+    Io(io::ErrorKind),
+    /// None of these.
+    Other,
+}
+
+impl ErrorKind {
+    /// An error of this kind. The message gives the cause alone, without a place or a fix.
+    pub fn error(self, message: impl AsRef<str>) -> Error {
+        Error(Box::new(Details {
+            kind: self,
+            message: printable(message.as_ref()),
+            place: None,
+            hint: None,
+            diagnostics: Vec::new(),
+            model_place: None,
+            excerpts: String::new(),
+        }))
+    }
+}
+
+/// Why input was refused. It displays as `error: place: message; hint`, and then any lines of the
+/// model that are at fault. That text is safe on a terminal.
+///
+/// ```
+/// # mod phca { pub use {phca_language::*, phca_model::*}; }
+/// let error = phca::language::parse("door.phca", "\nobserve open: Bool;").unwrap_err();
+/// assert_eq!(error.kind(), phca::ErrorKind::Model);
+/// assert_eq!(error.place(), Some(&phca::Place::line("door.phca", 2)));
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Error(String);
+pub struct Error(Box<Details>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    place: Option<Place>,
+    hint: Option<String>,
+    diagnostics: Vec<Diagnostic>,
+    /// Where the first diagnostic is. The excerpts show it, so the first line does not.
+    model_place: Option<Place>,
+    /// The diagnostics as they are shown, so that an error need not keep a model's whole text.
+    excerpts: String,
+}
 
 impl Error {
-    /// An error with a plain message, which should name the file, the line and the cause.
+    /// An error of the kind [`ErrorKind::Other`].
     pub fn new(message: impl AsRef<str>) -> Self {
-        Self(format!("error: {}", printable(message.as_ref())))
+        ErrorKind::Other.error(message)
     }
 
-    /// An error that shows each diagnostic under its source line.
+    /// A failure to read or write the file that messages call `name`.
+    pub fn io(name: impl fmt::Display, cause: &io::Error) -> Self {
+        ErrorKind::Io(cause.kind()).error(cause.to_string()).at(Place::file(name))
+    }
+
+    /// An error in a model, whose message is that of the first diagnostic.
     #[doc(hidden)]
     pub fn from_diagnostics(diagnostics: &[Diagnostic], sources: &[Source]) -> Self {
-        Self(Diagnostic::render(diagnostics, sources))
+        let mut shown = diagnostics.to_vec();
+        let message = shown.first_mut().map(|first| std::mem::take(&mut first.message));
+        let error = ErrorKind::Model.error(clipped(&message.unwrap_or_default()));
+        let mut error = error.because(&shown, sources);
+        // The error's own first line takes the place of that diagnostic's.
+        let Details { excerpts, .. } = &mut *error.0;
+        excerpts.drain(..excerpts.find('\n').map_or(excerpts.len(), |end| end + 1));
+        error.0.diagnostics = diagnostics.to_vec();
+        error
     }
-}
 
-impl std::fmt::Display for Error {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
-
-/// Whether a diagnostic stops compilation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Severity {
-    /// The model cannot be used.
-    Error,
-    /// The model runs, but probably not as meant.
-    Warning,
-}
-
-/// A fault in a model's text.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Diagnostic {
-    /// Whether it stops compilation.
-    pub severity: Severity,
-    /// The cause.
-    pub message: String,
-    /// The fix.
-    pub hint: Option<String>,
-    /// Where it is.
-    pub span: Span,
-}
-
-impl Diagnostic {
-    /// An error at `span`.
+    /// Adds the lines of the model that led to it.
     #[doc(hidden)]
-    pub fn error(span: Span, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), hint: None, span }
+    #[must_use]
+    pub fn because(mut self, diagnostics: &[Diagnostic], sources: &[Source]) -> Self {
+        self.0.model_place = diagnostics.first().map(|first| first.span.locate(sources));
+        self.0.excerpts = Diagnostic::render(diagnostics, sources);
+        self.0.diagnostics = diagnostics.to_vec();
+        self
     }
 
-    /// A warning at `span`.
-    #[doc(hidden)]
-    pub fn warning(span: Span, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(span, message) }
+    /// Says where it happened, in place of what was said before.
+    #[must_use]
+    pub fn at(mut self, place: Place) -> Self {
+        self.0.place = Some(place);
+        self
     }
 
     /// Adds the fix.
     #[must_use]
-    #[doc(hidden)]
-    pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+    pub fn with_hint(mut self, hint: impl AsRef<str>) -> Self {
+        self.0.hint = Some(printable(hint.as_ref()));
+        self
     }
 
-    /// Shows each diagnostic under its source line.
-    pub fn render(diagnostics: &[Self], sources: &[Source]) -> String {
-        let config = term::Config { chars: term::Chars::ascii(), ..Default::default() };
-        let mut text = String::new();
-        for item in diagnostics {
-            let mut shown = match item.severity {
-                Severity::Error => diagnostic::Diagnostic::error(),
-                Severity::Warning => diagnostic::Diagnostic::warning(),
-            };
-            shown.message = clipped(&item.message);
-            shown.notes.extend(item.hint.iter().map(|hint| format!("hint: {}", clipped(hint))));
-            let (excerpt, range) = Excerpt::around(item.span, sources).unzip();
-            shown.labels.extend(range.map(|range| diagnostic::Label::primary((), range)));
-            let excerpt = excerpt.unwrap_or(Excerpt::new("", "", ""));
-            match term::emit_into_string(&config, &excerpt, &shown) {
-                Ok(rendered) => text += &rendered,
-                Err(_) => text += &format!("{}\n", item.message),
-            }
+    /// What was at fault.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where it happened, if in a file.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref().or(self.0.model_place.as_ref())
+    }
+
+    /// The fix, if one is known.
+    pub fn hint(&self) -> Option<&str> {
+        self.0.hint.as_deref().or_else(|| self.0.diagnostics.first()?.hint.as_deref())
+    }
+
+    /// Each fault in the model's text.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0.diagnostics
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { message, place, hint, excerpts, .. } = &*self.0;
+        out.write_str("error: ")?;
+        if let Some(place) = place {
+            write!(out, "{}: ", printable(&place.to_string()))?;
         }
-        printable(text.trim_end())
-    }
-}
-
-/// How many characters of a span, and of its line on either side, are shown.
-const SHOWN: usize = 300;
-
-fn clipped(text: &str) -> String {
-    let cut = text.char_indices().nth(4 * SHOWN);
-    cut.map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
-}
-
-/// The text near a span, so that a model on one huge line is not printed whole.
-struct Excerpt<'a> {
-    file: SimpleFile<&'a str, &'a str>,
-    lines_before: usize,
-    columns_before: usize,
-}
-
-impl<'a> Excerpt<'a> {
-    fn new(name: &'a str, before: &str, text: &'a str) -> Self {
-        let lines_before = memchr::memchr_iter(b'\n', before.as_bytes()).count();
-        let columns_before = before.rsplit('\n').next().map_or(0, |line| line.chars().count());
-        Self { file: SimpleFile::new(name, text), lines_before, columns_before }
-    }
-
-    /// The excerpt, and the span's range in it.
-    fn around(span: Span, sources: &'a [Source]) -> Option<(Self, Range<usize>)> {
-        fn bytes(characters: impl Iterator<Item = char>) -> usize {
-            characters.take(SHOWN).map(char::len_utf8).sum()
+        out.write_str(message)?;
+        if let Some(hint) = hint {
+            write!(out, "; {hint}")?;
         }
-        let (Source { name, text }, start) =
-            (sources.get(span.source as usize)?, span.start as usize);
-        let end = start + bytes(text.get(start..span.end as usize)?.chars());
-        let from = start - bytes(text[..start].chars().rev().take_while(|&c| c != '\n'));
-        let to = end + bytes(text[end..].chars().take_while(|&c| c != '\n'));
-        Some((Self::new(name, &text[..from], &text[from..to]), start - from..end - from))
+        if !excerpts.is_empty() {
+            write!(out, "\n{excerpts}")?;
+        }
+        Ok(())
     }
 }
 
-type Found<T> = std::result::Result<T, files::Error>;
-
-impl<'a> Files<'a> for Excerpt<'a> {
-    type FileId = ();
-    type Name = &'a str;
-    type Source = &'a str;
-
-    fn name(&self, (): ()) -> Found<&'a str> {
-        Ok(self.file.name())
-    }
-
-    fn source(&self, (): ()) -> Found<&'a str> {
-        Ok(self.file.source())
-    }
-
-    fn line_index(&self, (): (), byte: usize) -> Found<usize> {
-        self.file.line_index((), byte)
-    }
-
-    fn line_range(&self, (): (), line: usize) -> Found<Range<usize>> {
-        self.file.line_range((), line)
-    }
-
-    fn line_number(&self, (): (), line: usize) -> Found<usize> {
-        Ok(self.lines_before + line + 1)
-    }
-
-    fn column_number(&self, (): (), line: usize, byte: usize) -> Found<usize> {
-        Ok(self.file.column_number((), line, byte)?
-            + if line == 0 { self.columns_before } else { 0 })
-    }
-}
-
-/// Replaces control characters, so that users' text cannot drive a terminal.
-pub fn printable(text: &str) -> String {
-    let shown = |c: char| if c.is_control() && c != '\n' { '\u{fffd}' } else { c };
-    text.chars().filter(|&c| c != '\r').map(shown).collect()
-}
-
-/// The end of a message about an unknown name: the known one that is most like it, if any. One
-/// that it is the start or the end of comes first, since people leave off a part or a mode.
-pub fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a String>) -> String {
-    let name = name.to_lowercase();
-    let nearest = known.min_by_key(|known| {
-        let known = known.to_lowercase();
-        (!known.starts_with(&name) && !known.ends_with(&name), strsim::osa_distance(&name, &known))
-    });
-    nearest.map_or(String::new(), |nearest| format!("; the nearest is `{nearest}`"))
-}
+impl std::error::Error for Error {}

@@ -2,8 +2,13 @@
 //!
 //! This is an inner crate of `phca`, which re-exports all of it that is meant for users.
 
+mod diagnostic;
 pub mod error;
 pub mod model;
+mod source;
+mod text;
 
-pub use error::{Diagnostic, Error, Result, Severity};
+pub use diagnostic::{Diagnostic, Severity};
+pub use error::{Error, ErrorKind, Result};
 pub use model::{Model, Row, Scoring};
+pub use source::Place;

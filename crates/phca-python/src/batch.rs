@@ -69,7 +69,7 @@ impl Source {
             (name, Self::Memory(_, bytes)) => Ok(LogSource::new(name, Cursor::new(bytes))),
             (name, Self::File(path)) => match File::open(path) {
                 Ok(file) => Ok(LogSource::new(name, file)),
-                Err(cause) => Err(Error::new(format!("{name}: {cause}"))),
+                Err(cause) => Err(Error::io(&name, &cause)),
             },
         };
         sources.into_iter().map(open).collect()
@@ -93,9 +93,7 @@ impl Outcome {
                 break;
             }
             printer.stamp(&log.stamp().time);
-            let report = monitor.feed(&row).map_err(|error| {
-                Error::new(error.to_string().replacen("error", &log.place(), 1))
-            })?;
+            let report = monitor.feed(&row).map_err(|error| log.locate(error))?;
             self.lines.extend(report.map(|report| printer.render(&report)));
         }
         Ok(())

@@ -92,7 +92,7 @@ pub fn choice<T: Choice>(name: &str, word: Option<String>) -> PyResult<Option<T>
 }
 
 fn invalid(name: &str, wanted: &str, value: std::fmt::Arguments) -> PyErr {
-    raise(phca::Error::new(format!("`{name}` must be {wanted}, not {value}")))
+    raise(phca::ErrorKind::Usage.error(format!("`{name}` must be {wanted}, not {value}")))
 }
 
 impl Method {

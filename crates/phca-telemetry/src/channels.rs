@@ -11,7 +11,7 @@ use super::names::{Match, Names, listed, quoted};
 use super::number::DecimalMark;
 use super::records::tidy;
 use crate::model::{Quantity, SignalId, TypeId, Value};
-use crate::{Error, Model, Result, Row};
+use crate::{ErrorKind, Model, Result, Row};
 
 /// A named stream of samples that feeds one or more signals: an index into [`Channels::names`].
 pub type Channel = usize;
@@ -118,7 +118,8 @@ impl Channels {
     /// A sample from a cell's text, or `None` if the text means no reading.
     pub fn text(&self, channel: Channel, text: &str) -> Result<Option<Sample>> {
         self.check(channel)?;
-        self.cell(channel, text.as_bytes(), &mut DecimalMark::Unknown).map_err(Error::new)
+        self.cell(channel, text.as_bytes(), &mut DecimalMark::Unknown)
+            .map_err(|cause| ErrorKind::Log.error(cause))
     }
 
     /// A sample from a number, or `None` for NaN.
@@ -131,7 +132,7 @@ impl Channels {
     }
 
     fn check(&self, channel: Channel) -> Result<()> {
-        let missing = || Error::new(format!("the model has no channel {channel}"));
+        let missing = || ErrorKind::Usage.error(format!("the model has no channel {channel}"));
         self.wiring.get(channel).map(|_| ()).ok_or_else(missing)
     }
 

@@ -36,7 +36,7 @@ pub use entry::Stamp;
 pub use lines::MAX_LINE_BYTES;
 pub use log::Log;
 pub use options::{DEFAULT_MAX_GAP, ReadOptions, TimeUnit};
-use phca_model::{Error, Model, Result, Row, error, model};
+use phca_model::{Error, ErrorKind, Model, Place, Result, Row, error, model};
 pub use sampler::Sampler;
 pub use signals::Freshness;
 pub use source::LogSource;

@@ -10,7 +10,7 @@ use super::notes::Notes;
 use super::resume::{Progress, Replay};
 use super::source::{LogSource, OpenSource};
 use super::{DEFAULT_MAX_GAP, ReadOptions, Sampler, time};
-use crate::{Error, Model, Result, Row};
+use crate::{Error, ErrorKind, Model, Result, Row};
 
 /// Reads telemetry as a model's rows. Several sources are merged by time.
 ///
@@ -56,7 +56,7 @@ impl<'a> Log<'a> {
     /// Works out each source's layout, which takes its lines up to the first row.
     pub fn open(model: &Model, sources: Vec<LogSource<'a>>, options: &ReadOptions) -> Result<Self> {
         if sources.is_empty() {
-            return Err(Error::new("there is no log to read"));
+            return Err(ErrorKind::Usage.error("there is no log to read"));
         }
         let mut sampler = Sampler::new(model);
         sampler.set_max_gap(options.max_gap.unwrap_or(DEFAULT_MAX_GAP));
@@ -119,7 +119,12 @@ impl<'a> Log<'a> {
 
     /// The last row's file and line, as `run.csv:12`.
     pub fn place(&self) -> String {
-        self.place_of(&self.stamp)
+        self.place_of(&self.stamp).to_string()
+    }
+
+    /// Gives an estimator's error the last row's file and line, which it has no way to know.
+    pub fn locate(&self, error: Error) -> Error {
+        error.at(self.place_of(&self.stamp))
     }
 
     /// What the user should be told since the last call. The text is safe on a terminal.
@@ -155,8 +160,8 @@ impl<'a> Log<'a> {
     /// Goes on from what [`Log::save`] gave, before the first read. What the saved run took is
     /// passed over if this log repeats it, unless `new_rows` says that it does not.
     pub fn resume(&mut self, saved: &[u8], new_rows: bool) -> Result<()> {
-        let (position, sampler): (Position, Vec<u8>) =
-            postcard::from_bytes(saved).map_err(|_| Error::new("the saved log is damaged"))?;
+        let (position, sampler): (Position, Vec<u8>) = postcard::from_bytes(saved)
+            .map_err(|_| ErrorKind::Saved.error("the saved log is damaged"))?;
         self.sampler.resume(&sampler)?;
         self.position = position;
         self.resumed = Some(std::mem::take(&mut self.position.progress)).filter(|_| !new_rows);
@@ -175,13 +180,13 @@ impl<'a> Log<'a> {
         self.merge.sources.iter().map(|source| &*source.name).collect::<Vec<_>>().join(", ")
     }
 
-    fn place_of(&self, stamp: &Stamp) -> String {
+    fn place_of(&self, stamp: &Stamp) -> crate::Place {
         let source = self.merge.sources.get(stamp.source).map_or("log", |source| &source.name);
-        format!("{source}:{}", stamp.line)
+        crate::Place::line(source, stamp.line)
     }
 
     fn refuse(&self, cause: &str) -> Error {
-        Error::new(format!("{}: {cause}", self.place_of(&self.entry.stamp)))
+        ErrorKind::Log.error(cause).at(self.place_of(&self.entry.stamp))
     }
 
     fn next_entry(&mut self) -> Result<bool> {
@@ -204,9 +209,12 @@ impl<'a> Log<'a> {
         else {
             return Ok(true);
         };
-        while !replay.is_over(&self.position.progress).map_err(|cause| self.refuse(&cause))? {
+        while !replay
+            .is_over(&self.position.progress)
+            .map_err(|error| error.at(self.place_of(&self.entry.stamp)))?
+        {
             if !self.next_entry()? {
-                return Err(Error::new(format!("{}: {}", self.name(), Replay::ended_early())));
+                return Err(Replay::ended_early().at(crate::Place::file(self.name())));
             }
         }
         let place = self.place_of(&self.entry.stamp);
@@ -268,10 +276,10 @@ impl<'a> Log<'a> {
         }
         if !self.notes.found.contains(&true) && self.position.progress.count > 0 {
             let known = listed(self.sampler.channels().names(), 8);
-            let name = self.name();
-            return Err(Error::new(format!(
-                "{name}: no name matches a signal; the model reads {known}"
-            )));
+            return Err(ErrorKind::Log
+                .error("no name matches a signal")
+                .at(crate::Place::file(self.name()))
+                .with_hint(format!("the model reads {known}")));
         }
         self.note_absent_signals();
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::entry::{Context, Entry};
 use super::source::OpenSource;
-use crate::{Error, Result};
+use crate::{ErrorKind, Place, Result};
 
 pub(super) struct Merge<'a> {
     pub sources: Vec<OpenSource<'a>>,
@@ -58,11 +58,10 @@ impl<'a> Merge<'a> {
                 head.ready = source.read(&mut head.entry, context)?;
                 (head.ended, head.entry.stamp.source) = (!head.ready, index);
                 if head.ready && head.entry.stamp.seconds.is_none() {
-                    return Err(Error::new(format!(
-                        "{}:{}: there is no time to put this row in order by; \
-                         name its column with --time-column",
-                        source.name, head.entry.stamp.line
-                    )));
+                    return Err(ErrorKind::Log
+                        .error("there is no time to put this row in order by")
+                        .at(Place::line(&source.name, head.entry.stamp.line))
+                        .with_hint("name its column with --time-column"));
                 }
             }
         }

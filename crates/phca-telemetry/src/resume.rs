@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Fallible;
 use super::entry::Entry;
+use crate::{Error, ErrorKind, Result};
 
 /// The entries taken from a log.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -68,7 +68,7 @@ impl Replay {
     }
 
     /// Whether the entries in `passed` reach the place where the saved run stopped.
-    pub fn is_over(&self, passed: &Progress) -> Fallible<bool> {
+    pub fn is_over(&self, passed: &Progress) -> Result<bool> {
         let (reached, same) = match self {
             Self::Whole(saved) => (passed.count == saved.count, passed.all == saved.all),
             Self::Overlap(saved) => {
@@ -77,12 +77,16 @@ impl Replay {
             }
         };
         if reached && !same {
-            return Err(format!("the log differs from the one that the checkpoint read; {HINT}"));
+            return Err(ErrorKind::Log
+                .error("the log differs from the one that the checkpoint read")
+                .with_hint(HINT));
         }
         Ok(reached)
     }
 
-    pub fn ended_early() -> String {
-        format!("the log ends before the place that the checkpoint reached; {HINT}")
+    pub fn ended_early() -> Error {
+        ErrorKind::Log
+            .error("the log ends before the place that the checkpoint reached")
+            .with_hint(HINT)
     }
 }

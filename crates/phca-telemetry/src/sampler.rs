@@ -7,7 +7,7 @@ use super::clock::{Clock, Place, microseconds};
 use super::signals::{Filling, Freshness, Signals};
 use super::{DEFAULT_MAX_GAP, Fallible};
 use crate::model::SignalId;
-use crate::{Error, Model, Result, Row};
+use crate::{ErrorKind, Model, Result, Row};
 
 /// Turns numbers and names into a model's rows. It does no I/O and reads no clock.
 ///
@@ -89,9 +89,11 @@ impl Sampler {
     /// the next push. A refused time changes nothing.
     pub fn push(&mut self, seconds: f64, samples: &[Sample]) -> Result<()> {
         if self.state.arrival.is_some() {
-            return Err(Error::new("finished rows must be taken before more samples are given"));
+            return Err(
+                ErrorKind::Usage.error("finished rows must be taken before more samples are given")
+            );
         }
-        let (time, place) = self.place(seconds).map_err(Error::new)?;
+        let (time, place) = self.place(seconds).map_err(|cause| ErrorKind::Log.error(cause))?;
         self.arrive(time, place, samples);
         Ok(())
     }
@@ -212,7 +214,8 @@ impl Sampler {
     pub fn resume(&mut self, saved: &[u8]) -> Result<()> {
         let state = postcard::from_bytes::<State>(saved).ok();
         let state = state.filter(|state| state.filling.is_like(&self.state.filling));
-        self.state = state.ok_or_else(|| Error::new("the saved sampler is not this model's"))?;
+        self.state =
+            state.ok_or_else(|| ErrorKind::Saved.error("the saved sampler is not this model's"))?;
         Ok(())
     }
 }

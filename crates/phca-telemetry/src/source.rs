@@ -8,7 +8,7 @@ use super::layout::{self, Layout};
 use super::lines::Lines;
 use super::names::quoted;
 use super::time::TimeColumn;
-use crate::{Error, Result};
+use crate::{ErrorKind, Place, Result};
 
 /// A file or stream of telemetry.
 pub struct LogSource<'a> {
@@ -35,7 +35,7 @@ impl<'a> OpenSource<'a> {
     pub fn new(source: LogSource<'a>, context: &mut Context) -> Result<Self> {
         let LogSource { name, mut lines } = source;
         let layout = layout::detect(&mut lines, &name, context)
-            .map_err(|(line, cause)| Error::new(format!("{name}:{line}: {cause}")))?;
+            .map_err(|(line, cause)| ErrorKind::Log.error(cause).at(Place::line(&name, line)))?;
         Ok(Self { name, lines, layout, has_begun: false })
     }
 
@@ -55,7 +55,7 @@ impl<'a> OpenSource<'a> {
     pub fn read(&mut self, entry: &mut Entry, context: &mut Context) -> Result<bool> {
         loop {
             let Self { name, lines, layout, .. } = self;
-            let at = |line, cause| Error::new(format!("{name}:{line}: {cause}"));
+            let at = |line, cause| ErrorKind::Log.error(cause).at(Place::line(&name, line));
             if !lines.advance().map_err(|cause| at(lines.number, cause))? {
                 return Ok(false);
             }
@@ -84,11 +84,11 @@ impl<'a> OpenSource<'a> {
             entry.faults.extend(entry.time_fault.take());
         }
         for cause in &entry.faults {
-            let message = format!("{}:{}: {cause}", self.name, entry.stamp.line);
+            let place = Place::line(&self.name, entry.stamp.line);
             if !context.options.keep_going {
-                return Err(Error::new(message));
+                return Err(ErrorKind::Log.error(cause).at(place));
             }
-            context.notes.add(format!("{message} (skipped)"));
+            context.notes.add(format!("{place}: {cause} (skipped)"));
         }
         if let Some(time) = time.filter(|_| !self.has_begun && context.timed)
             && let (Some(unit), None) = (time.unit(), context.options.time_unit)

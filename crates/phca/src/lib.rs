@@ -57,7 +57,9 @@ use phca_engine::{compiler, estimator};
 pub use phca_language::{language, livingstone};
 use phca_model::error;
 #[doc(inline)]
-pub use phca_model::{Diagnostic, Error, Model, Result, Row, Scoring, Severity, model};
+pub use phca_model::{
+    Diagnostic, Error, ErrorKind, Model, Place, Result, Row, Scoring, Severity, model,
+};
 use phca_solver as solver;
 #[doc(inline)]
 pub use phca_telemetry as telemetry;

@@ -23,7 +23,7 @@ pub use window::WindowSize;
 pub use window::{Encoding, Window, Writer, any, cost_of};
 
 use crate::model::Mechanism;
-use crate::{Error, Model, Result, Row, Scoring};
+use crate::{Error, ErrorKind, Model, Result, Row, Scoring};
 
 /// A compiled model. It is cheap to clone, and estimators on any thread can share it.
 ///
@@ -88,7 +88,9 @@ impl Plan {
     /// transitions.
     #[doc(hidden)]
     pub fn compile_within(model: Model, transitions: f64) -> Result<Self> {
-        model.check().map_err(|flaw| Error::new(format!("the model is malformed: {flaw}")))?;
+        model
+            .check()
+            .map_err(|flaw| ErrorKind::Model.error(format!("the model is malformed: {flaw}")))?;
         let mechanisms = mechanisms::find_mechanisms(&model)
             .map_err(|errors| Error::from_diagnostics(&errors, &model.sources))?;
         let tables = Tables { units: units::find_units(&model), mechanisms, ..Tables::default() };
@@ -152,7 +154,8 @@ impl Plan {
         if row.cells().len() == cells.len() && fit.fold(true, |all, one| all & one) {
             return Ok(());
         }
-        Err(Error::new("the row does not belong to this model: it has other signals or values"))
+        Err(ErrorKind::Log
+            .error("the row does not belong to this model: it has other signals or values"))
     }
 
     /// The state variables, in the order of their locations.

@@ -16,7 +16,7 @@ use super::{
     describe, saved,
 };
 use crate::model::{Expr, LocationId, SignalId};
-use crate::{Error, Model, Plan, Result, Row};
+use crate::{Error, ErrorKind, Model, Plan, Result, Row};
 
 /// Probabilities below this are left out of a report.
 const NEGLIGIBLE: f64 = 1e-9;
@@ -123,7 +123,7 @@ impl Belief {
                 listed.show_leader();
             }
             (Saved::Ranked(saved), Carried::Ranked(ranked)) => ranked.restore(&saved)?,
-            _ => return Err(Error::new("the saved state is damaged")),
+            _ => return Err(ErrorKind::Saved.error("the saved state is damaged")),
         }
         Ok(belief)
     }
@@ -301,7 +301,7 @@ fn by_name<'a>(chances: impl Iterator<Item = (&'a String, f64)>) -> BTreeMap<Str
 /// The condition that an alert watches.
 fn watch(model: &Model, name: &str, threshold: f64) -> Result<Expr> {
     if !(threshold > 0.0 && threshold <= 1.0) {
-        return Err(Error::new(format!(
+        return Err(ErrorKind::Usage.error(format!(
             "the alert on `{name}` needs a probability in (0, 1], not {threshold}"
         )));
     }
@@ -318,6 +318,7 @@ fn watch(model: &Model, name: &str, threshold: f64) -> Result<Expr> {
             .map(|location| &location.name);
         let hazards = model.hazards.iter().map(|hazard| &hazard.name);
         let hint = crate::error::suggestion(name, written.chain(hazards));
-        Error::new(format!("cannot alert on `{name}`: no location or hazard has that name{hint}"))
+        ErrorKind::Usage
+            .error(format!("cannot alert on `{name}`: no location or hazard has that name{hint}"))
     })
 }

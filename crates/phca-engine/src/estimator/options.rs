@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{ErrorKind, Result};
 
 /// How many estimates a report has unless asked otherwise.
 pub const DEFAULT_BEST: usize = 5;
@@ -41,7 +41,7 @@ pub struct TrackOptions {
 /// Refuses counts that leave no room for any estimate.
 pub(super) fn check_counts(best: Option<usize>, keep: Option<usize>) -> Result<()> {
     match [("best", best), ("keep", keep)].into_iter().find(|(_, count)| *count == Some(0)) {
-        Some((name, _)) => Err(Error::new(format!("`{name}` must be at least 1"))),
+        Some((name, _)) => Err(ErrorKind::Usage.error(format!("`{name}` must be at least 1"))),
         None => Ok(()),
     }
 }
@@ -49,7 +49,9 @@ pub(super) fn check_counts(best: Option<usize>, keep: Option<usize>) -> Result<(
 impl TrackOptions {
     pub(super) fn check(&self) -> Result<()> {
         if self.within.is_some_and(|ratio| ratio.is_nan() || ratio < 1.0) {
-            return Err(Error::new("`within` is a ratio of weights, and must be at least 1"));
+            return Err(
+                ErrorKind::Usage.error("`within` is a ratio of weights, and must be at least 1")
+            );
         }
         check_counts(self.best, self.keep)
     }

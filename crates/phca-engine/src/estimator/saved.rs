@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Plan, Result};
+use crate::{ErrorKind, Plan, Result};
 
 /// Raise it, and keep a reader for the old form, whenever a saved type or the numbering of units,
 /// nodes or sites changes.
@@ -21,7 +21,7 @@ pub(super) fn decode<T: DeserializeOwned>(
     settings: &impl Serialize,
     bytes: &[u8],
 ) -> Result<T> {
-    let damaged = || Error::new("the saved state is damaged");
+    let damaged = || ErrorKind::Saved.error("the saved state is damaged");
     let (bytes, _) = bytes
         .split_last_chunk()
         .filter(|(bytes, sum)| crc32fast::hash(bytes).to_le_bytes() == **sum)
@@ -29,12 +29,11 @@ pub(super) fn decode<T: DeserializeOwned>(
     let ((version, made_for), state): ((u32, u32), _) =
         postcard::take_from_bytes(bytes).map_err(|_| damaged())?;
     if version != VERSION {
-        return Err(Error::new(format!(
-            "the saved state has format {version}, which needs a newer phca"
-        )));
+        return Err(ErrorKind::Saved
+            .error(format!("the saved state has format {version}, which needs a newer phca")));
     }
     if made_for != identity(plan, settings) {
-        return Err(Error::new(
+        return Err(ErrorKind::Saved.error(
             "the saved state was made with another model, command, scoring, horizon or keep",
         ));
     }

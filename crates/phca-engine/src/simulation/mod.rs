@@ -9,7 +9,7 @@ mod world;
 use rand::{RngExt, SeedableRng};
 
 use crate::model::{LocationId, Marking, SignalKind, Span, Value};
-use crate::{Diagnostic, Error, Model, Plan, Result, Row, Scoring};
+use crate::{Diagnostic, Error, ErrorKind, Model, Plan, Result, Row, Scoring};
 use moves::{Mover, Steering};
 pub use truth::Truth;
 use values::Values;
@@ -95,10 +95,10 @@ impl Simulator {
     pub fn new(plan: &Plan, options: SimulationOptions) -> Result<Self> {
         let model = plan.model();
         if !(0.0..).contains(&options.command_rate) {
-            return Err(Error::new("the rate of commands must be 0 or more"));
+            return Err(ErrorKind::Usage.error("the rate of commands must be 0 or more"));
         }
         let injections = options.injections.iter().map(|(name, due)| {
-            let refuse = |cause| Error::new(format!("cannot inject: {cause}"));
+            let refuse = |cause| ErrorKind::Usage.error(format!("cannot inject: {cause}"));
             Ok(Injection {
                 location: model.mode_or_fault(name).map_err(refuse)?,
                 due: *due,

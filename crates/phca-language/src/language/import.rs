@@ -5,7 +5,7 @@ use std::io;
 use super::syntax::{self, Import, Item};
 use super::{limits, lower::suggest, refusal};
 use crate::model::{Source, Span};
-use crate::{Diagnostic, Error, Result};
+use crate::{Diagnostic, ErrorKind, Place, Result};
 
 /// The standard library's modules, each with its text.
 const LIBRARY: &[(&str, &str)] = &[
@@ -51,11 +51,13 @@ fn check_size(name: &str, bytes: usize, files: usize) -> Result<()> {
     if bytes <= limits::TEXT_BYTES && files <= limits::FILES {
         return Ok(());
     }
-    Err(Error::new(format!(
-        "{name}: the model is too large: the limit is {} MB of text in {} files",
-        limits::TEXT_BYTES >> 20,
-        limits::FILES
-    )))
+    Err(ErrorKind::Model
+        .error(format!(
+            "the model is too large: the limit is {} MB of text in {} files",
+            limits::TEXT_BYTES >> 20,
+            limits::FILES
+        ))
+        .at(Place::file(name)))
 }
 
 /// Drops a byte-order mark, and makes every line end in `\n`.

@@ -14,13 +14,13 @@ pub use lower::PROGRESS;
 pub use write::write;
 
 use crate::model::Source;
-use crate::{Error, Model, Result};
+use crate::{Error, ErrorKind, Model, Result};
 
 /// Imports a model from its files: XMPL with any `.hrn` and `.ini` after it, or one `.l2`.
 pub fn import(sources: Vec<Source>) -> Result<Model> {
     let is_xml = |source: &Source| source.text.trim_start().starts_with('<');
     let network = match sources.first() {
-        None => return Err(Error::new("a Livingstone model needs at least one file")),
+        None => return Err(ErrorKind::Model.error("a Livingstone model needs at least one file")),
         Some(first) if is_xml(first) => xmpl::read(&sources),
         Some(first) => l2::read(&first.text),
     };

@@ -19,7 +19,6 @@ mod location;
 mod marking;
 mod row;
 mod signal;
-mod source;
 mod step;
 mod weigh;
 
@@ -29,14 +28,14 @@ pub use expr::Expr;
 pub use location::{Draw, Holds, Location, Outcome, Rule};
 pub use row::Row;
 pub use signal::*;
-pub use source::{Source, Span};
 #[doc(hidden)]
 pub use step::*;
 #[doc(hidden)]
 pub use weigh::*;
 
 use crate::Diagnostic;
-use crate::error::suggestion;
+pub use crate::source::{Source, Span};
+use crate::text::suggestion;
 
 /// An index into [`Model::types`].
 pub type TypeId = usize;

@@ -2,7 +2,7 @@
 
 use crate::model::{SignalId, Value};
 use crate::telemetry::Log;
-use crate::{Error, Model, Plan, Result, Row};
+use crate::{ErrorKind, Model, Place, Plan, Result, Row};
 
 /// Something that varies with the step: each value, with the step from which it holds.
 #[derive(Debug, Clone, Default)]
@@ -83,7 +83,7 @@ impl Recording {
     /// Refuses a run that has no rows, or is not this plan's.
     pub(crate) fn check(&self, plan: &Plan) -> Result<()> {
         if self.is_empty() {
-            return Err(Error::new(format!("{}: the log has no rows", self.name)));
+            return Err(ErrorKind::Log.error("the log has no rows").at(Place::file(&self.name)));
         }
         plan.check_row(&self.last)
     }

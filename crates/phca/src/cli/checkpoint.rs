@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::store::checkpoint::{Checkpoint, Fingerprint};
 use crate::telemetry::Log;
-use crate::{Error, Estimator, Model, Result};
+use crate::{ErrorKind, Estimator, Model, Place, Result};
 
 /// The least time between checkpoints, unless a number of steps is asked for.
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -56,10 +56,9 @@ impl Args {
         {
             return Ok(());
         }
-        Err(Error::new(format!(
-            "{}: it exists, and is not a checkpoint to replace",
-            path.display()
-        )))
+        Err(ErrorKind::Usage
+            .error("it exists, and is not a checkpoint to replace")
+            .at(Place::file(path.display())))
     }
 
     pub fn keeper(&self, model: &Model) -> Keeper {

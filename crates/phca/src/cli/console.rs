@@ -7,7 +7,7 @@ use std::path::Path;
 use anstyle::AnsiColor;
 
 use crate::error::printable;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Writes to standard output, and flushes so that a pipe's reader has it at once.
 pub fn print(text: &str) -> Result<()> {
@@ -36,15 +36,18 @@ pub fn create(path: Option<&Path>) -> Result<BufWriter<Box<dyn Write>>> {
 /// The error for a failed write to a file, or to standard output if there is no path.
 pub fn failed(path: Option<&Path>, cause: &io::Error) -> Error {
     match path {
-        _ if cause.kind() == io::ErrorKind::BrokenPipe => closed(),
-        Some(path) => Error::new(format!("{}: {cause}", path.display())),
-        None => Error::new(format!("standard output: {cause}")),
+        Some(path) => Error::io(path.display(), cause),
+        None => Error::io("standard output", cause),
     }
 }
 
 /// The error that stops a command whose reader has gone. It is never shown.
 pub fn closed() -> Error {
-    Error::new("the output was closed")
+    failed(None, &io::ErrorKind::BrokenPipe.into())
+}
+
+pub fn is_closed(error: &Error) -> bool {
+    error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe)
 }
 
 /// Whether standard output should be coloured.

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use super::model::ModelArgs;
 use super::{console, input};
 use crate::estimator::Weigher;
-use crate::{Error, Estimator, Model, Plan, Result, Row, Scoring, Status, TrackOptions, Tracker};
+use crate::{
+    ErrorKind, Estimator, Model, Place, Plan, Result, Row, Scoring, Status, TrackOptions, Tracker,
+};
 
 /// Write a window's constraint problem for toulbar2
 ///
@@ -63,7 +65,9 @@ pub fn run(args: Args) -> Result<()> {
     }
     if steps <= args.step.unwrap_or(0) {
         let (name, step) = (args.logs[0].display(), args.step.unwrap_or(0));
-        return Err(Error::new(format!("{name}: there is no step {step}, as it has {steps} rows")));
+        return Err(ErrorKind::Usage
+            .error(format!("there is no step {step}, as it has {steps} rows"))
+            .at(Place::file(name)));
     }
     let (first, rows) = (steps - rows.len() as u64, Vec::from(rows));
     let origin = (first > 0).then(|| origin(&plan, &mut tracker, &rows));
@@ -75,9 +79,8 @@ pub fn run(args: Args) -> Result<()> {
 fn compile(args: &ModelArgs) -> Result<Plan> {
     let mut model: Model = args.read()?;
     if args.scoring == Some(Scoring::Likelihood) {
-        return Err(Error::new(
-            "`likelihood` is a sum, and no cost network: use --scoring consistency",
-        ));
+        return Err(ErrorKind::Usage
+            .error("`likelihood` is a sum, and no cost network: use --scoring consistency"));
     } else if model.scoring == Scoring::Likelihood {
         console::note("the problem is written under `consistency` scoring");
         model.scoring = Scoring::Consistency;

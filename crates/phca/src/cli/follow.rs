@@ -7,7 +7,7 @@ use super::each::{self, Sink};
 use super::progress::Progress;
 use super::{checkpoint, console, input, number};
 use crate::output::{Format, Monitor, Printer, Reporting};
-use crate::{Error, Estimator, Model, Result, Row};
+use crate::{Error, ErrorKind, Estimator, Model, Result, Row};
 
 /// Makes an estimator: a new one, or one that goes on from a saved state.
 pub type Start<'a> = &'a (dyn Fn(Option<&[u8]>) -> Result<Box<dyn Estimator>> + Sync);
@@ -79,12 +79,12 @@ impl Args {
             return self.follow(model, &self.logs, start, printer, &mut sink);
         }
         if self.logs.iter().filter(|log| log.as_os_str() == "-").count() > 1 {
-            return Err(Error::new("standard input can be read only once"));
+            return Err(ErrorKind::Usage.error("standard input can be read only once"));
         }
         let work = |log: &PathBuf, sink: Sink<Event>| {
             let printer = printer.clone().log(log.display().to_string());
             match self.follow(model, std::slice::from_ref(log), start, printer, sink) {
-                Err(error) if error != console::closed() => sink(Event::Refused(error)),
+                Err(error) if !console::is_closed(&error) => sink(Event::Refused(error)),
                 result => result,
             }
         };
@@ -92,7 +92,10 @@ impl Args {
         each::in_order(&self.logs, self.jobs.unwrap_or_else(cores), work, &mut sink)?;
         match refused {
             0 => Ok(()),
-            _ => Err(Error::new(format!("{refused} of {} logs were refused", self.logs.len()))),
+            _ => {
+                Err(ErrorKind::Log
+                    .error(format!("{refused} of {} logs were refused", self.logs.len())))
+            }
         }
     }
 
@@ -124,9 +127,7 @@ impl Args {
             }
             keeper.before_step(&log, monitor.estimator())?;
             printer.stamp(&log.stamp().time);
-            if let Some(report) =
-                monitor.feed(&row).map_err(|error| placed(&log.place(), &error))?
-            {
+            if let Some(report) = monitor.feed(&row).map_err(|error| log.locate(error))? {
                 sink(Event::Report(printer.render(&report)))?;
             }
             keeper.after_step(&log, monitor.estimator())?;
@@ -136,10 +137,4 @@ impl Args {
         }
         keeper.finish(&log, monitor.estimator())
     }
-}
-
-/// An estimator's error, with the place in the log that it has no way to know.
-fn placed(place: &str, error: &Error) -> Error {
-    let text = error.to_string();
-    Error::new(format!("{place}: {}", text.strip_prefix("error: ").unwrap_or(&text)))
 }

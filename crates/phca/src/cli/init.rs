@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::console;
 use crate::error::printable;
-use crate::{Error, Result};
+use crate::{ErrorKind, Result};
 
 const FILES: [(&str, &str); 2] = [
     ("camera.phca", include_str!("starter/camera.phca")),
@@ -26,7 +26,9 @@ pub fn run(args: Args) -> Result<()> {
     let paths = FILES.map(|(name, _)| folder.join(name));
     if let Some(path) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         let path = path.display();
-        return Err(Error::new(format!("{path} already exists; name another folder")));
+        return Err(ErrorKind::Usage
+            .error(format!("{path} already exists"))
+            .with_hint("name another folder"));
     }
     fs::create_dir_all(&folder).map_err(|cause| console::failed(Some(&folder), &cause))?;
     for (path, (_, text)) in paths.iter().zip(FILES) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::choice::choice;
 use crate::telemetry::{Log, LogSource, ReadOptions, TimeUnit};
-use crate::{Error, Model, Result};
+use crate::{Error, ErrorKind, Model, Result};
 
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "input")]
@@ -35,7 +35,7 @@ impl Args {
     /// Opens `paths` as one log, merged by time. `-` is standard input.
     pub fn open(&self, model: &Model, paths: &[PathBuf]) -> Result<Log<'static>> {
         if paths.iter().filter(|path| is_stdin(path)).count() > 1 {
-            return Err(Error::new("standard input can be read only once"));
+            return Err(ErrorKind::Usage.error("standard input can be read only once"));
         }
         let Self { keep_going, time_column, time_unit, max_gap, sort, decimal_comma } =
             self.clone();
@@ -54,7 +54,7 @@ fn source(path: &Path) -> Result<LogSource<'static>> {
         return Ok(LogSource::new("<stdin>", std::io::stdin()));
     }
     let name = path.display().to_string();
-    let file = File::open(path).map_err(|error| Error::new(format!("{name}: {error}")))?;
+    let file = File::open(path).map_err(|error| Error::io(&name, &error))?;
     Ok(LogSource::new(name, file))
 }
 

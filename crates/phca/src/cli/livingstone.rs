@@ -13,7 +13,7 @@ use super::model::ModelArgs;
 use crate::error::printable;
 use crate::output::{Format, Printer};
 use crate::scenario::{Params, Reply, Script};
-use crate::{Diagnostic, Error, Result, TrackOptions, store};
+use crate::{Diagnostic, Error, ErrorKind, Place, Result, TrackOptions, store};
 
 /// The longest line of a script, in bytes.
 const LONGEST_LINE: u64 = 1 << 20;
@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<()> {
 
     let path = args.script.filter(|path| path.as_os_str() != "-");
     let name = path.as_ref().map_or("standard input".into(), |path| path.display().to_string());
-    let unreadable = |cause: io::Error| Error::new(format!("{name}: {cause}"));
+    let unreadable = |cause: io::Error| Error::io(&name, &cause);
     let prompt = path.is_none() && io::stdin().is_terminal();
     let input: Box<dyn Read> = match &path {
         Some(path) => Box::new(File::open(path).map_err(unreadable)?),
@@ -67,7 +67,9 @@ pub fn run(args: Args) -> Result<()> {
             0 => return Ok(()),
             length if length as u64 == LONGEST_LINE => {
                 let number = number + 1;
-                return Err(Error::new(format!("{name}:{number}: the line is longer than 1 MB")));
+                return Err(ErrorKind::Log
+                    .error("the line is longer than 1 MB")
+                    .at(Place::line(&name, number)));
             }
             _ => {}
         }

@@ -32,7 +32,7 @@ use std::ffi::OsString;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
-use crate::{Error, Result};
+use crate::{ErrorKind, Result};
 
 /// The exit status for input that was refused.
 const BAD_INPUT: u8 = 2;
@@ -73,7 +73,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     match dispatch(&matches) {
         Ok(()) => 0,
-        Err(error) if error == console::closed() => 0,
+        Err(error) if console::is_closed(&error) => 0,
         Err(error) => {
             console::complain(&error.to_string());
             BAD_INPUT
@@ -82,8 +82,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn dispatch(matches: &ArgMatches) -> Result<()> {
-    let command =
-        Command::from_arg_matches(matches).map_err(|usage| Error::new(usage.to_string()))?;
+    let command = Command::from_arg_matches(matches)
+        .map_err(|usage| ErrorKind::Usage.error(usage.to_string()))?;
     matches.subcommand().map_or(Ok(()), |(_, arguments)| overwrite::refuse(arguments))?;
     match command {
         Command::Check(args) => check::run(args),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ArgMatches;
 
-use crate::{Error, Result};
+use crate::{ErrorKind, Place, Result};
 
 /// The commands' arguments that name files, by their fields' names.
 const READ: [&str; 3] = ["model", "logs", "commands"];
@@ -19,7 +19,9 @@ pub fn refuse(arguments: &ArgMatches) -> Result<()> {
     for written in WRITTEN.into_iter().flat_map(paths).filter(is_file) {
         if named.iter().any(|other| real(other) == real(written)) {
             let name = written.display();
-            return Err(Error::new(format!("{name}: it is named twice, and would be overwritten")));
+            return Err(ErrorKind::Usage
+                .error("it is named twice, and would be overwritten")
+                .at(Place::file(name)));
         }
         named.push(written);
     }

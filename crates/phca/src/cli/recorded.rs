@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::model::ModelArgs;
 use super::{console, input, number, work};
 use crate::analysis::Recording;
-use crate::{Error, Plan, Result, TrackOptions};
+use crate::{ErrorKind, Place, Plan, Result, TrackOptions};
 
 #[derive(clap::Args)]
 #[group(id = "recorded")]
@@ -47,7 +47,9 @@ impl Args {
         read?;
         if let Some(step) = self.step.filter(|&step| step >= recording.len()) {
             let (name, rows) = (&recording.name, recording.len());
-            return Err(Error::new(format!("{name}: there is no step {step} in {rows} rows")));
+            return Err(ErrorKind::Usage
+                .error(format!("there is no step {step} in {rows} rows"))
+                .at(Place::file(name)));
         }
         let Self { best, horizon, work: work::Args { max_work }, .. } = *self;
         Ok((plan, recording, TrackOptions { best, horizon, max_work, ..TrackOptions::default() }))

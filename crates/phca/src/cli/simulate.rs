@@ -9,7 +9,7 @@ use super::{console, input};
 use crate::model::SignalKind;
 use crate::simulation::{DEFAULT_COMMAND_RATE, Injection, SimulationOptions, Simulator, Truth};
 use crate::telemetry::Log;
-use crate::{Error, Model, Result, Row};
+use crate::{Error, ErrorKind, Model, Result, Row};
 
 /// How many rows are written when nothing says how many.
 const DEFAULT_STEPS: u64 = 100;
@@ -113,9 +113,8 @@ impl Args {
         if let Some((name, step)) =
             self.inject.iter().find(|(_, step)| steps.is_some_and(|n| *step >= n))
         {
-            return Err(Error::new(format!(
-                "`{name}@{step}` is past the log's end: raise --steps"
-            )));
+            return Err(ErrorKind::Usage
+                .error(format!("`{name}@{step}` is past the log's end: raise --steps")));
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::arrange::{Edge, arrange};
 use super::svg::{Drawing, PAD, wrapped};
 use crate::compiler::Task;
 use crate::solver::{Decomposition, Problem};
-use crate::{Error, Plan, Result};
+use crate::{ErrorKind, Plan, Result};
 
 /// A decomposition that is wider, or has more variables, is no use as a picture.
 const WIDEST: usize = 200;
@@ -15,7 +15,9 @@ const MOST_VARIABLES: usize = 50_000;
 
 pub fn draw(plan: &Plan, horizon: usize) -> Result<Drawing> {
     let (model, network, units) = (plan.model(), plan.network(), plan.units());
-    let refusal = |cause: &str| Error::new(format!("the decomposition {cause}, too many to draw"));
+    let refusal = |cause: &str| {
+        ErrorKind::Usage.error(format!("the decomposition {cause}, too many to draw"))
+    };
     if network.readers.len().saturating_mul(horizon.saturating_add(1)) > 2 * MOST_VARIABLES {
         return Err(refusal(&format!("has over {MOST_VARIABLES} variables")));
     }

@@ -12,7 +12,7 @@ mod wiring;
 pub use page::report;
 
 use crate::error::suggestion;
-use crate::{Error, Plan, Result};
+use crate::{ErrorKind, Plan, Result};
 use graph::Graph;
 use svg::Drawing;
 
@@ -56,7 +56,8 @@ pub fn draw(plan: &Plan, view: &View) -> Result<String> {
             let found = written().find(|(_, part)| part.component == *name || part.name == *name);
             let Some((part, _)) = found else {
                 let hint = suggestion(name, written().map(|(_, part)| &part.component));
-                return Err(Error::new(format!("no component or part is called `{name}`{hint}")));
+                return Err(ErrorKind::Usage
+                    .error(format!("no component or part is called `{name}`{hint}")));
             };
             statechart::draw(model, part)
         }

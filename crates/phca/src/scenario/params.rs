@@ -1,7 +1,7 @@
 //! Reads `.params`, L2's search settings. Most only limit its search, and so have no use here.
 
 use crate::model::Source;
-use crate::{Error, Result};
+use crate::{ErrorKind, Place, Result};
 
 /// The settings that still mean something.
 #[derive(Debug, Default)]
@@ -17,16 +17,15 @@ impl Params {
     pub fn read(source: &Source) -> Result<Self> {
         let mut params = Self::default();
         for (index, line) in source.text.lines().flat_map(|line| line.split('\r')).enumerate() {
-            let place = || format!("{}:{}", source.name, index + 1);
+            let place = || Place::line(&source.name, index as u64 + 1);
             let line = super::script::without_comment(line);
             match line.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
                 Some(("L2MaxCBFSCandidates", value)) => {
                     params.best =
                         Some(value.parse().ok().filter(|&best| best > 0).ok_or_else(|| {
-                            Error::new(format!(
-                                "{}: `{value}` is not a number of candidates",
-                                place()
-                            ))
+                            ErrorKind::Model
+                                .error(format!("`{value}` is not a number of candidates"))
+                                .at(place())
                         })?);
                 }
                 Some(("L2ProgressCmdType", "min")) => {

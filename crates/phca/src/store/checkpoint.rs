@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::telemetry::Log;
-use crate::{Error, Estimator, Model, Result};
+use crate::{Error, ErrorKind, Estimator, Model, Place, Result};
 
 const MAGIC: &[u8] = b"phca checkpoint\n";
 
@@ -58,7 +58,7 @@ impl Checkpoint {
 
     /// Reads the contents of a file that messages call `name`.
     pub fn from_bytes(name: &str, bytes: &[u8], model: Fingerprint) -> Result<Self> {
-        let refuse = |cause: &str| Error::new(format!("{name}: {cause}"));
+        let refuse = |cause: &str| ErrorKind::Saved.error(cause).at(Place::file(name));
         let damaged = || refuse("the checkpoint is damaged");
         if !Self::is_start(bytes) {
             return Err(refuse("this is not a checkpoint"));
@@ -91,13 +91,13 @@ impl Checkpoint {
             file.sync_all()?;
             std::fs::rename(&partial, path)
         };
-        write().map_err(|error| Error::new(format!("{}: {error}", path.display())))
+        write().map_err(|error| Error::io(path.display(), &error))
     }
 
     /// Reads the file at `path`.
     pub fn read(path: &Path, model: Fingerprint) -> Result<Self> {
         let name = path.display().to_string();
-        let bytes = std::fs::read(path).map_err(|error| Error::new(format!("{name}: {error}")))?;
+        let bytes = std::fs::read(path).map_err(|error| Error::io(&name, &error))?;
         Self::from_bytes(&name, &bytes, model)
     }
 }

@@ -33,6 +33,6 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
 
 fn source(path: &Path) -> Result<Source> {
     let name = path.display().to_string();
-    let text = read_text(path).map_err(|cause| Error::new(format!("{name}: {cause}")))?;
+    let text = read_text(path).map_err(|cause| Error::io(&name, &cause))?;
     Ok(Source { name, text })
 }

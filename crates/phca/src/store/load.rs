@@ -8,7 +8,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::plan;
-use crate::{Error, Model, Plan, Result, Scoring, language};
+use crate::{Error, ErrorKind, Model, Place, Plan, Result, Scoring, language};
 
 /// What the names of logs end in.
 const LOGS: [&str; 4] = ["csv", "tsv", "jsonl", "ndjson"];
@@ -40,10 +40,13 @@ fn read_source(path: &Path) -> Result<Model> {
     }
     let name = path.display().to_string();
     let is_log = |extension: &OsStr| LOGS.iter().any(|log| extension.eq_ignore_ascii_case(log));
-    let text = read_text(path).map_err(|cause| Error::new(format!("{name}: {cause}")))?;
+    let text = read_text(path).map_err(|cause| Error::io(&name, &cause))?;
     language::parse_with(&name, &text, super::imports::resolver(path)).map_err(|error| {
-        let swapped = format!("{name}: this looks like a log, not a model; the model comes first");
-        if path.extension().is_some_and(is_log) { Error::new(swapped) } else { error }
+        let swapped = ErrorKind::Usage
+            .error("this looks like a log, not a model")
+            .at(Place::file(&name))
+            .with_hint("the model comes first");
+        if path.extension().is_some_and(is_log) { swapped } else { error }
     })
 }
 

@@ -27,7 +27,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::{Belief, BeliefOptions, Error, Model, Plan, Result, Scoring, Tracker};
+use crate::{
+    Belief, BeliefOptions, Error, ErrorKind, Model, Place, Plan, Result, Scoring, Tracker,
+};
 
 /// What a plan's file name usually ends in.
 pub const EXTENSION: &str = "plan";
@@ -75,15 +77,17 @@ pub fn write(plan: &Plan, path: impl AsRef<Path>) -> Result<()> {
         target.is_some() && Path::new(&source.name).canonicalize().ok() == target
     };
     if plan.model().sources.iter().any(is_target) && !is_plan(path) {
-        return Err(Error::new(format!("{name}: the plan would replace the model's own text")));
+        return Err(ErrorKind::Usage
+            .error("the plan would replace the model's own text")
+            .at(Place::file(name)));
     }
-    fs::write(path, to_bytes(plan)).map_err(|cause| Error::new(format!("{name}: {cause}")))
+    fs::write(path, to_bytes(plan)).map_err(|cause| Error::io(&name, &cause))
 }
 
 /// Opens a plan's file, and takes what is wanted of it.
 pub(super) fn read<T>(path: &Path, take: impl FnOnce(Stored) -> Result<T>) -> Result<T> {
     let name = path.display().to_string();
-    let bytes = fs::read(path).map_err(|cause| Error::new(format!("{name}: {cause}")))?;
+    let bytes = fs::read(path).map_err(|cause| Error::io(&name, &cause))?;
     take(Stored::open(&name, &bytes)?)
 }
 
@@ -95,10 +99,12 @@ pub(super) struct Stored<'a> {
 
 impl<'a> Stored<'a> {
     fn open(name: &str, bytes: &'a [u8]) -> Result<Self> {
-        let refuse = |cause: &str| Error::new(format!("{name}: {cause}"));
-        let damaged = || refuse("the plan is damaged; make it again with `phca compile`");
+        let refuse = |cause: &str| ErrorKind::Saved.error(cause).at(Place::file(name));
+        let damaged =
+            || refuse("the plan is damaged").with_hint("make it again with `phca compile`");
         if !starts_like_plan(bytes) {
-            return Err(refuse("this is not a plan, or it is damaged; `phca compile` makes one"));
+            return Err(refuse("this is not a plan, or it is damaged")
+                .with_hint("`phca compile` makes one"));
         }
         let (format, rest) = bytes
             .split_last_chunk()

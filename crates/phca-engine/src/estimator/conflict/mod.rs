@@ -10,7 +10,7 @@ pub(super) use nearby::{Attempt, smallest_conflict};
 pub(super) use solved::{Concessions, stuck_at};
 
 use crate::model::{Constraint, SignalId};
-use crate::{Diagnostic, Error, Model, Row};
+use crate::{Diagnostic, Error, ErrorKind, Model, Row};
 
 /// The most causes that the error for a stuck model shows.
 const MAX_CAUSES: usize = 8;
@@ -44,9 +44,8 @@ pub(super) fn shrink(
 fn stuck(model: &Model, step: u64, mut causes: Vec<Diagnostic>) -> Error {
     causes.dedup();
     causes.truncate(MAX_CAUSES);
-    let causes = Diagnostic::render(&causes, &model.sources);
     let message = format!("the model is stuck at step {step}: no marking fits, whatever is read");
-    Error::new(format!("{message}\n{causes}").trim_end())
+    ErrorKind::Stuck.error(message).because(&causes, &model.sources)
 }
 
 fn unmet(model: &Model, constraint: &Constraint) -> Diagnostic {

@@ -25,7 +25,7 @@ use super::conflict::without;
 use super::describe::status;
 use crate::compiler::flat::{self, Cost, Facts, NEVER, Plant};
 use crate::model::{SignalId, SignalKind};
-use crate::{Distinct, Error, Plan, Report, Result, Row, Status, TrackOptions, Update};
+use crate::{Distinct, ErrorKind, Plan, Report, Result, Row, Status, TrackOptions, Update};
 use search::{Answers, Goal, Search};
 use timeline::{Node, Timeline};
 
@@ -136,7 +136,8 @@ impl RankTracker {
 
     /// Goes on from what [`RankTracker::save`] gave.
     pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let damaged = |cause| Error::new(format!("the saved state is damaged: {cause}"));
+        let damaged =
+            |cause| ErrorKind::Saved.error(format!("the saved state is damaged: {cause}"));
         self.state = postcard::from_bytes(saved).map_err(damaged)?;
         Ok(())
     }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::logic::Links;
 use super::{Recording, Replay};
 use crate::model::LocationId;
-use crate::{Error, Fault, Plan, Result, TrackOptions};
+use crate::{ErrorKind, Fault, Plan, Result, TrackOptions};
 
 /// Why the leading diagnosis leads. This type is the JSON output, and its `Display` is the text.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -184,8 +184,9 @@ pub fn explain(
     options: &TrackOptions,
     why_not: Option<&str>,
 ) -> Result<Explanation> {
-    let rival =
-        why_not.map(|name| plan.model().mode_or_fault(name).map_err(Error::new)).transpose()?;
+    let rival = why_not
+        .map(|name| plan.model().mode_or_fault(name).map_err(|cause| ErrorKind::Usage.error(cause)))
+        .transpose()?;
     let replay = Replay::new(plan, recording, options)?;
     let why_not = rival.map(|rival| replay.why_not(rival, trials::MOST_TRIALS)).transpose()?;
     Ok(Explanation { why_not, ..replay.explain() })
