@@ -2,8 +2,9 @@
 
 import html
 import os
-import pathlib
 from dataclasses import dataclass, field
+
+from . import _native
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class _Document:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes it to a file that needs no other."""
-        pathlib.Path(path).write_text(self.text, encoding="utf-8")
+        _native.save_text(path, self.text)
 
 
 class Drawing(_Document):

@@ -5,8 +5,9 @@ use std::io::Cursor;
 use std::path::PathBuf;
 
 use phca::output::{Format, Monitor, Printer};
+use phca::run::{Event, Run};
 use phca::telemetry::{Log, LogSource};
-use phca::{Error, Model, Report, Row};
+use phca::{Error, Report};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::PyDict;
@@ -15,7 +16,7 @@ use serde_json::Value;
 use crate::options::Keywords;
 use crate::plan::Plan;
 use crate::raise;
-use crate::worker::{self, Abandoned};
+use crate::worker;
 
 #[derive(FromPyObject)]
 pub enum Source {
@@ -49,7 +50,16 @@ pub fn follow(
         let run = || {
             let log = Log::open(plan.model(), Source::open_all(sources)?, &reading)?;
             let monitor = Monitor::new(method.start(&plan, None)?, reporting);
-            outcome.follow(plan.model(), log, monitor, abandoned)
+            let printer = Printer::new(Format::Json);
+            Run { log, monitor, printer }.follow(plan.model(), |event, _| {
+                match event {
+                    Event::Note(note) => outcome.notes.push(note),
+                    Event::Report(line) => outcome.lines.push(line),
+                    _ if abandoned.is_set() => return Err(Error::new("the run was interrupted")),
+                    _ => {}
+                }
+                Ok(())
+            })
         };
         outcome.error = run().err().map(|error| error.to_string());
         outcome
@@ -73,30 +83,6 @@ impl Source {
             },
         };
         sources.into_iter().map(open).collect()
-    }
-}
-
-impl Outcome {
-    fn follow(
-        &mut self,
-        model: &Model,
-        mut log: Log,
-        mut monitor: Monitor,
-        abandoned: &Abandoned,
-    ) -> phca::Result<()> {
-        let (mut row, mut printer) = (Row::new(model), Printer::new(Format::Json));
-        while !abandoned.is_set() {
-            let more = log.read(&mut row);
-            self.notes.append(&mut log.take_notes());
-            if !more? {
-                self.lines.extend(monitor.finish().map(|report| printer.render(&report)));
-                break;
-            }
-            printer.stamp(&log.stamp().time);
-            let report = monitor.feed(&row).map_err(|error| log.locate(error))?;
-            self.lines.extend(report.map(|report| printer.render(&report)));
-        }
-        Ok(())
     }
 }
 

@@ -34,7 +34,7 @@ mod _native {
         Error, LogWarning,
         batch::{follow, text},
         cells::to_csv,
-        pictures::{draw, report},
+        pictures::{draw, report, save_text},
         plan::Plan,
         run_command,
         stepper::Stepper,

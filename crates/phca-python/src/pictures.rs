@@ -1,5 +1,7 @@
 //! A model's drawing, and a run's page.
 
+use std::path::PathBuf;
+
 use phca::analysis::Recording;
 use phca::picture::{self, View};
 use phca::telemetry::Log;
@@ -37,4 +39,15 @@ pub fn report(
         Ok((picture::report(&plan, &recording, &tracking)?, recording.notes))
     });
     page?.map_err(raise)
+}
+
+/// Writes a drawing or a page. A failure is an `OSError`, and leaves any old file as it was.
+#[pyfunction]
+pub fn save_text(py: Python<'_>, path: PathBuf, text: &str) -> PyResult<()> {
+    py.detach(|| phca::store::file::write(&path, text.as_bytes())).map_err(|error| {
+        match error.kind() {
+            phca::ErrorKind::Io(kind) => std::io::Error::new(kind, error).into(),
+            _ => raise(error),
+        }
+    })
 }

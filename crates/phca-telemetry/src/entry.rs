@@ -30,6 +30,8 @@ pub(super) struct Entry {
     /// Whether it is one sample of the long form, rather than a whole row.
     pub partial: bool,
     pub calendar: bool,
+    /// Whether its line has no ending, so that whoever writes the log may yet add to it.
+    pub unfinished: bool,
     /// What was wrong with the cells that are left out of `samples`.
     pub faults: Vec<String>,
 }

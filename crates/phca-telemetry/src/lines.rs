@@ -20,7 +20,9 @@ pub(super) struct Lines<'a> {
     after_return: bool,
     repeat: bool,
     /// A terminal can give more input after its end, and would be waited for again.
-    ended: bool,
+    pub ended: bool,
+    /// Whether the reader had nothing for now. `text` then holds the start of a line.
+    pub is_quiet: bool,
 }
 
 impl<'a> Lines<'a> {
@@ -35,21 +37,24 @@ impl<'a> Lines<'a> {
             after_return: false,
             repeat: false,
             ended: false,
+            is_quiet: false,
         }
     }
 
-    /// Moves to the next line that has any characters. False at the end.
+    /// Moves to the next line that has any characters. False at the end, or if `is_quiet`.
     pub fn advance(&mut self) -> Fallible<bool> {
         if std::mem::take(&mut self.repeat) {
             return Ok(true);
         }
-        self.text.clear();
-        while self.text.is_empty() {
-            if !self.append()? {
-                return Ok(false);
+        if !self.is_quiet {
+            self.text.clear();
+        }
+        while self.extend(0)? {
+            if !self.text.is_empty() {
+                return Ok(true);
             }
         }
-        Ok(true)
+        Ok(false)
     }
 
     /// Makes the next `advance` stay on this line.
@@ -60,10 +65,24 @@ impl<'a> Lines<'a> {
     /// Adds the next line to the current one. False at the end.
     pub fn append(&mut self) -> Fallible<bool> {
         let start = self.text.len();
-        self.number += 1;
+        loop {
+            let found = self.extend(start)?;
+            if !self.is_quiet {
+                return Ok(found);
+            }
+        }
+    }
+
+    /// Reads on to the end of the line that begins at `start` in `text`.
+    fn extend(&mut self, start: usize) -> Fallible<bool> {
+        self.number += u64::from(!std::mem::take(&mut self.is_quiet));
         while !self.ended {
             let buffer = match self.reader.fill_buf() {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    self.is_quiet = true;
+                    return Ok(false);
+                }
                 other => other.map_err(|error| error.to_string())?,
             };
             self.ended = buffer.is_empty();

@@ -38,8 +38,12 @@ pub struct Log<'a> {
     position: Position,
     /// Set by `resume`, until the first entry shows what the log is.
     resumed: Option<Progress>,
-    /// What `save` gave when the input ended, before the open step was cut short.
+    /// Set while entries that the saved run took are passed over.
+    replay: Option<Replay>,
+    /// What `save` gave after the last finished line, before the open step was cut short.
     at_end: Option<Vec<u8>>,
+    unfinished_line: Option<crate::Place>,
+    is_drained: bool,
 }
 
 /// What must be saved besides the sampler.
@@ -74,7 +78,10 @@ impl<'a> Log<'a> {
             stamp: Stamp::default(),
             position: Position::default(),
             resumed: None,
+            replay: None,
             at_end: None,
+            unfinished_line: None,
+            is_drained: false,
         };
         if log.lists_its_columns() {
             log.note_absent_signals();
@@ -89,16 +96,23 @@ impl<'a> Log<'a> {
                 self.stamp_step(seconds);
                 break;
             }
-            if self.at_end.is_some() {
+            if self.is_drained {
                 return Ok(false);
             }
             if !self.next_new_entry()? {
                 self.end()?;
                 continue;
             }
+            // A stream that is still running cannot be read again, so its rows must be saved.
+            if self.entry.unfinished && !self.merge.sources.iter().any(OpenSource::is_running) {
+                self.at_end = Some(self.save());
+                self.unfinished_line = Some(self.place_of(&self.entry.stamp));
+            }
+            let before = self.position.progress.clone();
+            self.position.progress.take(&self.entry);
             let by_time = self.is_timed() || self.entry.partial;
             if let Some(seconds) = self.entry.stamp.seconds.filter(|_| by_time) {
-                self.push(seconds)?;
+                self.push(seconds).inspect_err(|_| self.position.progress = before)?;
             } else {
                 self.sampler.row(&self.entry.samples, row);
                 std::mem::swap(&mut self.stamp, &mut self.entry.stamp);
@@ -142,16 +156,22 @@ impl<'a> Log<'a> {
         &self.sampler
     }
 
-    /// Whether the input has ended. Any row read since then is of a step that more input could
-    /// have added to, so [`Log::save`] leaves it out.
+    /// Whether the input has ended. Any row read since then is of a line or a step that more
+    /// input could have added to, so [`Log::save`] leaves it out.
     pub fn has_ended(&self) -> bool {
         self.at_end.is_some()
+    }
+
+    /// Where the log ended without a line ending, if it did. [`Log::save`] leaves that line out.
+    pub fn unfinished_line(&self) -> Option<&crate::Place> {
+        self.unfinished_line.as_ref()
     }
 
     /// All that is needed to go on later with the same rows.
     pub fn save(&self) -> Vec<u8> {
         self.at_end.clone().unwrap_or_else(|| {
-            let progress = self.resumed.as_ref().unwrap_or(&self.position.progress).clone();
+            let saved = self.resumed.as_ref().or(self.replay.as_ref().map(Replay::saved));
+            let progress = saved.unwrap_or(&self.position.progress).clone();
             let position = Position { progress, ..self.position.clone() };
             postcard::to_stdvec(&(position, self.sampler.save())).expect("it is plain data")
         })
@@ -193,34 +213,31 @@ impl<'a> Log<'a> {
         let (timed, channels) = (self.is_timed() || self.options.sort, self.sampler.channels());
         let context =
             &mut Context { channels, options: &self.options, notes: &mut self.notes, timed };
-        let found = self.merge.read(&mut self.entry, context)?;
-        if found {
-            self.position.progress.take(&self.entry);
-        }
-        Ok(found)
+        self.merge.read(&mut self.entry, context)
     }
 
     /// The next entry that no saved run has taken.
     fn next_new_entry(&mut self) -> Result<bool> {
-        if !self.next_entry()? {
-            return Ok(false);
-        }
-        let Some(replay) = self.resumed.take().and_then(|saved| Replay::of(&self.entry, &saved))
-        else {
-            return Ok(true);
-        };
-        while !replay
-            .is_over(&self.position.progress)
-            .map_err(|error| error.at(self.place_of(&self.entry.stamp)))?
-        {
-            if !self.next_entry()? {
-                return Err(Replay::ended_early().at(crate::Place::file(self.name())));
+        while self.next_entry()? {
+            if let Some(saved) = self.resumed.take() {
+                self.replay = Replay::of(&self.entry, &saved);
+            }
+            let Some(replay) = &self.replay else { return Ok(true) };
+            self.position.progress.take(&self.entry);
+            let place = || self.place_of(&self.entry.stamp);
+            if replay.is_over(&self.position.progress).map_err(|error| error.at(place()))? {
+                let note = format!(
+                    "{}: the checkpoint had read to here, so tracking goes on after",
+                    place()
+                );
+                self.notes.add(note);
+                self.replay = None;
             }
         }
-        let place = self.place_of(&self.entry.stamp);
-        self.notes
-            .add(format!("{place}: the checkpoint had read to here, so tracking goes on after"));
-        self.next_entry()
+        match self.replay {
+            Some(_) => Err(Replay::ended_early().at(crate::Place::file(self.name()))),
+            None => Ok(false),
+        }
     }
 
     fn push(&mut self, seconds: f64) -> Result<()> {
@@ -270,6 +287,7 @@ impl<'a> Log<'a> {
 
     fn end(&mut self) -> Result<()> {
         self.at_end = Some(self.save());
+        self.is_drained = true;
         self.sampler.finish();
         if self.lists_its_columns() {
             return Ok(());

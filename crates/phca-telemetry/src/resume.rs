@@ -67,6 +67,12 @@ impl Replay {
         }
     }
 
+    /// What the saved run took.
+    pub fn saved(&self) -> &Progress {
+        let (Self::Whole(saved) | Self::Overlap(saved)) = self;
+        saved
+    }
+
     /// Whether the entries in `passed` reach the place where the saved run stopped.
     pub fn is_over(&self, passed: &Progress) -> Result<bool> {
         let (reached, same) = match self {

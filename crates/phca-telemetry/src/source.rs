@@ -1,6 +1,6 @@
 //! One file or stream, read an entry at a time.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use super::TimeUnit;
 use super::entry::{Context, Entry};
@@ -8,18 +8,26 @@ use super::layout::{self, Layout};
 use super::lines::Lines;
 use super::names::quoted;
 use super::time::TimeColumn;
-use crate::{ErrorKind, Place, Result};
+use crate::{Error, ErrorKind, Place, Result};
 
 /// A file or stream of telemetry.
 pub struct LogSource<'a> {
     name: String,
     lines: Lines<'a>,
+    is_live: bool,
 }
 
 impl<'a> LogSource<'a> {
     /// A source that messages call `name`. It does its own buffering.
     pub fn new(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
-        Self { name: name.into(), lines: Lines::new(reader) }
+        Self { name: name.into(), lines: Lines::new(reader), is_live: false }
+    }
+
+    /// A stream that cannot be read again. Once the log is open, its reader may wait a while and
+    /// then fail with `WouldBlock`. `Log::read` passes that on, and can be called again.
+    #[doc(hidden)]
+    pub fn live(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
+        Self { is_live: true, ..Self::new(name, reader) }
     }
 }
 
@@ -29,19 +37,25 @@ pub(super) struct OpenSource<'a> {
     pub lines: Lines<'a>,
     layout: Layout,
     has_begun: bool,
+    is_live: bool,
 }
 
 impl<'a> OpenSource<'a> {
     pub fn new(source: LogSource<'a>, context: &mut Context) -> Result<Self> {
-        let LogSource { name, mut lines } = source;
+        let LogSource { name, mut lines, is_live } = source;
         let layout = layout::detect(&mut lines, &name, context)
             .map_err(|(line, cause)| ErrorKind::Log.error(cause).at(Place::line(&name, line)))?;
-        Ok(Self { name, lines, layout, has_begun: false })
+        Ok(Self { name, lines, layout, has_begun: false, is_live })
     }
 
     /// Whether a header lists all that it will ever name.
     pub fn lists_its_columns(&self) -> bool {
         matches!(&self.layout, Layout::Table(table) if table.header.long.is_none())
+    }
+
+    /// Whether it is a stream that may yet give more.
+    pub fn is_running(&self) -> bool {
+        self.is_live && !self.lines.ended
     }
 
     fn time_column(&self) -> Option<&TimeColumn> {
@@ -57,7 +71,8 @@ impl<'a> OpenSource<'a> {
             let Self { name, lines, layout, .. } = self;
             let at = |line, cause| ErrorKind::Log.error(cause).at(Place::line(&name, line));
             if !lines.advance().map_err(|cause| at(lines.number, cause))? {
-                return Ok(false);
+                let quiet = || Error::io(&name, &io::ErrorKind::WouldBlock.into());
+                return if lines.is_quiet { Err(quiet()) } else { Ok(false) };
             }
             let line = lines.number;
             entry.clear();
@@ -68,6 +83,7 @@ impl<'a> OpenSource<'a> {
                 }
                 Layout::Json(json) => json.read(&lines.text, entry, name, context),
             };
+            entry.unfinished = lines.ended;
             let is_sound = self.has_begun && entry.faults.is_empty() && entry.time_fault.is_none();
             if is_data && (is_sound || self.vet(entry, context)?) {
                 return Ok(true);

@@ -44,6 +44,8 @@ pub mod cli;
 pub mod internal;
 pub mod output;
 pub mod picture;
+#[doc(hidden)]
+pub mod run;
 mod scenario;
 pub mod store;
 

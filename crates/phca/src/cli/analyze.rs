@@ -30,5 +30,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let Args { model, samples, steps, seed, answer } = args;
     let options = AnalysisOptions { samples, steps: steps.map(usize::from), seed };
-    answer.write(&analysis::analyze(&model.compile()?, &options))
+    let plan = model.compile()?;
+    answer.write(plan.model(), &analysis::analyze(&plan, &options))
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::choice::choice;
 use super::console;
-use crate::Result;
 use crate::output::Format;
+use crate::{Model, Result};
 
 #[derive(clap::Args)]
 #[group(id = "answer")]
@@ -20,8 +20,12 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn write(&self, answer: &(impl std::fmt::Display + serde::Serialize)) -> Result<()> {
-        console::write_to(self.output.as_deref(), |out| match self.format {
+    pub fn write(
+        &self,
+        model: &Model,
+        answer: &(impl std::fmt::Display + serde::Serialize),
+    ) -> Result<()> {
+        console::write_to(self.output.as_deref(), model, |out| match self.format {
             Format::Text => write!(out, "{answer}"),
             Format::Json => writeln!(out, "{}", serde_json::to_string(answer)?),
         })

@@ -4,9 +4,12 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::signals;
+use crate::run::Run;
 use crate::store::checkpoint::{Checkpoint, Fingerprint};
+use crate::store::file;
 use crate::telemetry::Log;
-use crate::{ErrorKind, Estimator, Model, Place, Result};
+use crate::{ErrorKind, Model, Place, Result};
 
 /// The least time between checkpoints, unless a number of steps is asked for.
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -61,13 +64,20 @@ impl Args {
             .at(Place::file(path.display())))
     }
 
-    pub fn keeper(&self, model: &Model) -> Keeper {
-        Keeper {
+    /// With `--checkpoint`, this holds signals back: the caller must release them.
+    pub fn keeper(&self, model: &Model, log: &Log) -> Result<Keeper> {
+        if let Some(path) = &self.checkpoint {
+            file::protect_sources(model, path)?;
+            signals::hold()?;
+        }
+        Ok(Keeper {
             target: self.checkpoint.clone().map(|path| (path, Fingerprint::of(model))),
             every: self.checkpoint_every.map(u64::from),
             steps: 0,
-            due: None,
-        }
+            saved: (0, log.save()),
+            written: None,
+            has_failed: false,
+        })
     }
 }
 
@@ -76,37 +86,63 @@ pub struct Keeper {
     target: Option<(PathBuf, Fingerprint)>,
     every: Option<u64>,
     steps: u64,
-    due: Option<Instant>,
+    /// The steps and the log's state at the last checkpoint, or at the start.
+    saved: (u64, Vec<u8>),
+    /// When the last write began, and how long it took.
+    written: Option<(Instant, Duration)>,
+    has_failed: bool,
 }
 
 impl Keeper {
-    /// Call when a row has been read. The last checkpoint precedes any step that the log's end cut
-    /// short, so that a resumed run can still add to that step.
-    pub fn before_step(&mut self, log: &Log, estimator: &dyn Estimator) -> Result<()> {
-        if log.has_ended() { self.finish(log, estimator) } else { Ok(()) }
+    /// Call when a row's report is out, so that a kill can repeat reports but not lose them.
+    pub fn stepped(&mut self, run: &Run) -> Result<()> {
+        self.steps += 1;
+        let is_due = || match self.every {
+            Some(every) => self.steps.is_multiple_of(every),
+            None => self.has_rested(INTERVAL),
+        };
+        if self.is_open() && is_due() { self.write(run) } else { Ok(()) }
     }
 
-    /// Call when a row's report is out, so that a kill can repeat reports but not lose them.
-    pub fn after_step(&mut self, log: &Log, estimator: &dyn Estimator) -> Result<()> {
-        let Some((path, model)) = &self.target else { return Ok(()) };
-        self.steps += 1;
-        let is_due = match self.every {
-            Some(every) => self.steps.is_multiple_of(every),
-            None => self.due.is_none_or(|due| Instant::now() >= due),
-        };
-        if is_due {
-            let start = Instant::now();
-            Checkpoint::new(log, estimator).write(path, *model)?;
-            // However large the state, writing it takes at most a tenth of the run.
-            self.due = Some(start + INTERVAL.max(start.elapsed() * 10));
+    /// Call while the input is quiet, since the next row may never come.
+    pub fn idle(&mut self, run: &Run) -> Result<()> {
+        let is_due = self.is_open() && self.has_rested(Duration::ZERO) && self.is_behind(run);
+        if is_due { self.write(run) } else { Ok(()) }
+    }
+
+    /// Writes the last checkpoint. A log that was refused before anything was taken changes none.
+    pub fn close(&mut self, run: &Run) -> Result<()> {
+        if self.is_open() && (run.log.has_ended() || self.is_behind(run)) {
+            self.write(run)?;
         }
+        self.target = None;
         Ok(())
     }
 
-    /// Call at the end of the log.
-    pub fn finish(&mut self, log: &Log, estimator: &dyn Estimator) -> Result<()> {
-        let write =
-            |(path, model): (PathBuf, _)| Checkpoint::new(log, estimator).write(&path, model);
-        self.target.take().map_or(Ok(()), write)
+    /// Whether any more checkpoints will be written.
+    pub fn is_open(&self) -> bool {
+        self.target.is_some()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
+    fn is_behind(&self, run: &Run) -> bool {
+        self.saved != (self.steps, run.log.save())
+    }
+
+    /// However large the state, writing it takes at most a tenth of the run.
+    fn has_rested(&self, least: Duration) -> bool {
+        self.written.is_none_or(|(start, took)| start.elapsed() >= least.max(took * 10))
+    }
+
+    fn write(&mut self, run: &Run) -> Result<()> {
+        let Some((path, model)) = &self.target else { return Ok(()) };
+        let start = Instant::now();
+        let checkpoint = Checkpoint::new(&run.log, run.monitor.estimator());
+        checkpoint.write(path, *model).inspect_err(|_| self.has_failed = true)?;
+        (self.saved, self.written) = ((self.steps, checkpoint.log), Some((start, start.elapsed())));
+        Ok(())
     }
 }

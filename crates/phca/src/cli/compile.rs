@@ -25,7 +25,7 @@ pub fn run(args: Args) -> Result<()> {
     console::complain(&Diagnostic::render(&model.warnings, &model.sources));
     let path = args.output.unwrap_or_else(|| args.model.model.with_extension(plan::EXTENSION));
     if path.as_os_str() == "-" {
-        return console::write_to(None, |out| out.write_all(&plan::to_bytes(&compiled)));
+        return console::write_to(None, model, |out| out.write_all(&plan::to_bytes(&compiled)));
     }
     plan::write(&compiled, &path)?;
     console::print(&printable(&format!("Wrote {}\n", path.display())))

@@ -17,5 +17,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut command = Command::command().bin_name("phca");
     command.build();
-    console::write_to(None, |out| args.shell.try_generate(&command, out))
+    let mut script = Vec::new();
+    args.shell.generate(&command, &mut script);
+    console::print(&String::from_utf8_lossy(&script))
 }

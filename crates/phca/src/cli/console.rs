@@ -1,13 +1,15 @@
 //! Standard output, standard error and output files.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anstyle::AnsiColor;
 
 use crate::error::printable;
-use crate::{Error, ErrorKind, Result};
+use crate::store::file;
+use crate::{Error, ErrorKind, Model, Result};
+
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// Writes to standard output, and flushes so that a pipe's reader has it at once.
 pub fn print(text: &str) -> Result<()> {
@@ -15,22 +17,55 @@ pub fn print(text: &str) -> Result<()> {
     out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|cause| failed(None, &cause))
 }
 
-/// Lets `write` fill a file, or standard output if there is no path.
+/// Lets `write` fill a file, or standard output if there is no path or it is `-`.
 pub fn write_to(
     path: Option<&Path>,
+    model: &Model,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    let mut out = create(path)?;
-    write(&mut out).and_then(|()| out.flush()).map_err(|cause| failed(path, &cause))
+    let mut out = Writer::create(path, model)?;
+    write(&mut out).and_then(|()| out.finish()).map_err(|cause| failed(path, &cause))
 }
 
-/// A buffered file, or standard output if there is no path or it is `-`. The caller flushes it.
-pub fn create(path: Option<&Path>) -> Result<BufWriter<Box<dyn Write>>> {
-    let out: Box<dyn Write> = match path.filter(|path| path.as_os_str() != "-") {
-        Some(file) => Box::new(File::create(file).map_err(|cause| failed(path, &cause))?),
-        None => Box::new(io::stdout().lock()),
-    };
-    Ok(BufWriter::with_capacity(1 << 16, out))
+/// Buffered output. A file that it replaces stays as it was unless `finish` succeeds.
+pub enum Writer {
+    File(BufWriter<file::Output>),
+    Standard(BufWriter<io::StdoutLock<'static>>),
+}
+
+impl Writer {
+    /// A file that `model` was not read from, or standard output if there is no path or it is `-`.
+    pub fn create(path: Option<&Path>, model: &Model) -> Result<Self> {
+        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+            return Ok(Self::Standard(BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock())));
+        };
+        file::protect_sources(model, path)?;
+        let file = file::Output::create(path).map_err(|cause| failed(Some(path), &cause))?;
+        Ok(Self::File(BufWriter::with_capacity(BUFFER_BYTES, file)))
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        match self {
+            Self::File(out) => out.into_inner()?.commit(),
+            Self::Standard(mut out) => out.flush(),
+        }
+    }
+}
+
+impl Write for Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::File(out) => out.write(bytes),
+            Self::Standard(out) => out.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Self::File(out) => out.flush(),
+            Self::Standard(out) => out.flush(),
+        }
+    }
 }
 
 /// The error for a failed write to a file, or to standard output if there is no path.

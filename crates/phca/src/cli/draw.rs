@@ -41,6 +41,7 @@ pub fn run(args: Args) -> Result<()> {
         None if args.decomposition => View::Decomposition(args.horizon.unwrap_or(1)),
         None => View::Model,
     };
-    let svg = picture::draw(&args.model.compile()?, &view)?;
-    console::write_to(args.output.as_deref(), |out| out.write_all(svg.as_bytes()))
+    let plan = args.model.compile()?;
+    let svg = picture::draw(&plan, &view)?;
+    console::write_to(args.output.as_deref(), plan.model(), |out| out.write_all(svg.as_bytes()))
 }

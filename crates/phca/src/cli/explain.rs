@@ -19,5 +19,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let (plan, recording, options) = args.run.read()?;
-    args.answer.write(&analysis::explain(&plan, &recording, &options, args.why_not.as_deref())?)
+    args.answer.write(
+        plan.model(),
+        &analysis::explain(&plan, &recording, &options, args.why_not.as_deref())?,
+    )
 }

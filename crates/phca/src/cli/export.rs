@@ -72,7 +72,7 @@ pub fn run(args: Args) -> Result<()> {
     let (first, rows) = (steps - rows.len() as u64, Vec::from(rows));
     let origin = (first > 0).then(|| origin(&plan, &mut tracker, &rows));
     let origin = origin.as_ref().map(|(marking, cost)| (&marking[..], *cost));
-    console::write_to(args.output.as_deref(), |out| plan.export(&rows, first, origin, out))
+    console::write_to(args.output.as_deref(), model, |out| plan.export(&rows, first, origin, out))
 }
 
 /// Compiles under a scoring that takes the best hidden values, as toulbar2 does.

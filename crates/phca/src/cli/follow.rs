@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use super::choice::choice;
 use super::each::{self, Sink};
 use super::progress::Progress;
-use super::{checkpoint, console, input, number};
+use super::{checkpoint, console, input, number, signals};
 use crate::output::{Format, Monitor, Printer, Reporting};
-use crate::{Error, ErrorKind, Estimator, Model, Result, Row};
+use crate::run::{Event, Run};
+use crate::{Error, ErrorKind, Estimator, Model, Result};
 
 /// Makes an estimator: a new one, or one that goes on from a saved state.
 pub type Start<'a> = &'a (dyn Fn(Option<&[u8]>) -> Result<Box<dyn Estimator>> + Sync);
@@ -46,8 +47,8 @@ pub struct Args {
     checkpoint: checkpoint::Args,
 }
 
-/// What a run has to say.
-enum Event {
+/// What a run sends to the thread that prints.
+enum Message {
     Report(String),
     Note(String),
     /// This many more bytes of its logs have been read.
@@ -63,12 +64,12 @@ impl Args {
             Printer::new(self.format).colour(console::colour()).markings(states || self.states);
         let progress = Progress::new(input::total_bytes(&self.logs));
         let mut refused = 0;
-        let mut sink = |event| {
-            match event {
-                Event::Report(text) => return progress.aside(|| console::print(&text)),
-                Event::Note(note) => progress.aside(|| console::note(&note)),
-                Event::Read(bytes) => progress.advance(bytes),
-                Event::Refused(error) => {
+        let mut sink = |message| {
+            match message {
+                Message::Report(text) => return progress.aside(|| console::print(&text)),
+                Message::Note(note) => progress.aside(|| console::note(&note)),
+                Message::Read(bytes) => progress.advance(bytes),
+                Message::Refused(error) => {
                     refused += 1;
                     progress.aside(|| console::complain(&error.to_string()));
                 }
@@ -81,10 +82,10 @@ impl Args {
         if self.logs.iter().filter(|log| log.as_os_str() == "-").count() > 1 {
             return Err(ErrorKind::Usage.error("standard input can be read only once"));
         }
-        let work = |log: &PathBuf, sink: Sink<Event>| {
+        let work = |log: &PathBuf, sink: Sink<Message>| {
             let printer = printer.clone().log(log.display().to_string());
             match self.follow(model, std::slice::from_ref(log), start, printer, sink) {
-                Err(error) if !console::is_closed(&error) => sink(Event::Refused(error)),
+                Err(error) if !console::is_closed(&error) => sink(Message::Refused(error)),
                 result => result,
             }
         };
@@ -105,36 +106,46 @@ impl Args {
         model: &Model,
         logs: &[PathBuf],
         start: Start,
-        mut printer: Printer,
-        sink: Sink<Event>,
+        printer: Printer,
+        sink: Sink<Message>,
     ) -> Result<()> {
-        let mut log = self.input.open(model, logs)?;
+        let mut log = self.input.open_live(model, logs)?;
         let saved = self.checkpoint.resume(model, &mut log)?;
-        let mut monitor = Monitor::new(start(saved.as_deref())?, self.report);
-        let mut keeper = self.checkpoint.keeper(model);
-        let (mut row, mut read) = (Row::new(model), 0);
-        let stride = input::total_bytes(logs).map_or(u64::MAX / 2, |total| total / 100 + 1);
-        loop {
-            let more = log.read(&mut row);
-            log.take_notes().into_iter().try_for_each(|note| sink(Event::Note(note)))?;
-            // Few enough messages that a job which is ahead of the output is not held up.
-            if more != Ok(true) || log.bytes_read() >= read + stride {
-                sink(Event::Read(log.bytes_read() - read))?;
-                read = log.bytes_read();
+        let monitor = Monitor::new(start(saved.as_deref())?, self.report);
+        let mut keeper = self.checkpoint.keeper(model, &log)?;
+        let total = input::total_bytes(logs);
+        // Few enough messages that a job which is ahead of the output is not held up.
+        let (mut read, stride) = (0, total.map_or(u64::MAX / 2, |total| total / 100 + 1));
+        let outcome = Run { log, monitor, printer }.follow(model, |event, run| {
+            let unsent = run.log.bytes_read() - read;
+            if unsent >= stride || matches!(event, Event::Closing) {
+                sink(Message::Read(unsent))?;
+                read += unsent;
             }
-            if !more? {
-                break;
+            match event {
+                Event::Note(note) => sink(Message::Note(note)),
+                Event::Report(text) => sink(Message::Report(text)),
+                // Files can be read again. A stream stops only once what was taken from it is used.
+                Event::Stepped if total.is_some() && signals::check().is_err() => {
+                    keeper.close(run)?;
+                    signals::release();
+                    Ok(())
+                }
+                Event::Stepped => keeper.stepped(run),
+                Event::Idle => keeper.idle(run),
+                Event::Closing => {
+                    if let Some(place) = run.log.unfinished_line().filter(|_| keeper.is_open()) {
+                        let note = "this line has no ending yet, so the checkpoint leaves it out";
+                        sink(Message::Note(format!("{place}: {note}")))?;
+                    }
+                    keeper.close(run)
+                }
             }
-            keeper.before_step(&log, monitor.estimator())?;
-            printer.stamp(&log.stamp().time);
-            if let Some(report) = monitor.feed(&row).map_err(|error| log.locate(error))? {
-                sink(Event::Report(printer.render(&report)))?;
-            }
-            keeper.after_step(&log, monitor.estimator())?;
+        });
+        // A checkpoint that could not be written must not pass for a clean stop.
+        if !keeper.has_failed() {
+            signals::release();
         }
-        if let Some(report) = monitor.finish() {
-            sink(Event::Report(printer.render(&report)))?;
-        }
-        keeper.finish(&log, monitor.estimator())
+        outcome
     }
 }

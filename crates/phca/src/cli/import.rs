@@ -21,5 +21,5 @@ pub fn run(args: Args) -> Result<()> {
     let model = store::read_livingstone(&args.model)?;
     console::complain(&Diagnostic::render(&model.warnings, &model.sources));
     let text = livingstone::write(&model);
-    console::write_to(args.output.as_deref(), |out| out.write_all(text.as_bytes()))
+    console::write_to(args.output.as_deref(), &model, |out| out.write_all(text.as_bytes()))
 }

@@ -1,11 +1,11 @@
 //! `phca init`.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::PathBuf;
 
 use super::console;
 use crate::error::printable;
+use crate::store::file;
 use crate::{ErrorKind, Result};
 
 const FILES: [(&str, &str); 2] = [
@@ -32,8 +32,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     fs::create_dir_all(&folder).map_err(|cause| console::failed(Some(&folder), &cause))?;
     for (path, (_, text)) in paths.iter().zip(FILES) {
-        let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map_err(|cause| console::failed(Some(path), &cause))?;
+        file::write(path, text.as_bytes())?;
     }
     let [model, log] = paths.map(|path| shell_word(&path.display().to_string()));
     console::print(&printable(&format!(

@@ -1,9 +1,11 @@
 //! The options that say how logs are read, and the opening of files and standard input.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::choice::choice;
+use super::live::{IdleNotice, Live};
 use crate::telemetry::{Log, LogSource, ReadOptions, TimeUnit};
 use crate::{Error, ErrorKind, Model, Result};
 
@@ -34,6 +36,26 @@ pub struct Args {
 impl Args {
     /// Opens `paths` as one log, merged by time. `-` is standard input.
     pub fn open(&self, model: &Model, paths: &[PathBuf]) -> Result<Log<'static>> {
+        self.open_with(model, paths, None)
+    }
+
+    /// As `open`, but `Log::read` fails with `WouldBlock` whenever a stream goes quiet.
+    pub fn open_live(&self, model: &Model, paths: &[PathBuf]) -> Result<Log<'static>> {
+        let notice = IdleNotice::default();
+        let log = self.open_with(model, paths, Some(&notice))?;
+        // Neither a header nor a sort can stop halfway.
+        if !self.sort {
+            notice.enable();
+        }
+        Ok(log)
+    }
+
+    fn open_with(
+        &self,
+        model: &Model,
+        paths: &[PathBuf],
+        notice: Option<&IdleNotice>,
+    ) -> Result<Log<'static>> {
         if paths.iter().filter(|path| is_stdin(path)).count() > 1 {
             return Err(ErrorKind::Usage.error("standard input can be read only once"));
         }
@@ -41,7 +63,11 @@ impl Args {
             self.clone();
         let options =
             ReadOptions { keep_going, time_column, time_unit, max_gap, sort, decimal_comma };
-        Log::open(model, paths.iter().map(|path| source(path)).collect::<Result<_>>()?, &options)
+        Log::open(
+            model,
+            paths.iter().map(|path| source(path, notice)).collect::<Result<_>>()?,
+            &options,
+        )
     }
 }
 
@@ -49,13 +75,17 @@ fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn source(path: &Path) -> Result<LogSource<'static>> {
-    if is_stdin(path) {
-        return Ok(LogSource::new("<stdin>", std::io::stdin()));
-    }
-    let name = path.display().to_string();
-    let file = File::open(path).map_err(|error| Error::io(&name, &error))?;
-    Ok(LogSource::new(name, file))
+fn source(path: &Path, notice: Option<&IdleNotice>) -> Result<LogSource<'static>> {
+    let name = if is_stdin(path) { "<stdin>".into() } else { path.display().to_string() };
+    let failed = |cause| Error::io(&name, &cause);
+    let reader: Box<dyn Read + Send> = match is_stdin(path) {
+        true => Box::new(std::io::stdin()),
+        false => Box::new(File::open(path).map_err(failed)?),
+    };
+    Ok(match notice.filter(|_| is_stdin(path) || !path.is_file()) {
+        Some(notice) => LogSource::live(&name, Live::new(reader, notice.clone()).map_err(failed)?),
+        None => LogSource::new(name, reader),
+    })
 }
 
 /// The size of all the logs, unless one is a stream.

@@ -19,5 +19,5 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let (plan, recording, options) = args.run.read()?;
     let page = picture::report(&plan, &recording, &options)?;
-    console::write_to(args.output.as_deref(), |out| out.write_all(page.as_bytes()))
+    console::write_to(args.output.as_deref(), plan.model(), |out| out.write_all(page.as_bytes()))
 }

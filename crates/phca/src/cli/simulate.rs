@@ -1,6 +1,5 @@
 //! `phca simulate`.
 
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::model::ModelArgs;
@@ -73,14 +72,14 @@ pub fn run(args: Args) -> Result<()> {
     };
     let mut simulator = Simulator::new(&plan, options)?;
     let mut script = args.commands.as_ref().map(|path| Script::open(model, path)).transpose()?;
-    let mut log = Table::create(args.output.as_deref())?;
+    let mut log = Table::create(args.output.as_deref(), model)?;
     let names = model.signals.iter().map(|signal| signal.name.as_str());
     // A signal may itself be called `time`.
     let timed = model.signal("time").is_none();
     log.write(timed.then_some("time").into_iter().chain(names))?;
     let mut truth = None;
     if let Some(path) = &args.truth {
-        let (table, _) = truth.insert((Table::create(Some(path))?, Truth::new(&plan)));
+        let (table, _) = truth.insert((Table::create(Some(path), model)?, Truth::new(&plan)));
         table.write(["step", "log_weight", "new_faults"])?;
     }
     let progress = Progress::new(steps.filter(|_| args.output.is_some()));
@@ -177,13 +176,13 @@ impl Script {
 
 /// CSV, written to a file or to standard output.
 struct Table<'a> {
-    writer: csv::Writer<BufWriter<Box<dyn Write>>>,
+    writer: csv::Writer<console::Writer>,
     path: Option<&'a Path>,
 }
 
 impl<'a> Table<'a> {
-    fn create(path: Option<&'a Path>) -> Result<Self> {
-        Ok(Self { writer: csv::Writer::from_writer(console::create(path)?), path })
+    fn create(path: Option<&'a Path>, model: &Model) -> Result<Self> {
+        Ok(Self { writer: csv::Writer::from_writer(console::Writer::create(path, model)?), path })
     }
 
     fn write<'b>(&mut self, cells: impl IntoIterator<Item = &'b str>) -> Result<()> {
@@ -193,7 +192,8 @@ impl<'a> Table<'a> {
         })
     }
 
-    fn finish(mut self) -> Result<()> {
-        self.writer.flush().map_err(|cause| console::failed(self.path, &cause))
+    fn finish(self) -> Result<()> {
+        let out = self.writer.into_inner().map_err(|error| error.into_error());
+        out.and_then(console::Writer::finish).map_err(|cause| console::failed(self.path, &cause))
     }
 }

@@ -1,7 +1,6 @@
 //! A run's state in a file that is versioned, tied to its model and replaced atomically.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -82,16 +81,7 @@ impl Checkpoint {
 
     /// Replaces the file at `path`. A kill at any moment leaves the old contents or the new.
     pub fn write(&self, path: &Path, model: Fingerprint) -> Result<()> {
-        // One fixed name, so that kills cannot litter the folder.
-        let mut partial = PathBuf::from(path);
-        partial.as_mut_os_string().push(".partial");
-        let write = || {
-            let mut file = std::fs::File::create(&partial)?;
-            file.write_all(&self.to_bytes(model))?;
-            file.sync_all()?;
-            std::fs::rename(&partial, path)
-        };
-        write().map_err(|error| Error::io(path.display(), &error))
+        super::file::write(path, &self.to_bytes(model))
     }
 
     /// Reads the file at `path`.

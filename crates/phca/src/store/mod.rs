@@ -1,6 +1,8 @@
 //! Files: models in any of their forms, plans and checkpoints.
 
 pub mod checkpoint;
+#[doc(hidden)]
+pub mod file;
 mod imports;
 mod livingstone;
 mod load;

@@ -27,6 +27,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::file;
 use crate::{
     Belief, BeliefOptions, Error, ErrorKind, Model, Place, Plan, Result, Scoring, Tracker,
 };
@@ -70,18 +71,8 @@ pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Plan> {
 
 /// Writes a plan's file, unless that would replace one of the model's own files.
 pub fn write(plan: &Plan, path: impl AsRef<Path>) -> Result<()> {
-    let path = path.as_ref();
-    let name = path.display();
-    let is_target = |source: &crate::model::Source| {
-        let target = path.canonicalize().ok();
-        target.is_some() && Path::new(&source.name).canonicalize().ok() == target
-    };
-    if plan.model().sources.iter().any(is_target) && !is_plan(path) {
-        return Err(ErrorKind::Usage
-            .error("the plan would replace the model's own text")
-            .at(Place::file(name)));
-    }
-    fs::write(path, to_bytes(plan)).map_err(|cause| Error::io(&name, &cause))
+    file::protect_sources(plan.model(), path.as_ref())?;
+    file::write(path.as_ref(), &to_bytes(plan))
 }
 
 /// Opens a plan's file, and takes what is wanted of it.

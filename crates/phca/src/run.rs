@@ -1,0 +1,73 @@
+//! The one loop over a log, which the command and the Python package share.
+
+use std::io;
+
+use crate::output::{Monitor, Printer};
+use crate::telemetry::Log;
+use crate::{ErrorKind, Model, Result, Row};
+
+/// A log, the estimator that follows it, and the printer of its reports.
+pub struct Run<'a> {
+    /// Where the rows come from.
+    pub log: Log<'a>,
+    /// The estimator, and which rows it reports.
+    pub monitor: Monitor,
+    /// How the reports read.
+    pub printer: Printer,
+}
+
+/// What a run has to say.
+pub enum Event {
+    /// A note about the log.
+    Note(String),
+    /// A report, as it is printed.
+    Report(String),
+    /// A row was taken, and any report on it is out.
+    Stepped,
+    /// A live source has nothing for now. It comes again for as long as that lasts.
+    Idle,
+    /// The input has ended or failed, so this is the last state that a later run can go on from.
+    /// Rows that the end cut short may still follow.
+    Closing,
+}
+
+impl Run<'_> {
+    /// Follows the log to its end, or until `listen` fails.
+    ///
+    /// At `Stepped`, `Idle` and `Closing`, the estimator has taken just the rows that
+    /// [`Log::save`] counts, unless `Closing` has come before.
+    pub fn follow(
+        mut self,
+        model: &Model,
+        mut listen: impl FnMut(Event, &Self) -> Result<()>,
+    ) -> Result<()> {
+        let (mut row, mut is_closed) = (Row::new(model), false);
+        loop {
+            let more = self.log.read(&mut row);
+            for note in self.log.take_notes() {
+                listen(Event::Note(note), &self)?;
+            }
+            if matches!(&more, Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::WouldBlock))
+            {
+                listen(Event::Idle, &self)?;
+                continue;
+            }
+            if !is_closed && (more.is_err() || self.log.has_ended()) {
+                is_closed = true;
+                listen(Event::Closing, &self)?;
+            }
+            if !more? {
+                break;
+            }
+            self.printer.stamp(&self.log.stamp().time);
+            if let Some(report) = self.monitor.feed(&row).map_err(|error| self.log.locate(error))? {
+                listen(Event::Report(self.printer.render(&report)), &self)?;
+            }
+            listen(Event::Stepped, &self)?;
+        }
+        match self.monitor.finish() {
+            Some(report) => listen(Event::Report(self.printer.render(&report)), &self),
+            None => Ok(()),
+        }
+    }
+}
