@@ -82,13 +82,14 @@ class Cost:
     megabytes: float
 
 
-def cost(*arguments: object, runs: int = 3) -> Cost:
+def cost(*arguments: object, runs: int = 3, program: str | None = None) -> Cost:
     """The cost of the quickest of several runs of the command, or of one run if that is long."""
+    measured = [program or binary(), *map(str, arguments)]
 
     def once() -> Cost:
         # A child's peak memory starts at its parent's, so a small parent must stand between.
         with tempfile.NamedTemporaryFile("r") as peak:
-            command = ["time", "-q", "-f", "%M", "-o", peak.name, binary(), *map(str, arguments)]
+            command = ["time", "-q", "-f", "%M", "-o", peak.name, *measured]
             process = subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=limit_time)
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)

@@ -23,6 +23,11 @@ FAULTS = {
 }
 
 
+def frail(model: str, frailty: float) -> str:
+    """A model's text with its rates of failure, the numbers that have exponents, multiplied."""
+    return re.sub(r"[\d.]+e-\d+", lambda rate: f"{float(rate[0]) * frailty:g}", model)
+
+
 class Plant:
     """A model, built a part at a time."""
 
@@ -31,16 +36,22 @@ class Plant:
         self.name = f"{shape}-{size}{'-noisy' if noise else ''}-s{seed}"
         self.random = random.Random(seed)
         self.noise = f" noise {noise}" if noise else ""
-        self.lines = [Path(__file__).with_name("parts.phca").read_text()]
+        self.lines: list[str] = []
         self.faults: list[list[str]] = []
         self.parts: list[tuple[str, str, list[str]]] = []
+        self.build(shape, size)
+
+    def build(self, shape: str, size: int) -> None:
+        self.lines.append(Path(__file__).with_name("parts.phca").read_text())
         SHAPES[shape](self, size)
+
+    def text(self) -> str:
+        return "\n".join(self.lines) + "\n"
 
     def write(self, folder: Path, frailty: float = 1.0) -> "Run":
         """Writes the model, with each rate of failure multiplied by `frailty`."""
         run = Run(folder, self.name)
-        text = "\n".join(self.lines) + "\n"
-        run.model.write_text(re.sub(r"[\d.]+e-\d", lambda p: f"{float(p[0]) * frailty:g}", text))
+        run.model.write_text(frail(self.text(), frailty))
         return run
 
     def generate(self, folder: Path, steps: int, faults: int, frailty: float = 1.0) -> "Run":

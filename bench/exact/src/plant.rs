@@ -26,6 +26,7 @@ struct Scope {
 
 type Case = (State, u64);
 type Memo<T> = FxHashMap<Case, T>;
+type Assignments = Rc<[Assignment]>;
 
 impl Scope {
     fn case(&self, state: State, values: &[Value]) -> Case {
@@ -49,7 +50,7 @@ pub struct Plant<'a> {
     places: Vec<Option<usize>>,
     /// The bits in a field.
     width: usize,
-    mechanisms: Vec<(Mechanism, Scope, Memo<Rc<[Assignment]>>)>,
+    mechanisms: Vec<(Mechanism, Scope, Memo<Assignments>)>,
     guards: Vec<(Scope, Memo<usize>)>,
     /// The factor that the row gives to each value of each variable.
     evidence: Vec<Vec<f64>>,
