@@ -108,6 +108,14 @@ typedef struct phca_report {
   size_t alert_count;
 } phca_report;
 
+// A saved tracker in memory. Its fields are read-only.
+typedef struct phca_state {
+  // What `phca_tracker_save` would write.
+  const uint8_t *bytes;
+  // How many bytes there are.
+  size_t size;
+} phca_state;
+
 // The options of `phca track`. A field that is zero has its default.
 typedef struct phca_track_options {
   // The most estimates in a report.
@@ -190,6 +198,25 @@ enum phca_status phca_report_json(struct phca_report *report, const char **out);
 
 // Frees a report, and all that it points to.
 void phca_report_free(struct phca_report *report);
+
+// Saves a tracker as its last step left it. A failure or a kill leaves the old file whole.
+// It is refused if the model is stuck.
+enum phca_status phca_tracker_save(struct phca_tracker *tracker, const char *path);
+
+// Makes a tracker go on from a saved one, which had the same model and options.
+// If that is refused, the tracker is as it was.
+enum phca_status phca_tracker_resume(struct phca_tracker *tracker, const char *path);
+
+// As `phca_tracker_save`, but to memory.
+enum phca_status phca_tracker_state(struct phca_tracker *tracker, struct phca_state **out);
+
+// As `phca_tracker_resume`, but from memory.
+enum phca_status phca_tracker_resume_bytes(struct phca_tracker *tracker,
+                                           const uint8_t *bytes,
+                                           size_t size);
+
+// Frees a saved state.
+void phca_state_free(struct phca_state *state);
 
 // Starts to find the likeliest histories, as `phca track` does. `options` may be null.
 enum phca_status phca_track(const struct phca_model *model,

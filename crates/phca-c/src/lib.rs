@@ -7,4 +7,5 @@ mod boundary;
 mod model;
 mod options;
 mod report;
+mod state;
 mod tracker;

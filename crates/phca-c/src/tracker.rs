@@ -2,8 +2,10 @@
 
 use std::ffi::c_char;
 
+use phca::run::Method;
+use phca::store::checkpoint::Checkpoint;
 use phca::telemetry::{Channels, Sample, Sampler};
-use phca::{Belief, Error, Estimator, Result, Row};
+use phca::{Error, Estimator, Plan, Result, Row};
 
 use crate::boundary::{Status, free, guard, make, null, object, text};
 use crate::model::{Model, Signal};
@@ -13,6 +15,10 @@ use crate::options::{BeliefOptions, TrackOptions};
 pub struct Tracker {
     /// Absent once a panic has left it half changed.
     estimator: Option<Box<dyn Estimator>>,
+    /// The error of a step that failed, after which there is nothing worth saving.
+    stuck: Option<Error>,
+    pub(crate) plan: Plan,
+    method: Method,
     sampler: Sampler,
     /// What each signal has been set to since the last step.
     samples: Vec<Option<Sample>>,
@@ -32,15 +38,35 @@ pub struct Update {
 }
 
 impl Tracker {
-    fn new(model: &Model, estimator: impl Estimator + 'static) -> Self {
+    fn new(model: &Model, method: Method) -> Result<Self> {
         let count = model.sampler.channels().names().len();
-        Self {
-            estimator: Some(Box::new(estimator)),
+        Ok(Self {
+            estimator: Some(method.start(&model.plan, None)?),
+            stuck: None,
+            plan: model.plan.clone(),
+            method,
             sampler: model.sampler.clone(),
             samples: vec![None; count],
             taken: Vec::with_capacity(count),
             row: Row::new(model.plan.model()),
-        }
+        })
+    }
+
+    /// Its state after the last step. A sampler's state stands where a log's would.
+    pub(crate) fn save(&mut self) -> Result<Checkpoint> {
+        self.stuck.clone().map_or(Ok(()), Err)?;
+        let estimator = self.estimate(|estimator, _| Ok(estimator.save()))?;
+        Ok(Checkpoint { log: self.sampler.save(), estimator })
+    }
+
+    /// Goes on from what `save` gave. A refusal changes nothing.
+    pub(crate) fn resume(&mut self, saved: &Checkpoint) -> Result<()> {
+        let mut sampler = self.sampler.clone();
+        sampler.resume(&saved.log)?;
+        self.estimator = Some(self.method.start(&self.plan, Some(&saved.estimator))?);
+        (self.sampler, self.stuck) = (sampler, None);
+        self.samples.fill(None);
+        Ok(())
     }
 
     #[inline]
@@ -85,7 +111,7 @@ pub unsafe extern "C" fn phca_track(
         make(out, || {
             let model = object(model, "model")?;
             let options = options.as_ref().map(TrackOptions::read).transpose()?;
-            Ok(Tracker::new(model, phca::Tracker::new(&model.plan, options.unwrap_or_default())?))
+            Tracker::new(model, Method::Track(options.unwrap_or_default()))
         })
     }
 }
@@ -101,7 +127,7 @@ pub unsafe extern "C" fn phca_belief(
         make(out, || {
             let model = object(model, "model")?;
             let options = options.as_ref().map(|options| options.read()).transpose()?;
-            Ok(Tracker::new(model, Belief::new(&model.plan, options.unwrap_or_default())?))
+            Tracker::new(model, Method::Belief(options.unwrap_or_default()))
         })
     }
 }
@@ -139,8 +165,9 @@ pub unsafe extern "C" fn phca_step(tracker: *mut Tracker, update: *mut Update) -
         tracker.taken.clear();
         tracker.taken.extend(tracker.samples.iter_mut().filter_map(Option::take));
         tracker.sampler.row(&tracker.taken, &mut tracker.row);
-        let phca::Update { step, status, changed, .. } =
-            tracker.estimate(|estimator, row| estimator.step(row))?;
+        let phca::Update { step, status, changed, .. } = tracker
+            .estimate(|estimator, row| estimator.step(row))
+            .inspect_err(|error| tracker.stuck = Some(error.clone()))?;
         if !update.is_null() {
             let explained = status == phca::Status::Explained;
             unsafe { update.write(Update { step, explained, changed }) };

@@ -1,6 +1,6 @@
 // Options, reports and refusals, as a C++ program meets them.
 //
-//   interface CAMERA_PLAN
+//   interface CAMERA_PLAN SCRATCH_FILE
 
 #undef NDEBUG
 #include <cassert>
@@ -21,14 +21,19 @@ using std::string;
 
 static phca_signal order, volts, image;
 
-// Feeds the run in which the sensor is broken, and frees the tracker.
-static phca_report *broken_sensor(phca_tracker *tracker) {
-  for (int step = 0; step < 7; step++) {
+// Feeds some steps of the run in which the sensor is broken.
+static void feed(phca_tracker *tracker, int from, int to) {
+  for (int step = from; step < to; step++) {
     OK(phca_set_text(tracker, order, step == 1 ? "turn_on" : step == 3 ? "take_picture" : ""));
     OK(phca_set_number(tracker, volts, 0.1));
     OK(phca_set_text(tracker, image, step == 6 ? "valid" : "pending"));
     OK(phca_step(tracker, nullptr));
   }
+}
+
+// Feeds the rest of that run, and frees the tracker.
+static phca_report *broken_sensor(phca_tracker *tracker, int from = 0) {
+  feed(tracker, from, 7);
   phca_report *report;
   OK(phca_tracker_report(tracker, &report));
   phca_tracker_free(tracker);
@@ -109,8 +114,75 @@ static void refuses_bad_input_and_goes_on(const phca_model *model) {
   phca_tracker_free(nullptr);
 }
 
+// A report as JSON. The report is freed.
+static string json(phca_report *report) {
+  const char *text;
+  OK(phca_report_json(report, &text));
+  string copy = text;
+  phca_report_free(report);
+  return copy;
+}
+
+static void resumes(const phca_model *model, const char *plan, const char *path) {
+  for (bool is_belief : {false, true}) {
+    auto start = [&] {
+      phca_tracker *tracker;
+      OK(is_belief ? phca_belief(model, nullptr, &tracker) : phca_track(model, nullptr, &tracker));
+      return tracker;
+    };
+    const string unbroken = json(broken_sensor(start()));
+    for (int cut = 0; cut < 7; cut++) {
+      phca_tracker *first = start(), *from_file = start(), *from_memory = start();
+      phca_state *state;
+      feed(first, 0, cut);
+      OK(phca_tracker_save(first, path));
+      OK(phca_tracker_state(first, &state));
+      OK(phca_tracker_resume(from_file, path));
+      OK(phca_tracker_resume_bytes(from_memory, state->bytes, state->size));
+
+      REFUSED(phca_tracker_resume_bytes(first, state->bytes, state->size - 1), "damaged");
+      REFUSED(phca_tracker_resume_bytes(first, nullptr, 0), "not a tracker");
+      REFUSED(phca_tracker_resume(first, plan), "not a tracker");
+      REFUSED(phca_tracker_resume(first, "missing.state"), "missing.state");
+      REFUSED(phca_tracker_save(first, "missing/state"), "missing/state");
+      phca_state_free(state);
+      for (phca_tracker *tracker : {first, from_file, from_memory}) {
+        assert(json(broken_sensor(tracker, cut)) == unbroken);
+      }
+    }
+  }
+}
+
+// `path` holds the camera's state at first, and then this model's.
+static void resumes_a_held_reading(const char *path) {
+  const string source = string(path) + ".phca";
+  std::ofstream(source) << "observe hot: bool hold; command fan: bool = false; holds fan == hot;";
+  phca_model *model;
+  phca_signal hot, fan;
+  phca_tracker *first, *second;
+  OK(phca_model_load(source.c_str(), &model));
+  OK(phca_model_signal(model, "hot", &hot));
+  OK(phca_model_signal(model, "fan", &fan));
+  OK(phca_track(model, nullptr, &first));
+  OK(phca_track(model, nullptr, &second));
+  REFUSED(phca_tracker_resume(second, path), "model");
+  OK(phca_set_number(first, hot, 1));
+  OK(phca_set_number(first, fan, 1));
+  OK(phca_step(first, nullptr));
+  REFUSED(phca_tracker_save(first, source.c_str()), "the model's own text");
+  OK(phca_tracker_save(first, path));
+  OK(phca_tracker_resume(second, path));
+  // The fan is off, so the step is unexplained only if `hot` is still held.
+  phca_update update;
+  OK(phca_step(second, &update));
+  assert(update.step == 1 && !update.explained);
+  phca_tracker_free(first);
+  phca_tracker_free(second);
+  phca_model_free(model);
+}
+
 int main(int argc, char **argv) {
-  assert(argc == 2);
+  assert(argc == 3);
   std::ifstream file(argv[1], std::ios::binary);
   std::vector<uint8_t> plan(std::istreambuf_iterator<char>(file), {});
   phca_model *model;
@@ -123,6 +195,8 @@ int main(int argc, char **argv) {
   std::thread beside(tracks, model);
   believes(model);
   refuses_bad_input_and_goes_on(model);
+  resumes(model, argv[1], argv[2]);
+  resumes_a_held_reading(argv[2]);
   beside.join();
   phca_model_free(model);
 }

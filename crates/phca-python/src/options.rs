@@ -1,8 +1,9 @@
 //! Keyword arguments to the library's options.
 
 use phca::choice::Choice;
+use phca::run::Method;
 use phca::telemetry::ReadOptions;
-use phca::{Belief, BeliefOptions, Estimator, Plan, TrackOptions, Tracker};
+use phca::{BeliefOptions, TrackOptions};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -13,12 +14,6 @@ const WHOLE: &str = "a whole number that is not negative";
 
 /// Keywords that have not been taken yet.
 pub struct Keywords<'py>(Bound<'py, PyDict>);
-
-/// Which estimator to run, and how.
-pub enum Method {
-    Track(TrackOptions),
-    Belief(BeliefOptions),
-}
 
 impl<'py> Keywords<'py> {
     pub fn new(keywords: &Bound<'py, PyDict>) -> PyResult<Self> {
@@ -93,16 +88,4 @@ pub fn choice<T: Choice>(name: &str, word: Option<String>) -> PyResult<Option<T>
 
 fn invalid(name: &str, wanted: &str, value: std::fmt::Arguments) -> PyErr {
     raise(phca::ErrorKind::Usage.error(format!("`{name}` must be {wanted}, not {value}")))
-}
-
-impl Method {
-    /// A new estimator, or one that goes on from a saved state.
-    pub fn start(self, plan: &Plan, saved: Option<&[u8]>) -> phca::Result<Box<dyn Estimator>> {
-        Ok(match (self, saved) {
-            (Self::Track(options), None) => Box::new(Tracker::new(plan, options)?),
-            (Self::Track(options), Some(saved)) => Box::new(Tracker::resume(plan, options, saved)?),
-            (Self::Belief(options), None) => Box::new(Belief::new(plan, options)?),
-            (Self::Belief(options), Some(saved)) => Box::new(Belief::resume(plan, options, saved)?),
-        })
-    }
 }

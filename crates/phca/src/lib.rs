@@ -31,21 +31,29 @@
 //! | Explain a diagnosis, or study a design | [`analysis`], [`picture`] |
 //! | Look at a model's parts and signals | [`model`] |
 //!
+//! The features `cli`, `language` and `pictures` are on by default. Without `language`, only plans
+//! load.
+//!
 //! Later releases may add fields to the structs of options, so end each with `..Default::default()`.
 
 #![warn(missing_docs)]
 
+// Some of its workings serve only the pictures.
+#[cfg_attr(not(feature = "pictures"), allow(dead_code, unused_imports))]
 pub mod analysis;
 #[doc(hidden)]
 pub mod choice;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
 pub mod internal;
 pub mod output;
+#[cfg(feature = "pictures")]
 pub mod picture;
 #[doc(hidden)]
 pub mod run;
+#[cfg(feature = "cli")]
 mod scenario;
 pub mod store;
 
@@ -55,6 +63,7 @@ pub use phca_engine::{
     FaultSets, Plan, Report, Status, TrackOptions, Tracker, Update, WindowSize, simulation,
 };
 use phca_engine::{compiler, estimator};
+#[cfg(feature = "language")]
 #[doc(inline)]
 pub use phca_language::{language, livingstone};
 use phca_model::error;

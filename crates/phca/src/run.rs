@@ -1,10 +1,36 @@
-//! The one loop over a log, which the command and the Python package share.
+//! What the shells share: how an estimator is started, and the one loop over a log.
 
 use std::io;
 
 use crate::output::{Monitor, Printer};
 use crate::telemetry::Log;
-use crate::{ErrorKind, Model, Result, Row};
+use crate::{
+    Belief, BeliefOptions, ErrorKind, Estimator, Model, Plan, Result, Row, TrackOptions, Tracker,
+};
+
+/// Which estimator to run, with its options.
+pub enum Method {
+    /// A [`Tracker`].
+    Track(TrackOptions),
+    /// A [`Belief`].
+    Belief(BeliefOptions),
+}
+
+impl Method {
+    /// A new estimator, or one that goes on from a saved state.
+    pub fn start(&self, plan: &Plan, saved: Option<&[u8]>) -> Result<Box<dyn Estimator>> {
+        Ok(match (self, saved) {
+            (Self::Track(options), None) => Box::new(Tracker::new(plan, options.clone())?),
+            (Self::Track(options), Some(saved)) => {
+                Box::new(Tracker::resume(plan, options.clone(), saved)?)
+            }
+            (Self::Belief(options), None) => Box::new(Belief::new(plan, options.clone())?),
+            (Self::Belief(options), Some(saved)) => {
+                Box::new(Belief::resume(plan, options.clone(), saved)?)
+            }
+        })
+    }
+}
 
 /// A log, the estimator that follows it, and the printer of its reports.
 pub struct Run<'a> {

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::syntax::{self, Import, Item};
-use super::{limits, lower::suggest, refusal};
+use super::{limits, refusal, spelling::suggest};
 use crate::model::{Source, Span};
 use crate::{Diagnostic, ErrorKind, Place, Result};
 

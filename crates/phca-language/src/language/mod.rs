@@ -3,7 +3,7 @@
 mod import;
 mod limits;
 mod lower;
-mod signal;
+mod spelling;
 mod syntax;
 #[cfg(test)]
 mod tests;

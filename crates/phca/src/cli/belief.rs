@@ -2,7 +2,8 @@
 
 use super::model::ModelArgs;
 use super::{follow, number, work};
-use crate::{Belief, BeliefOptions, Result};
+use crate::run::Method;
+use crate::{BeliefOptions, Result};
 
 /// Find how likely each fault and each state is now
 #[derive(clap::Args)]
@@ -38,10 +39,5 @@ pub fn run(args: Args) -> Result<()> {
     let Args { model, best, alert, keep, work: work::Args { max_work }, follow } = args;
     let options = BeliefOptions { best, keep, max_work, alerts: alert };
     let plan = model.compile()?;
-    follow.run(plan.model(), false, &|saved| {
-        Ok(Box::new(match saved {
-            Some(saved) => Belief::resume(&plan, options.clone(), saved)?,
-            None => Belief::new(&plan, options.clone())?,
-        }))
-    })
+    follow.run(&plan, &Method::Belief(options), false)
 }

@@ -7,11 +7,8 @@ use super::each::{self, Sink};
 use super::progress::Progress;
 use super::{checkpoint, console, input, number, signals};
 use crate::output::{Format, Monitor, Printer, Reporting};
-use crate::run::{Event, Run};
-use crate::{Error, ErrorKind, Estimator, Model, Result};
-
-/// Makes an estimator: a new one, or one that goes on from a saved state.
-pub type Start<'a> = &'a (dyn Fn(Option<&[u8]>) -> Result<Box<dyn Estimator>> + Sync);
+use crate::run::{Event, Method, Run};
+use crate::{Error, ErrorKind, Plan, Result};
 
 #[derive(clap::Args)]
 #[group(id = "follow")]
@@ -59,7 +56,7 @@ enum Message {
 
 impl Args {
     /// Follows the logs. With `states`, text shows the leader's state whatever the options say.
-    pub fn run(&self, model: &Model, states: bool, start: Start) -> Result<()> {
+    pub fn run(&self, plan: &Plan, method: &Method, states: bool) -> Result<()> {
         let printer =
             Printer::new(self.format).colour(console::colour()).markings(states || self.states);
         let progress = Progress::new(input::total_bytes(&self.logs));
@@ -77,14 +74,14 @@ impl Args {
             Ok(())
         };
         if !self.each {
-            return self.follow(model, &self.logs, start, printer, &mut sink);
+            return self.follow(plan, &self.logs, method, printer, &mut sink);
         }
         if self.logs.iter().filter(|log| log.as_os_str() == "-").count() > 1 {
             return Err(ErrorKind::Usage.error("standard input can be read only once"));
         }
         let work = |log: &PathBuf, sink: Sink<Message>| {
             let printer = printer.clone().log(log.display().to_string());
-            match self.follow(model, std::slice::from_ref(log), start, printer, sink) {
+            match self.follow(plan, std::slice::from_ref(log), method, printer, sink) {
                 Err(error) if !console::is_closed(&error) => sink(Message::Refused(error)),
                 result => result,
             }
@@ -103,15 +100,16 @@ impl Args {
     /// One run, over these logs merged.
     fn follow(
         &self,
-        model: &Model,
+        plan: &Plan,
         logs: &[PathBuf],
-        start: Start,
+        method: &Method,
         printer: Printer,
         sink: Sink<Message>,
     ) -> Result<()> {
+        let model = plan.model();
         let mut log = self.input.open_live(model, logs)?;
         let saved = self.checkpoint.resume(model, &mut log)?;
-        let monitor = Monitor::new(start(saved.as_deref())?, self.report);
+        let monitor = Monitor::new(method.start(plan, saved.as_deref())?, self.report);
         let mut keeper = self.checkpoint.keeper(model, &log)?;
         let total = input::total_bytes(logs);
         // Few enough messages that a job which is ahead of the output is not held up.

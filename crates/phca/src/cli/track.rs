@@ -3,7 +3,8 @@
 use super::choice::choice;
 use super::model::ModelArgs;
 use super::{follow, number, work};
-use crate::{Distinct, Result, TrackOptions, Tracker};
+use crate::run::Method;
+use crate::{Distinct, Result, TrackOptions};
 
 /// Find the likeliest histories: what went wrong, and when
 #[derive(clap::Args)]
@@ -51,10 +52,5 @@ pub fn run(args: Args) -> Result<()> {
     } = args;
     let options = TrackOptions { best, within, horizon, distinct, keep, max_work };
     let plan = model.compile()?;
-    follow.run(plan.model(), distinct != Distinct::Faults, &|saved| {
-        Ok(Box::new(match saved {
-            Some(saved) => Tracker::resume(&plan, options.clone(), saved)?,
-            None => Tracker::new(&plan, options.clone())?,
-        }))
-    })
+    follow.run(&plan, &Method::Track(options), distinct != Distinct::Faults)
 }

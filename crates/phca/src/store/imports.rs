@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::load::read_text;
+use super::text::read_text;
 use crate::language::TEXT_BYTES;
 use crate::model::Source;
 

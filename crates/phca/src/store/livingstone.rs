@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::load::read_text;
+use super::text::read_text;
 use crate::model::Source;
 use crate::{Error, Model, Result, livingstone};
 

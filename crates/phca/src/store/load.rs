@@ -1,17 +1,11 @@
 //! Reading a model from a file, whichever form it has.
 
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use super::plan;
-use crate::{Error, ErrorKind, Model, Place, Plan, Result, Scoring, language};
-
-/// What the names of logs end in.
-const LOGS: [&str; 4] = ["csv", "tsv", "jsonl", "ndjson"];
+#[cfg(feature = "language")]
+use super::text::read_source;
+use crate::{Model, Plan, Result, Scoring};
 
 /// Reads and compiles a `.phca` file or a Livingstone 2 model, or reads a plan that is compiled
 /// already. A `scoring` replaces the model's own.
@@ -34,28 +28,9 @@ pub fn read_model(path: impl AsRef<Path>) -> Result<Model> {
     }
 }
 
+#[cfg(not(feature = "language"))]
 fn read_source(path: &Path) -> Result<Model> {
-    if super::livingstone::is_livingstone(path) {
-        return super::read_livingstone(path);
-    }
-    let name = path.display().to_string();
-    let is_log = |extension: &OsStr| LOGS.iter().any(|log| extension.eq_ignore_ascii_case(log));
-    let text = read_text(path).map_err(|cause| Error::io(&name, &cause))?;
-    language::parse_with(&name, &text, super::imports::resolver(path)).map_err(|error| {
-        let swapped = ErrorKind::Usage
-            .error("this looks like a log, not a model")
-            .at(Place::file(&name))
-            .with_hint("the model comes first");
-        if path.extension().is_some_and(is_log) { swapped } else { error }
-    })
-}
-
-/// A file's text, from UTF-8 or, after a byte-order mark, UTF-16.
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    let decoded = DecodeReaderBytesBuilder::new().build(File::open(path)?);
-    // One byte past the limit is enough for the reader to refuse the text.
-    decoded.take(language::TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into()))
+    path.metadata().map_err(|cause| crate::Error::io(path.display(), &cause))?;
+    let error = crate::ErrorKind::Model.error("this build of phca loads only plans");
+    Err(error.at(crate::Place::file(path.display())).with_hint("`phca compile` makes one"))
 }

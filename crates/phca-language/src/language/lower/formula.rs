@@ -2,7 +2,7 @@
 
 use super::names::Entity;
 use super::{Lowering, ScopeId};
-use crate::language::signal::formula::{FUNCTIONS, Formula, MAX_TERMS, too_long};
+use crate::language::syntax::formula::{FUNCTIONS, Formula, MAX_TERMS, too_long};
 use crate::language::syntax::{Name, Term, TermKind};
 use crate::model::{Operator, Quantity, Span, Statistic, VariableId};
 

@@ -20,6 +20,7 @@ mod parts;
 mod paths;
 mod program;
 mod report;
+mod signal;
 mod timers;
 mod types;
 mod warnings;
@@ -30,10 +31,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use names::ScopeId;
 use names::{Entity, FILE, Scope};
-pub use report::{nearest, suggest};
 
-use super::signal::SignalClauses;
-use super::syntax::{Component, Item, Name, Term};
+use super::syntax::{Component, Item, Name, SignalClauses, Term};
 use crate::model::{Expr, LocationId, PartId, Scoring, Source, Span, TypeId, Value, VariableId};
 use crate::{Diagnostic, Model};
 

@@ -6,6 +6,7 @@ use super::names::FILE;
 use super::{Lowering, ScopeId};
 use crate::Diagnostic;
 use crate::language::limits;
+use crate::language::spelling::suggest;
 use crate::language::syntax::{Item, Name, Range, Term, TermKind, Values};
 use crate::model::{Type, TypeId, Value};
 
@@ -116,7 +117,7 @@ impl<'a> Lowering<'a> {
             ),
             None => format!("unknown value `{text}` of type `{}`", wanted.name),
         };
-        let hint = super::suggest(text, wanted.values.iter().map(String::as_str));
+        let hint = suggest(text, wanted.values.iter().map(String::as_str));
         self.report(Diagnostic { hint, ..Diagnostic::error(term.span, message) });
         None
     }

@@ -2,7 +2,7 @@
 
 use super::{Draw, Holds, Item, Location, Outcome, Parsed, Parser, Rule, Term, Token};
 use crate::Diagnostic;
-use crate::language::lower::nearest;
+use crate::language::spelling::nearest;
 
 const OF_A_FILE: &[&str] =
     &["type", "component", "command", "observe", "scoring", "import", "period"];

@@ -3,13 +3,16 @@
 mod body;
 mod declaration;
 mod expression;
+pub mod formula;
 mod parser;
 mod program;
+mod signal;
 mod token;
 mod tree;
 
 pub use parser::{Parsed, Parser};
 pub use program::{Action, Program, Statement};
+pub use signal::{Bands, SignalClauses};
 pub use token::{Token, is_plain_name};
 pub use tree::*;
 

@@ -1,7 +1,6 @@
 //! The syntax tree, which borrows its names from the text.
 
-use super::{Program, Statement, Token};
-use crate::language::signal::SignalClauses;
+use super::{Program, SignalClauses, Statement, Token};
 use crate::model::Span;
 
 #[derive(Debug, Clone, Copy)]

@@ -1,80 +1,8 @@
-//! The syntax and lowering of what follows `observe name: Type` and `command name: Type`.
+//! Lowers a signal's clauses: its default, noise, bands and hold.
 
-pub mod formula;
-
-use formula::Formula;
-
-use super::lower::{Lowering, ScopeId};
-use super::syntax::{Parsed, Parser, Term, Token};
-use crate::model::{Hold, Quantity, Sampling, Signal, SignalKind, Span, TypeId, VariableId};
-
-/// What a signal's declaration says after its type.
-#[derive(Debug, Default)]
-pub struct SignalClauses<'a> {
-    /// A command's value when none is sent. A reading has none.
-    default: Option<Term<'a>>,
-    source: Option<(Formula<'a>, Span)>,
-    bands: Option<Bands<'a>>,
-    noise: Option<Term<'a>>,
-    /// For how long, and the value after that.
-    hold: Option<(Option<Term<'a>>, Option<Term<'a>>)>,
-}
-
-#[derive(Debug)]
-struct Bands<'a> {
-    thresholds: Vec<Term<'a>>,
-    values: Option<Vec<Term<'a>>>,
-    hysteresis: Option<Term<'a>>,
-    span: Span,
-}
-
-impl SignalClauses<'_> {
-    pub fn is_command(&self) -> bool {
-        self.default.is_some()
-    }
-}
-
-impl<'a> Parser<'a, '_> {
-    /// Reads up to the closing `;`, which it leaves.
-    pub fn signal_clauses(&mut self, command: bool) -> Parsed<SignalClauses<'a>> {
-        let mut clauses = SignalClauses::default();
-        if command {
-            self.expect(Token::Assign, "`=` and the value when no command is sent")?;
-            clauses.default = Some(self.quantity()?);
-        }
-        loop {
-            let start = self.span();
-            if clauses.bands.is_none() && self.eat(Token::Bands) {
-                clauses.bands = Some(self.bands(start)?);
-            } else if clauses.noise.is_none() && !command && self.eat(Token::Noise) {
-                clauses.noise = Some(self.quantity()?);
-            } else if clauses.source.is_none() && self.eat_word("from") {
-                clauses.source = Some((self.formula(&mut 0)?, self.since(start)));
-            } else if clauses.hold.is_none() && self.eat_word("hold") {
-                let is_length =
-                    matches!(self.peek(), Token::Number | Token::Name | Token::OpenRound);
-                let length =
-                    (is_length && self.word() != "from").then(|| self.quantity()).transpose()?;
-                let stale = (length.is_some() && self.eat_word("else")).then(|| self.quantity());
-                clauses.hold = Some((length, stale.transpose()?));
-            } else {
-                return Ok(clauses);
-            }
-        }
-    }
-
-    fn bands(&mut self, start: Span) -> Parsed<Bands<'a>> {
-        let list = |parser: &mut Self| {
-            parser.expect(Token::OpenSquare, "`[`")?;
-            parser.list(Token::CloseSquare, "`,` or `]`", Self::quantity)
-        };
-        let thresholds = list(self)?;
-        let values = self.eat_word("as").then(|| list(self)).transpose()?;
-        let span = self.since(start);
-        let hysteresis = self.eat_word("hysteresis").then(|| self.quantity()).transpose()?;
-        Ok(Bands { thresholds, values, hysteresis, span })
-    }
-}
+use super::{Lowering, ScopeId};
+use crate::language::syntax::{Bands, SignalClauses};
+use crate::model::{Hold, Quantity, Sampling, Signal, SignalKind, TypeId, VariableId};
 
 impl<'a> Lowering<'a> {
     /// Lowers a signal, once every name in the model is declared.

@@ -1,7 +1,7 @@
 //! Parses the arithmetic after `from`.
 
+use super::{Name, Parsed, Parser, Term, TermKind, Token};
 use crate::Diagnostic;
-use crate::language::syntax::{Name, Parsed, Parser, Term, TermKind, Token};
 use crate::model::Operator;
 
 /// The most operands in a formula, those of the signals that it names included. It also bounds

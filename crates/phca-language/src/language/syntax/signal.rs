@@ -1,0 +1,73 @@
+//! Parses what follows `observe name: Type` and `command name: Type`.
+
+use super::formula::Formula;
+use super::{Parsed, Parser, Term, Token};
+use crate::model::Span;
+
+/// What a signal's declaration says after its type.
+#[derive(Debug, Default)]
+pub struct SignalClauses<'a> {
+    /// A command's value when none is sent. A reading has none.
+    pub default: Option<Term<'a>>,
+    pub source: Option<(Formula<'a>, Span)>,
+    pub bands: Option<Bands<'a>>,
+    pub noise: Option<Term<'a>>,
+    /// For how long, and the value after that.
+    pub hold: Option<(Option<Term<'a>>, Option<Term<'a>>)>,
+}
+
+#[derive(Debug)]
+pub struct Bands<'a> {
+    pub thresholds: Vec<Term<'a>>,
+    pub values: Option<Vec<Term<'a>>>,
+    pub hysteresis: Option<Term<'a>>,
+    pub span: Span,
+}
+
+impl SignalClauses<'_> {
+    pub fn is_command(&self) -> bool {
+        self.default.is_some()
+    }
+}
+
+impl<'a> Parser<'a, '_> {
+    /// Reads up to the closing `;`, which it leaves.
+    pub fn signal_clauses(&mut self, command: bool) -> Parsed<SignalClauses<'a>> {
+        let mut clauses = SignalClauses::default();
+        if command {
+            self.expect(Token::Assign, "`=` and the value when no command is sent")?;
+            clauses.default = Some(self.quantity()?);
+        }
+        loop {
+            let start = self.span();
+            if clauses.bands.is_none() && self.eat(Token::Bands) {
+                clauses.bands = Some(self.bands(start)?);
+            } else if clauses.noise.is_none() && !command && self.eat(Token::Noise) {
+                clauses.noise = Some(self.quantity()?);
+            } else if clauses.source.is_none() && self.eat_word("from") {
+                clauses.source = Some((self.formula(&mut 0)?, self.since(start)));
+            } else if clauses.hold.is_none() && self.eat_word("hold") {
+                let is_length =
+                    matches!(self.peek(), Token::Number | Token::Name | Token::OpenRound);
+                let length =
+                    (is_length && self.word() != "from").then(|| self.quantity()).transpose()?;
+                let stale = (length.is_some() && self.eat_word("else")).then(|| self.quantity());
+                clauses.hold = Some((length, stale.transpose()?));
+            } else {
+                return Ok(clauses);
+            }
+        }
+    }
+
+    fn bands(&mut self, start: Span) -> Parsed<Bands<'a>> {
+        let list = |parser: &mut Self| {
+            parser.expect(Token::OpenSquare, "`[`")?;
+            parser.list(Token::CloseSquare, "`,` or `]`", Self::quantity)
+        };
+        let thresholds = list(self)?;
+        let values = self.eat_word("as").then(|| list(self)).transpose()?;
+        let span = self.since(start);
+        let hysteresis = self.eat_word("hysteresis").then(|| self.quantity()).transpose()?;
+        Ok(Bands { thresholds, values, hysteresis, span })
+    }
+}
