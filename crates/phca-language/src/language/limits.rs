@@ -1,6 +1,7 @@
 //! The limits past which a model is refused. docs/language.md states them.
 
 /// Bytes in all of a model's files.
+#[doc(hidden)]
 pub const TEXT_BYTES: usize = 32 << 20;
 /// Files in a model.
 pub const FILES: usize = 1000;

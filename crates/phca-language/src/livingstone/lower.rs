@@ -10,6 +10,7 @@ use crate::{Diagnostic, Model, Scoring};
 
 /// The command that stands for a bare `progress`, under which no nominal transition fires. A model
 /// has it only if one could fire with no command sent. Its value 1 is the bare one.
+#[doc(hidden)]
 pub const PROGRESS: &str = "progress";
 
 /// Lowers a network. The caller adds the sources.

@@ -10,6 +10,7 @@ use crate::language::is_plain_name;
 use crate::model::{Draw, Expr, Location, LocationId, Part, SignalKind, VariableId};
 
 /// The text of a model that [`import`](super::import) gave. Results name the same things.
+#[doc(hidden)]
 pub fn write(model: &Model) -> String {
     let mut text = String::new();
     file(model, &mut text).expect("a string takes any text");

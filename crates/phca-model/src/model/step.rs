@@ -7,18 +7,22 @@ use smallvec::SmallVec;
 use super::{Draw, Expr, LocationId, Model, Scoring};
 
 /// Marked primitives, sorted.
+#[doc(hidden)]
 pub type Marking = SmallVec<[LocationId; 4]>;
 
 /// Markings with their weights. Until they are settled they may hold composites yet to be entered.
+#[doc(hidden)]
 pub type Markings = Vec<(Marking, f64)>;
 
 /// Less probability than this, left over in a draw, counts as none.
+#[doc(hidden)]
 pub const NEGLIGIBLE: f64 = 1e-12;
 
 /// A joint move that promises to cost this much more than the best is not followed.
 const UNPROMISING: f64 = 18.0;
 
 /// Which results of the draws a [`Stepper`] follows.
+#[doc(hidden)]
 pub enum Follow<'a> {
     /// All of them, but past this many only the likeliest.
     Likeliest(usize),
@@ -33,6 +37,7 @@ pub enum Follow<'a> {
 }
 
 /// Works out where a part, or a set of its threads, can go.
+#[doc(hidden)]
 pub struct Stepper<'a> {
     model: &'a Model,
     follow: Follow<'a>,

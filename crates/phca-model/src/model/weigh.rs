@@ -8,10 +8,12 @@ use smallvec::SmallVec;
 use super::{Expr, LocationId, Model, PartId, Scoring, SignalKind, Span, Value, VariableId};
 
 /// The most partial assignments that one mechanism may try under one set of inputs.
+#[doc(hidden)]
 pub const MAX_ASSIGNMENTS: usize = 1 << 22;
 
 /// A soft `holds`, or one conjunct of a hard one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Constraint {
     /// What should be true.
     pub condition: Expr,
@@ -30,6 +32,7 @@ pub struct Constraint {
 /// Variables that are weighed together, with the constraints that produce them. One with no
 /// outputs only checks its inputs.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Mechanism {
     /// The variables that it produces, sorted.
     pub outputs: Vec<VariableId>,
@@ -42,6 +45,7 @@ pub struct Mechanism {
 }
 
 /// Values of a mechanism's outputs, with their weight.
+#[doc(hidden)]
 pub type Assignment = (SmallVec<[Value; 4]>, f64);
 
 impl Model {
