@@ -59,6 +59,11 @@ impl Work {
         result
     }
 
+    /// How much is left.
+    pub fn left(self) -> u64 {
+        self.0
+    }
+
     /// Whether none is left.
     pub fn is_spent(self) -> bool {
         self.0 == 0

@@ -13,3 +13,8 @@ pub fn compile_within(model: Model, transitions: f64) -> Result<Plan> {
 pub fn by_search(plan: &Plan, options: TrackOptions) -> Result<Tracker> {
     Tracker::by_search(plan, options)
 }
+
+/// A saved state as a later release sees it, without the cache that only this one reads.
+pub fn without_cache(saved: &[u8]) -> Result<Vec<u8>> {
+    phca_engine::estimator::saved::without_cache(saved)
+}

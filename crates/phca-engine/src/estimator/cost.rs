@@ -79,3 +79,13 @@ impl Total {
         self.0 as f64 / Self::UNIT
     }
 }
+
+/// The share of probability that is lost, given the cost of having kept only the rest.
+pub(super) fn share_lost(cost: f64) -> f64 {
+    0.0 - libm::expm1(-cost)
+}
+
+/// The reverse of [`share_lost`].
+pub(super) fn cost_of_losing(share: f64) -> f64 {
+    -libm::log1p(-share)
+}

@@ -1,22 +1,31 @@
 //! The online phase: a row goes in and estimates come out, with no I/O and no clock.
+//!
+//! Each way of estimating is a `Method`, which deals in ids and weights. `choose` picks one, and a
+//! `Run` drives it and does all that the methods share.
 
+mod alerts;
 mod ambiguity;
 mod belief;
+mod budget;
+mod choose;
 mod combinations;
 mod conflict;
 mod cost;
-mod describe;
 mod enumeration;
 mod filter;
-mod follower;
+mod method;
 mod options;
 mod past;
 mod population;
 mod ranked;
 mod report;
-mod saved;
+mod reporter;
+mod run;
+pub mod saved;
 mod search;
 mod slice;
+mod snapshot;
+mod ties;
 mod track;
 mod weigher;
 
@@ -37,6 +46,17 @@ pub trait Estimator: Send {
     /// The estimates after the last row taken. Before any row, there are none.
     fn report(&mut self) -> Report;
 
-    /// All that is needed to go on later with the same results, for `resume`.
+    /// All that is needed to go on later, for `resume`. The same release then gives the same results.
     fn save(&self) -> Vec<u8>;
+
+    /// What the user should be told since the last call, such as that `resume` found the model's
+    /// numbers changed.
+    fn take_notes(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Counts of the work done since it was made or resumed. Their names may change in any release.
+    fn counters(&self) -> Vec<(&'static str, u64)> {
+        Vec::new()
+    }
 }

@@ -74,3 +74,10 @@ pub struct BeliefOptions {
     /// Faults, modes or hazards by name, each with the probability whose crossing is reported.
     pub alerts: Vec<(String, f64)>,
 }
+
+impl BeliefOptions {
+    /// The most estimates in a report.
+    pub(super) fn limit(&self) -> usize {
+        self.best.unwrap_or(DEFAULT_BEST)
+    }
+}

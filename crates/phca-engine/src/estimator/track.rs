@@ -1,15 +1,12 @@
-//! The likeliest trajectories, found in whichever way the model's shape calls for.
+//! The likeliest trajectories.
 
-use super::follower::Follower;
-use super::ranked::RankTracker;
+use super::method::Method;
+use super::run::Run;
+use super::saved::Shape;
 use super::search::Search;
-use super::{Estimator, Report, TrackOptions, Update, saved};
+use super::{Estimator, Report, TrackOptions, Update, choose};
 use crate::model::LocationId;
-use crate::{Error, Plan, Result, Row};
-
-/// Past this many joint transitions, an exact step takes milliseconds. Only a caller who sets the
-/// horizon, and so may be covering the whole log, is made to pay that.
-const EXACT_TRANSITIONS: f64 = 5e5;
+use crate::{Plan, Result, Row};
 
 /// Finds the likeliest trajectories: what happened, and when.
 ///
@@ -35,47 +32,31 @@ const EXACT_TRANSITIONS: f64 = 5e5;
 /// assert_eq!((fault.location.as_str(), fault.since), ("lamp.Blown", Some(2)));
 /// # Ok::<(), phca::Error>(())
 /// ```
-#[derive(Clone)]
-pub struct Tracker {
-    plan: Plan,
-    options: TrackOptions,
-    method: Method,
-    failure: Option<Error>,
-}
-
-#[derive(Clone)]
-enum Method {
-    Filter(Box<Follower>),
-    Ranked(Box<RankTracker>),
-    Search(Box<Search>),
-}
+#[derive(Debug, Clone)]
+pub struct Tracker(pub(super) Run);
 
 impl Tracker {
     /// Starts before the first row.
     pub fn new(plan: &Plan, options: TrackOptions) -> Result<Self> {
         options.check()?;
-        let method = match RankTracker::new(plan, &options) {
-            Some(ranked) => Method::Ranked(ranked.into()),
-            None if !plan.network().is_exhaustive() && Search::suits(plan) => {
-                Method::Search(Search::new(plan, options.clone()).into())
-            }
-            None => {
-                let plan = if options.horizon.is_some() {
-                    plan.clone()
-                } else {
-                    plan.thinned(EXACT_TRANSITIONS)?
-                };
-                Method::Filter(Follower::new(&plan, options.clone()).into())
-            }
-        };
-        Ok(Self { plan: plan.clone(), options, method, failure: None })
+        Self::with(plan, choose::for_track(plan, &options)?, &options)
+    }
+
+    pub(super) fn with(
+        plan: &Plan,
+        method: Box<dyn Method>,
+        options: &TrackOptions,
+    ) -> Result<Self> {
+        let &TrackOptions { horizon, distinct, keep, max_work, .. } = options;
+        let shape = Shape { horizon, distinct, keep, ..Shape::default() };
+        Run::new(plan, method, shape, max_work).map(Self)
     }
 
     /// Has a plan work out all that tracking with the default options will ask of it.
     #[doc(hidden)]
     pub fn prepare(plan: &Plan) {
-        if let Ok(Self { method: Method::Search(_), .. }) = Self::new(plan, TrackOptions::default())
-        {
+        let method = choose::for_track(plan, &TrackOptions::default());
+        if method.is_ok_and(|method| method.name() == Search::NAME) {
             plan.encoding().dominance(plan);
         }
     }
@@ -83,91 +64,50 @@ impl Tracker {
     /// One that uses the solver whatever the model's shape.
     #[doc(hidden)]
     pub fn by_search(plan: &Plan, options: TrackOptions) -> Result<Self> {
-        let method = Method::Search(Search::new(plan, options.clone()).into());
-        Ok(Self { method, ..Self::new(plan, options)? })
+        options.check()?;
+        Self::with(plan, Box::new(Search::new(plan, options.clone())), &options)
     }
 
-    /// Goes on from what [`Estimator::save`] gave for the same plan, `horizon`, `distinct` and `keep`.
+    /// Goes on from what [`Estimator::save`] gave, in this release or an earlier one. The options
+    /// and the model's numbers may have changed, but not its structure.
     pub fn resume(plan: &Plan, options: TrackOptions, saved: &[u8]) -> Result<Self> {
-        let mut tracker = Self::new(plan, options)?;
-        let settings = tracker.settings();
-        match &mut tracker.method {
-            Method::Filter(follower) => follower.load(saved::decode(plan, &settings, saved)?),
-            Method::Search(search) => search.load(saved::decode(plan, &settings, saved)?),
-            Method::Ranked(ranked) => {
-                ranked.restore(&saved::decode::<Vec<u8>>(plan, &settings, saved)?)?
-            }
-        }
-        Ok(tracker)
+        Self::new(plan, options)?.resumed(saved)
+    }
+
+    pub(super) fn resumed(self, saved: &[u8]) -> Result<Self> {
+        self.0.resume(saved).map(Self)
     }
 
     /// The report that this row would give, without taking it.
     pub fn preview(&mut self, row: &Row) -> Result<Report> {
-        self.accept(row)?;
-        match &mut self.method {
-            Method::Filter(follower) => {
-                let mut copy = follower.clone();
-                copy.step(row).map(|_| copy.report())
-            }
-            Method::Ranked(ranked) => ranked.preview(row),
-            Method::Search(search) => {
-                let mut copy = search.clone();
-                copy.step(row).map(|_| copy.report())
-            }
-        }
+        self.0.preview(row)
     }
 
     /// The leader's whole markings over the window, oldest first.
     #[doc(hidden)]
     pub fn leader_window(&mut self) -> Vec<Vec<LocationId>> {
-        match &mut self.method {
-            Method::Filter(follower) => follower.leader_window(),
-            Method::Ranked(ranked) => ranked.leader_window(),
-            Method::Search(search) => search.leader_window(),
-        }
-    }
-
-    fn accept(&self, row: &Row) -> Result<()> {
-        self.failure.clone().map_or_else(|| self.plan.check_row(row), Err)
-    }
-
-    fn settings(&self) -> impl serde::Serialize + use<> {
-        let method = match self.method {
-            Method::Filter(_) => "filter",
-            Method::Ranked(_) => "ranked",
-            Method::Search(_) => "search",
-        };
-        (method, self.options.horizon, self.options.distinct, self.options.keep)
+        self.0.method.leader_window()
     }
 }
 
 impl Estimator for Tracker {
     fn step(&mut self, row: &Row) -> Result<Update> {
-        self.accept(row)?;
-        let update = match &mut self.method {
-            Method::Filter(follower) => follower.step(row),
-            Method::Ranked(ranked) => ranked.step(row),
-            Method::Search(search) => search.step(row),
-        };
-        update.inspect_err(|error| self.failure = Some(error.clone()))
+        self.0.step(row)
     }
 
     fn report(&mut self) -> Report {
-        match &mut self.method {
-            _ if self.failure.is_some() => Report::default(),
-            Method::Filter(follower) => follower.report(),
-            Method::Ranked(ranked) => ranked.report(),
-            Method::Search(search) => search.report(),
-        }
+        self.0.report()
     }
 
     fn save(&self) -> Vec<u8> {
-        match &self.method {
-            Method::Filter(follower) => {
-                saved::encode(&self.plan, &self.settings(), &follower.save())
-            }
-            Method::Ranked(ranked) => saved::encode(&self.plan, &self.settings(), &ranked.save()),
-            Method::Search(search) => saved::encode(&self.plan, &self.settings(), search.save()),
-        }
+        self.0.save()
+    }
+
+    fn take_notes(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.0.notes)
+    }
+
+    fn counters(&self) -> Vec<(&'static str, u64)> {
+        self.0.counters()
     }
 }

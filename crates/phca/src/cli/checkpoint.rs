@@ -41,7 +41,7 @@ impl Args {
         if self.resume == self.checkpoint && !path.exists() {
             return Ok(None);
         }
-        let saved = Checkpoint::read(path, Fingerprint::of(model))?;
+        let saved = Checkpoint::read_for(path, model)?;
         log.resume(&saved.log, self.new_rows)?;
         Ok(Some(saved.estimator))
     }

@@ -109,7 +109,9 @@ impl Args {
         let model = plan.model();
         let mut log = self.input.open_live(model, logs)?;
         let saved = self.checkpoint.resume(model, &mut log)?;
-        let monitor = Monitor::new(method.start(plan, saved.as_deref())?, self.report);
+        let mut estimator = method.start(plan, saved.as_deref())?;
+        estimator.take_notes().into_iter().try_for_each(|note| sink(Message::Note(note)))?;
+        let monitor = Monitor::new(estimator, self.report);
         let mut keeper = self.checkpoint.keeper(model, &log)?;
         let total = input::total_bytes(logs);
         // Few enough messages that a job which is ahead of the output is not held up.

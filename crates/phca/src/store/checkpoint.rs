@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use phca_engine::estimator::saved::{Outline, check_model};
 use serde::{Deserialize, Serialize};
 
 use crate::telemetry::Log;
@@ -9,9 +10,9 @@ use crate::{Error, ErrorKind, Estimator, Model, Place, Result};
 
 const MAGIC: &[u8] = b"phca checkpoint\n";
 
-/// Raise it, and keep a reader for the old form, whenever [`Fingerprint`] or a log's saved state
-/// changes. An estimator's state has a version of its own. `tests/plans/checkpoints` has samples.
-const FORMAT: u32 = 1;
+/// Format 1 has the same layout, but its fingerprint is of the model's text, comments and all. The
+/// log's state and the estimator's have versions of their own. `tests/plans/checkpoints` has samples.
+const FORMAT: u32 = 2;
 
 /// All that is needed to go on with a run later, with the same results.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,17 +23,14 @@ pub struct Checkpoint {
     pub estimator: Vec<u8>,
 }
 
-/// What ties a checkpoint to its model: all of the model but its files' names and texts.
+/// What ties a checkpoint to its model: a digest of its structure, without its numbers or its text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint(u32);
 
 impl Fingerprint {
     /// The fingerprint of a model.
     pub fn of(model: &Model) -> Self {
-        let mut model = model.clone();
-        model.sources.clear();
-        model.warnings.clear();
-        Self(crc32fast::hash(&postcard::to_stdvec(&model).expect("a model is plain data")))
+        Self(Outline::of(model).structure_digest())
     }
 }
 
@@ -57,6 +55,16 @@ impl Checkpoint {
 
     /// Reads the contents of a file that messages call `name`.
     pub fn from_bytes(name: &str, bytes: &[u8], model: Fingerprint) -> Result<Self> {
+        let (checkpoint, saved) = Self::parse(name, bytes)?;
+        if saved.is_some_and(|saved| saved != model) {
+            let cause = "the checkpoint was made with another model, or another scoring";
+            return Err(ErrorKind::Saved.error(cause).at(Place::file(name)));
+        }
+        Ok(checkpoint)
+    }
+
+    /// A file's checkpoint, and its fingerprint unless it has format 1.
+    fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Option<Fingerprint>)> {
         let refuse = |cause: &str| ErrorKind::Saved.error(cause).at(Place::file(name));
         let damaged = || refuse("the checkpoint is damaged");
         if !Self::is_start(bytes) {
@@ -66,17 +74,14 @@ impl Checkpoint {
         let body = body.strip_prefix(MAGIC).filter(|_| crc32fast::hash(body).to_le_bytes() == *sum);
         let (format, rest): (u32, _) =
             postcard::take_from_bytes(body.ok_or_else(damaged)?).map_err(|_| damaged())?;
-        if format != FORMAT {
+        if format > FORMAT {
             return Err(refuse(&format!(
                 "the checkpoint has format {format}, which needs a newer phca"
             )));
         }
         let (saved, checkpoint): (Fingerprint, Self) =
             postcard::from_bytes(rest).map_err(|_| damaged())?;
-        if saved != model {
-            return Err(refuse("the checkpoint was made with another model, or another scoring"));
-        }
-        Ok(checkpoint)
+        Ok((checkpoint, (format > 1).then_some(saved)))
     }
 
     /// Replaces the file at `path`. A kill at any moment leaves the old contents or the new.
@@ -86,8 +91,18 @@ impl Checkpoint {
 
     /// Reads the file at `path`.
     pub fn read(path: &Path, model: Fingerprint) -> Result<Self> {
-        let name = path.display().to_string();
-        let bytes = std::fs::read(path).map_err(|error| Error::io(&name, &error))?;
-        Self::from_bytes(&name, &bytes, model)
+        Self::from_bytes(&path.display().to_string(), &contents(path)?, model)
     }
+
+    /// As [`Checkpoint::read`], but if the model's structure has changed, the refusal says how.
+    pub fn read_for(path: &Path, model: &Model) -> Result<Self> {
+        let name = path.display().to_string();
+        let (checkpoint, _) = Self::parse(&name, &contents(path)?)?;
+        check_model(model, &checkpoint.estimator).map_err(|error| error.at(Place::file(name)))?;
+        Ok(checkpoint)
+    }
+}
+
+fn contents(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| Error::io(path.display(), &error))
 }

@@ -51,7 +51,7 @@ fn checkpoints_of_the_first_format_still_resume() {
 fn a_checkpoint_of_a_later_format_is_refused() {
     let mut bytes = fs::read(sample("checkpoints/exhaustive-1.state")).unwrap();
     bytes.truncate(bytes.len() - 4);
-    bytes[b"phca checkpoint\n".len()] += 1;
+    bytes[b"phca checkpoint\n".len()] = 100;
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     let (_folder, state) = crate::scratch("later.state");
     fs::write(&state, bytes).unwrap();

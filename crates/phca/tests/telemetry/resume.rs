@@ -87,7 +87,7 @@ fn a_checkpoint_is_refused_if_damaged_or_another_models() {
     let checkpoint = Checkpoint { log: vec![1, 2], estimator: vec![3] };
     let bytes = checkpoint.to_bytes(ours);
     assert_eq!(Checkpoint::from_bytes("saved", &bytes, ours), Ok(checkpoint));
-    let theirs = Fingerprint::of(&model(&SWITCH.replace('5', "6")));
+    let theirs = Fingerprint::of(&model(&SWITCH.replace("volts", "tension")));
     let error = Checkpoint::from_bytes("saved", &bytes, theirs).unwrap_err();
     assert!(error.to_string().contains("another model"));
     for index in 0..bytes.len() {

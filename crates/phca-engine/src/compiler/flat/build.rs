@@ -234,10 +234,7 @@ impl<'a> Builder<'a> {
             |machine: &Machine| machine.exits.clone().map(exit_cost).filter(|&cost| cost > 0).min();
         let failures = Jumps::new(failures, self.machines.iter().map(|m| dear(m).unwrap_or(NEVER)));
         let is_fault = |&mode: &Fact| self.model.locations[self.modes[mode].location].fault;
-        let mut by_name: Vec<_> = (0..first_exit).collect();
-        by_name.sort_unstable_by_key(|&mode| &self.model.locations[self.modes[mode].location].name);
         Some(Plant {
-            by_name,
             steering: (0..variables.len()).filter(steers).collect(),
             signals: variables,
             start,

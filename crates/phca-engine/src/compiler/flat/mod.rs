@@ -42,8 +42,6 @@ pub struct Plant {
     pub other_starts: Jumps,
     /// What can happen on the way to any later step, in any mode and under any row.
     pub failures: Jumps,
-    /// The modes in the order of their names.
-    pub by_name: Vec<Fact>,
     pub all_modes: Facts,
     pub faults: Facts,
     /// The exits that cost something.
@@ -136,4 +134,9 @@ impl Plant {
 /// The cost of a weight.
 pub fn cost(weight: f64) -> Cost {
     (-libm::log10(weight) * DECADE).round() as Cost
+}
+
+/// The natural log of the weight that has this cost.
+pub fn log_weight(cost: Cost) -> f64 {
+    -(cost as f64 / DECADE * std::f64::consts::LN_10)
 }

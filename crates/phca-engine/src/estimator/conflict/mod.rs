@@ -1,42 +1,88 @@
 //! The fewest readings to set aside when nothing explains a row, and the error if none will do.
 //!
-//! The filter can only try rows, so it tries the readings near a violation. The searches have the
-//! row's constraints as clauses, so they ask the solver.
+//! A method only tries rows. The sets to try come from the solver if the method has the row's
+//! constraints as clauses, and else from the readings nearest to the failure.
 
 mod nearby;
 mod solved;
 
-pub(super) use nearby::{Attempt, smallest_conflict};
-pub(super) use solved::{Concessions, stuck_at};
+pub(super) use nearby::{causes_at, readings_near};
+pub(super) use solved::{Concessions, causes_in};
 
+use super::budget::Budget;
+use super::method::{Fit, Method};
 use crate::model::{Constraint, SignalId};
-use crate::{Diagnostic, Error, ErrorKind, Model, Row};
+use crate::{Diagnostic, Error, ErrorKind, Model, Plan, Result, Row};
 
 /// The most causes that the error for a stuck model shows.
 const MAX_CAUSES: usize = 8;
 
-pub(super) fn without(row: &Row, signals: &[SignalId]) -> Row {
+/// Has a method take a row, and returns the readings that had to be set aside.
+pub(super) fn take(
+    plan: &Plan,
+    step: u64,
+    method: &mut dyn Method,
+    row: &Row,
+    budget: &mut Budget,
+) -> Result<Vec<SignalId>> {
+    let Fit::Fails(places) = method.try_row(row, budget)? else {
+        method.take(row, budget);
+        return Ok(Vec::new());
+    };
+    let concessions = method.concessions(row);
+    let mut tries = Tries { plan, step, method, whole: row, budget };
+    let conflict = match concessions {
+        Some(concessions) => tries.conceded(concessions)?,
+        None => tries.nearby(places)?,
+    };
+    tries.must_fit_without(&conflict)?;
+    method.take(&without(row, &conflict), budget);
+    Ok(conflict)
+}
+
+fn without(row: &Row, signals: &[SignalId]) -> Row {
     let mut row = row.clone();
     signals.iter().for_each(|&signal| row.set(signal, None));
     row
 }
 
-/// Takes readings out of a conflict wherever the row still fits without the rest. It goes by
-/// halves, since most of a long list is innocent, and stops if `fits` gives no answer.
-pub(super) fn shrink(
-    conflict: &mut Vec<SignalId>,
-    mut fits: impl FnMut(&[SignalId]) -> Option<bool>,
-) {
-    let mut runs = vec![conflict.clone()];
-    while let Some(run) = runs.pop().filter(|_| conflict.len() > 1) {
-        let rest: Vec<SignalId> =
-            conflict.iter().copied().filter(|signal| !run.contains(signal)).collect();
-        match fits(&rest) {
-            Some(true) => *conflict = rest,
-            Some(false) if run.len() == 1 => {}
-            Some(false) => runs.extend(run.chunks(run.len().div_ceil(2)).map(Vec::from)),
-            None => return,
+/// The tries of a row that does not fit as a whole.
+struct Tries<'a> {
+    plan: &'a Plan,
+    step: u64,
+    method: &'a mut dyn Method,
+    whole: &'a Row,
+    budget: &'a mut Budget,
+}
+
+impl Tries<'_> {
+    fn without(&mut self, signals: &[SignalId]) -> Result<Fit> {
+        self.method.try_row(&without(self.whole, signals), self.budget)
+    }
+
+    /// The model is stuck unless the row fits without these readings.
+    fn must_fit_without(&mut self, signals: &[SignalId]) -> Result<()> {
+        if self.without(signals)?.fits() {
+            return Ok(());
         }
+        let causes = self.method.causes(&without(self.whole, signals));
+        Err(stuck(self.plan.model(), self.step, causes))
+    }
+
+    /// Takes readings out of a conflict wherever the row still fits without the rest, while the
+    /// budget lasts. It goes by halves, since most of a long list is innocent.
+    fn shrink(&mut self, mut conflict: Vec<SignalId>) -> Result<Vec<SignalId>> {
+        let mut runs = vec![conflict.clone()];
+        while let Some(run) = runs.pop().filter(|_| conflict.len() > 1 && !self.budget.is_spent()) {
+            let rest: Vec<SignalId> =
+                conflict.iter().copied().filter(|signal| !run.contains(signal)).collect();
+            if self.without(&rest)?.fits() {
+                conflict = rest;
+            } else if run.len() > 1 {
+                runs.extend(run.chunks(run.len().div_ceil(2)).map(Vec::from));
+            }
+        }
+        Ok(conflict)
     }
 }
 

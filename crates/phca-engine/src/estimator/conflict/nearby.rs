@@ -1,95 +1,71 @@
-//! Conflicts found by trying a row without the readings near each violation.
+//! Conflicts found by trying a row without the readings near each failure.
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{shrink, unmet, without};
+use super::{Tries, unmet, without};
 use crate::compiler::{NONE, Task};
 use crate::estimator::combinations::combinations;
 use crate::model::SignalId;
-use crate::{Diagnostic, Error, Plan, Result, Row};
+use crate::{Diagnostic, Plan, Result, Row};
 
-/// How many of the readings nearest to a violation are tried in every combination.
+/// How many of the readings nearest to a failure are tried in every combination.
 const MAX_SUSPECTS: usize = 24;
-/// The most combinations tried for one violation.
+/// The most combinations tried for one failure.
 const MAX_SETS: usize = 2_500;
 
-/// What came of trying a row.
-pub(in crate::estimator) struct Attempt {
-    /// The nodes that the best hypothesis still violates.
-    pub violated: Vec<u32>,
-    /// Whether the step's allowance of work is spent.
-    pub tired: bool,
-}
-
-/// Empties cells of `row` until it fits, and returns their signals. The last call of `attempt` is
-/// with the row as it is left. It fails if the row does not fit even with no readings.
-pub(in crate::estimator) fn smallest_conflict(
-    plan: &Plan,
-    step: u64,
-    row: &mut Row,
-    violated: &[u32],
-    attempt: &mut dyn FnMut(&Row) -> Attempt,
-) -> Result<Vec<SignalId>> {
-    let nodes = &plan.network().nodes;
-    let count_sites = |violated: &[u32]| {
-        violated
-            .iter()
-            .map(|&node| nodes[node as usize].site)
-            .collect::<IndexSet<_, FxBuildHasher>>()
-            .len()
-    };
-    let (whole, first) = (row.clone(), violated[0]);
-    let mut conflict = Vec::new();
-    let mut violated = violated.to_vec();
-    let mut tired = false;
-    // Violations at different sites are mostly unrelated, so each is taken in turn.
-    'sites: while let Some(&node) = violated.first() {
-        let suspects = nearest_readings(plan, node, row);
-        for (tried, picked) in subsets(&suspects).into_iter().enumerate() {
-            let result = attempt(&without(row, &picked));
-            tired |= result.tired;
-            if count_sites(&result.violated) < count_sites(&violated) {
-                (*row, violated) = (without(row, &picked), result.violated);
-                conflict.extend(picked);
-                continue 'sites;
+impl Tries<'_> {
+    /// A smallest conflict of a row that has just failed in so many places.
+    pub(super) fn nearby(&mut self, mut places: usize) -> Result<Vec<SignalId>> {
+        let nearest = self.method.nearest_readings(self.whole);
+        let (mut conflict, mut suspects) = (Vec::new(), nearest.clone());
+        // Failures in different places are mostly unrelated, so each is taken in turn.
+        while places > 0 {
+            let Some(better) = self.mend_one(&conflict, &suspects, places)? else {
+                let readings = self.plan.network().nodes.iter().flat_map(|node| &node.readings);
+                conflict = readings.copied().filter(|&id| self.whole.get(id).is_some()).collect();
+                self.must_fit_without(&conflict)?;
+                break;
+            };
+            (conflict, places) = better;
+            if places > 0 {
+                suspects = self.method.nearest_readings(&without(self.whole, &conflict));
             }
-            if tired
+        }
+        // Taken in turn, a crowd of readings goes where one dissenter would have done.
+        if !self.budget.is_spent() && conflict.len() > 1 && self.without(&nearest)?.fits() {
+            for set in subsets(&nearest).into_iter().take_while(|set| set.len() < conflict.len()) {
+                if self.without(&set)?.fits() {
+                    return self.shrink(set);
+                }
+            }
+        }
+        self.shrink(conflict)
+    }
+
+    /// The conflict with the fewest suspects added that leave fewer places failing, and how many.
+    fn mend_one(
+        &mut self,
+        conflict: &[SignalId],
+        suspects: &[SignalId],
+        places: usize,
+    ) -> Result<Option<(Vec<SignalId>, usize)>> {
+        for (tried, picked) in subsets(suspects).into_iter().enumerate() {
+            let wider = [conflict, &picked].concat();
+            let left = self.without(&wider)?.failures();
+            if left < places {
+                return Ok(Some((wider, left)));
+            }
+            // If no single one helps, pairs are worth trying only if all together do.
+            if self.budget.is_spent()
                 || (tried + 1 == suspects.len()
-                    && !helps(attempt(&without(row, &suspects)), violated.len()))
+                    && self.without(&[conflict, suspects].concat())?.failures() >= places)
             {
                 break;
             }
         }
-        conflict = nodes
-            .iter()
-            .flat_map(|node| &node.readings)
-            .copied()
-            .filter(|&signal| whole.get(signal).is_some())
-            .collect();
-        violated = attempt(&without(&whole, &conflict)).violated;
-        if !violated.is_empty() {
-            return Err(stuck(plan, step, &violated));
-        }
+        Ok(None)
     }
-    // Taken in turn, a crowd of readings goes where one dissenter would have done.
-    let suspects = nearest_readings(plan, first, &whole);
-    if !tired && conflict.len() > 1 && attempt(&without(&whole, &suspects)).violated.is_empty() {
-        let mut smaller =
-            subsets(&suspects).into_iter().take_while(|set| set.len() < conflict.len());
-        let fits = |set: &Vec<SignalId>| attempt(&without(&whole, set)).violated.is_empty();
-        if let Some(set) = smaller.find(fits) {
-            conflict = set;
-        }
-    }
-    shrink(&mut conflict, |rest| {
-        let result = (!tired).then(|| attempt(&without(&whole, rest)))?;
-        tired = result.tired;
-        Some(result.violated.is_empty())
-    });
-    *row = without(&whole, &conflict);
-    attempt(row);
-    Ok(conflict)
 }
 
 /// The smallest sets of these signals, smallest first.
@@ -99,12 +75,8 @@ fn subsets(signals: &[SignalId]) -> Vec<Vec<SignalId>> {
     sets.map(|(_, picks)| picks.iter().map(|&pick| signals[pick as usize]).collect()).collect()
 }
 
-fn helps(attempt: Attempt, violations: usize) -> bool {
-    attempt.violated.len() < violations
-}
-
-/// The readings in a row that are linked to a node, nearest first.
-fn nearest_readings(plan: &Plan, node: u32, row: &Row) -> Vec<SignalId> {
+/// The readings in a row that are linked to a node of the network, nearest first.
+pub(in crate::estimator) fn readings_near(plan: &Plan, node: u32, row: &Row) -> Vec<SignalId> {
     let network = plan.network();
     let mut nodes: IndexSet<u32, FxBuildHasher> = [node].into_iter().collect();
     let mut readings = Vec::new();
@@ -128,7 +100,8 @@ fn nearest_readings(plan: &Plan, node: u32, row: &Row) -> Vec<SignalId> {
     readings
 }
 
-fn stuck(plan: &Plan, step: u64, violated: &[u32]) -> Error {
+/// What cannot hold at these nodes of the network.
+pub(in crate::estimator) fn causes_at(plan: &Plan, violated: &[u32]) -> Vec<Diagnostic> {
     let model = plan.model();
     let mut causes = Vec::new();
     for &node in violated {
@@ -146,5 +119,5 @@ fn stuck(plan: &Plan, step: u64, violated: &[u32]) -> Error {
             }
         }
     }
-    super::stuck(model, step, causes)
+    causes
 }

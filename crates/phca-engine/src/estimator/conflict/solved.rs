@@ -1,10 +1,14 @@
 //! Conflicts found by the solver.
 
-use super::{stuck, unmet};
+use super::{Tries, unmet};
 use crate::compiler::Window;
+use crate::estimator::method::Fit;
 use crate::model::SignalId;
 use crate::solver::{Lit, Optimizer, Problem, Sat, Variable, Work};
-use crate::{Error, Model, Row};
+use crate::{Diagnostic, Model, Result, Row};
+
+/// How many sets of readings are tried in order of size, before settling for a minimal one.
+const ATTEMPTS: usize = 64;
 
 /// The sets of readings without which a problem has a solution, smallest first.
 pub(in crate::estimator) struct Concessions {
@@ -31,7 +35,7 @@ impl Concessions {
     }
 
     /// The next set, unless it has more than `most` readings.
-    pub fn next(&mut self, most: Option<usize>) -> Option<Vec<SignalId>> {
+    fn next(&mut self, most: Option<usize>) -> Option<Vec<SignalId>> {
         let ceiling = most.map_or(f64::INFINITY, |most| most as f64 + 0.75);
         let solution = self.optimizer.best(ceiling, &mut Work::unlimited())?;
         self.optimizer.exclude(&solution, &self.flags);
@@ -40,16 +44,47 @@ impl Concessions {
     }
 }
 
-/// The error for a window whose last stage cannot take a row's commands.
-pub(in crate::estimator) fn stuck_at(
+impl Tries<'_> {
+    /// The cheapest of the smallest sets of readings without which the row fits.
+    pub(super) fn conceded(&mut self, mut concessions: Concessions) -> Result<Vec<SignalId>> {
+        let mut cheapest = None::<(Vec<SignalId>, f64)>;
+        for _ in 0..ATTEMPTS {
+            let size = cheapest.as_ref().map(|(known, _)| known.len());
+            let Some(chosen) = concessions.next(size) else { break };
+            // The whole row has been tried.
+            if chosen.is_empty() {
+                continue;
+            }
+            let cost = match self.without(&chosen)? {
+                Fit::Fits => 0.0,
+                Fit::FitsAt(cost) => cost,
+                Fit::Fails(_) => f64::INFINITY,
+            };
+            if cost < cheapest.as_ref().map_or(f64::INFINITY, |(_, known)| *known) {
+                cheapest = Some((chosen, cost));
+            }
+            if cost <= 0.0 || (self.budget.is_cut_short() && cheapest.is_some()) {
+                break;
+            }
+        }
+        if let Some((chosen, _)) = cheapest {
+            return Ok(chosen);
+        }
+        self.must_fit_without(&concessions.signals)?;
+        self.budget.cut_short_if(true);
+        self.shrink(concessions.signals)
+    }
+}
+
+/// What cannot hold in a window whose last stage cannot take a row's commands.
+pub(in crate::estimator) fn causes_in(
     model: &Model,
-    step: u64,
     mut window: Window,
     row: &Row,
-) -> Error {
+) -> Vec<Diagnostic> {
     let switches = window.add_switched_row(row);
     let mut sat = Sat::of(&window.problem);
     sat.allows(&switches.iter().map(|&(switch, _)| switch).collect::<Vec<_>>());
     let blamed = switches.iter().filter(|(switch, _)| sat.core().contains(switch));
-    stuck(model, step, blamed.map(|(_, constraint)| unmet(model, constraint)).collect())
+    blamed.map(|(_, constraint)| unmet(model, constraint)).collect()
 }

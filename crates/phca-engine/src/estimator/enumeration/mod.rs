@@ -4,6 +4,7 @@
 //! sums over the markings kept before. What a row refutes or makes unlikely is learned as
 //! conflicts, which tighten the bound and say which units to decide first.
 
+mod method;
 mod partial;
 mod tree;
 
@@ -15,11 +16,8 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::combinations::Cheapest;
-use super::conflict::{Attempt, smallest_conflict};
-use super::cost::{Merge, weight_of};
 use super::slice::{Choice, Guide, Slice, States};
-use crate::model::{Expr, SignalId};
-use crate::{Plan, Result, Row, Scoring};
+use crate::{Plan, Row, Scoring};
 use tree::{Conflicts, Tree};
 
 /// The most partial markings expanded in a step, beyond twenty for each marking to be kept.
@@ -30,31 +28,42 @@ const MIN_CONFLICT: f64 = 0.1;
 #[derive(Debug, Clone)]
 pub(super) struct Enumeration {
     plan: Plan,
-    pub slice: Slice,
-    pub kept: Kept,
+    slice: Slice,
+    kept: Kept,
     keep: usize,
-    max_work: u64,
+    /// The most estimates in a report.
+    best: usize,
+    /// From a step's first try until its row is taken.
+    pending: Option<Pending>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Kept {
-    /// Joint states, likeliest first, with costs whose weights sum to 1.
-    pub markings: Vec<(Vec<u32>, f64)>,
-    pub step: u64,
-    pub row: Option<Row>,
-    pub conflict: Vec<SignalId>,
+struct Kept {
+    /// Joint states, likeliest first, with costs whose weights sum to 1. If there is no row yet,
+    /// they are where the run starts, and none stands for the model's start.
+    markings: Vec<(Vec<u32>, f64)>,
+    step: u64,
+    row: Option<Row>,
     /// The cost of having kept only what was kept.
-    pub pruned: f64,
+    pruned: f64,
     /// Whether anything that might fit was ever left out.
-    pub lossy: bool,
-    pub bounded: bool,
+    lossy: bool,
+}
+
+#[derive(Debug, Clone)]
+struct Pending {
+    priors: Vec<Prior>,
+    /// The nodes at which the whole row failed.
+    violated: Vec<u32>,
+    /// What the latest try found.
+    found: Found,
 }
 
 /// A marking of the step before: its cost, and by unit the choice that it leads to.
 type Prior = (f64, Vec<Arc<Choice>>);
 
 /// What one search found.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
 struct Found {
     markings: Vec<(Vec<u32>, f64)>,
     /// The bound on each branch that was left open.
@@ -64,98 +73,61 @@ struct Found {
 }
 
 impl Enumeration {
-    pub fn new(
-        plan: &Plan,
-        keep: usize,
-        max_work: Option<u64>,
-        states: States,
-        kept: Kept,
-    ) -> Self {
-        let mut slice = Slice::new(plan, states);
-        kept.row.iter().for_each(|row| slice.set_row(row));
-        let max_work =
-            max_work.unwrap_or(MAX_EXPANSIONS.saturating_add((keep as u64).saturating_mul(20)));
-        Self { plan: plan.clone(), slice, kept, keep, max_work }
-    }
-
-    pub fn take(&mut self, row: &Row) -> Result<()> {
-        self.slice.guide(|| Guide::Row(row.clone()));
-        let priors = self.priors();
-        self.slice.guide(Guide::default);
-        let step = self.kept.step + u64::from(self.kept.row.is_some());
-        let mut row = row.clone();
-        let mut found = self.search(&priors, &row);
-        self.slice.check_width()?;
-        self.kept.bounded = found.expansions >= self.max_work;
-        self.kept.conflict.clear();
-        if found.markings.is_empty() {
-            let (plan, violated) = (self.plan.clone(), found.violated.clone());
-            let mut attempt = |row: &Row| {
-                found = self.search(&priors, row);
-                Attempt {
-                    violated: if found.markings.is_empty() { violated.clone() } else { Vec::new() },
-                    tired: false,
-                }
-            };
-            self.kept.conflict = smallest_conflict(&plan, step, &mut row, &violated, &mut attempt)?;
-        }
-        let total = Merge::Sum.all(found.markings.iter().map(|marking| marking.1));
-        found.markings.iter_mut().for_each(|marking| marking.1 -= total);
-        self.kept.pruned +=
-            libm::log1p(found.left.iter().map(|cost| weight_of(cost - total)).sum());
-        self.kept.lossy |= !found.left.is_empty() || self.slice.tables.truncated;
-        (self.kept.markings, self.kept.step, self.kept.row) = (found.markings, step, Some(row));
-        self.show_leader();
-        Ok(())
+    pub fn new(plan: &Plan, keep: usize, best: usize) -> Self {
+        let slice = Slice::new(plan, States::new(plan.units().len()));
+        Self { plan: plan.clone(), slice, kept: Kept::default(), keep, best, pending: None }
     }
 
     /// Leaves the slice in the likeliest marking.
-    pub fn show_leader(&mut self) {
+    fn show_leader(&mut self) {
         if let Some((states, _)) = self.kept.markings.first() {
             self.slice.set_states(states);
             self.slice.update();
         }
     }
 
-    pub fn chance_of(&mut self, condition: &Expr) -> f64 {
-        let share = |(states, cost): &(Vec<u32>, f64)| {
-            let changes: Vec<(u32, u32)> = (0..).zip(states.iter().copied()).collect();
-            weight_of(*cost) * self.slice.chance_of(condition, &changes)
-        };
-        self.kept.markings.iter().map(share).sum()
-    }
-
-    fn priors(&mut self) -> Vec<Prior> {
-        if self.kept.row.is_none() {
-            let units = 0..self.plan.units().len() as u32;
-            return vec![(
-                0.0,
-                units.map(|unit| Arc::new(self.slice.tables.start(&self.plan, unit))).collect(),
-            )];
-        }
+    /// What the step of this row can come from.
+    fn priors(&mut self, row: &Row) -> Vec<Prior> {
+        self.slice.guide(|| Guide::Row(row.clone()));
+        let Self { plan, slice, kept, .. } = self;
+        let certain = |(unit, state)| Arc::new(Choice::new(&[unit], vec![([state], 0.0)]));
         let prior = |(states, cost): &(Vec<u32>, f64)| {
-            self.slice.set_states(states);
-            self.slice.update();
-            (*cost, self.slice.choices.clone())
+            if kept.row.is_none() {
+                return (*cost, (0..).zip(states.iter().copied()).map(certain).collect());
+            }
+            slice.set_states(states);
+            slice.update();
+            (*cost, slice.choices.clone())
         };
-        self.kept.markings.iter().map(prior).collect()
+        let mut priors: Vec<Prior> = kept.markings.iter().map(prior).collect();
+        if priors.is_empty() {
+            let units = 0..plan.units().len() as u32;
+            priors.push((0.0, units.map(|u| Arc::new(slice.tables.start(plan, u))).collect()));
+        }
+        slice.guide(Guide::default);
+        priors
     }
 
-    fn search(&mut self, priors: &[Prior], row: &Row) -> Found {
+    /// The most partial markings that a search expands, unless the caller sets a bound.
+    fn default_work(&self) -> u64 {
+        MAX_EXPANSIONS.saturating_add((self.keep as u64).saturating_mul(20))
+    }
+
+    fn search(&mut self, priors: &[Prior], row: &Row, max_work: u64) -> Found {
         self.slice.set_row(row);
         let mut tree = Tree::new(priors, self.least_row_cost(row));
         let mut found = Found::default();
         let mut leaves = BinaryHeap::new();
         while found.markings.len() < self.keep {
             // Out of work with nothing to show, it goes depth first, so that the row is still explained.
-            let desperate = (self.max_work..self.max_work.saturating_add(MAX_EXPANSIONS))
+            let desperate = (max_work..max_work.saturating_add(MAX_EXPANSIONS))
                 .contains(&found.expansions)
                 && found.markings.is_empty()
                 && leaves.is_empty();
             let open = tree
                 .open
                 .peek()
-                .filter(|_| found.expansions < self.max_work.max(1) || desperate)
+                .filter(|_| found.expansions < max_work.max(1) || desperate)
                 .map_or(f64::INFINITY, |node| node.cost);
             if leaves.peek().is_some_and(|leaf: &Cheapest<Vec<u32>>| leaf.cost <= open) {
                 found.markings.extend(leaves.pop().map(|leaf| (leaf.value, leaf.cost)));

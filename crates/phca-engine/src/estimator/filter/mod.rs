@@ -1,7 +1,10 @@
 //! Follows a log forward, and looks back when a row is a surprise.
 
+mod answer;
+mod beam;
 mod lookback;
 mod rescue;
+mod restart;
 mod review;
 mod window;
 
@@ -9,14 +12,12 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use window::Pruned;
+pub(super) use beam::Beam;
 
-use super::conflict::{Attempt, smallest_conflict};
 use super::cost::Merge;
 use super::population::{Difference, Differences, Focus, Frame, Population};
 use super::slice::States;
-use crate::model::SignalId;
-use crate::{Plan, Result, Row};
+use crate::{Plan, Row};
 use review::{Burden, Inquiry, Strain};
 
 /// The furthest that a horizon grows by itself, in rows.
@@ -33,7 +34,8 @@ pub(super) struct Filter {
     pub horizon: usize,
     /// Whether it may go further when the evidence calls for it.
     may_grow: bool,
-    max_work: u64,
+    /// How many hypotheses the step that is entered next may try.
+    allowance: u64,
     past: Past,
     /// The bytes in the table of differences at which unused ones are next forgotten.
     garbage_limit: Option<usize>,
@@ -53,10 +55,6 @@ struct Past {
     credit: u64,
     /// The nodes that made the last row unexplained.
     unexplained: Vec<u32>,
-    /// The readings set aside in the last row.
-    conflict: Vec<SignalId>,
-    /// Whether the bound on work cut the last step short.
-    bounded: bool,
 }
 
 impl Past {
@@ -89,12 +87,12 @@ pub(super) struct Saved {
 }
 
 impl Filter {
-    pub fn new(plan: &Plan, merge: Merge, horizon: Option<usize>, max_work: Option<u64>) -> Self {
+    pub fn new(plan: &Plan, merge: Merge, horizon: Option<usize>) -> Self {
         Self {
             population: Population::start(plan, merge),
             horizon: horizon.unwrap_or(plan.scales().horizon),
             may_grow: horizon.is_none(),
-            max_work: max_work.unwrap_or(u64::MAX),
+            allowance: u64::MAX,
             past: Past::default(),
             garbage_limit: None,
         }
@@ -108,26 +106,18 @@ impl Filter {
         self.population.frame.step
     }
 
-    /// The readings set aside in the last row.
-    pub fn conflict(&self) -> &[SignalId] {
-        &self.past.conflict
-    }
-
-    pub fn is_bounded(&self) -> bool {
-        self.past.bounded
-    }
-
     /// Whether every hypothesis is still carried.
     pub fn is_exact(&self) -> bool {
         self.population.frame.complete && !self.population.slice.tables.truncated
     }
 
-    pub fn take(&mut self, row: &Row) -> Result<()> {
+    /// Moves on to the next step, and settles its row.
+    pub fn enter(&mut self, row: &Row) {
         if self.has_started() {
             self.population.advance(row);
             self.collect_garbage();
         }
-        if self.step().is_multiple_of(self.interval()) {
+        if !self.has_started() || self.step().is_multiple_of(self.interval()) {
             self.past.snapshots.push(self.population.snapshot());
             self.forget();
         }
@@ -136,38 +126,12 @@ impl Filter {
         if !self.population.plan().network().is_exhaustive() {
             self.review(&upset);
         }
-        self.finish()
     }
 
     fn begin(&mut self, row: &Row) {
         self.past.rows.push_back(row.clone());
-        (self.population.work, self.population.bounded) = (self.max_work, false);
+        (self.population.work, self.population.bounded) = (self.allowance, false);
         self.population.slice.set_row(row);
-    }
-
-    /// Sets aside the readings that nothing explains, if there are any.
-    fn finish(&mut self) -> Result<()> {
-        let Self { population, past, .. } = self;
-        past.conflict.clear();
-        past.unexplained.clone_from(&population.slice.violated);
-        population.slice.check_width()?;
-        if let Some(row) = past.rows.back_mut().filter(|_| !past.unexplained.is_empty()) {
-            let (plan, before) = (population.plan().clone(), population.snapshot());
-            let mut attempt = |row: &Row| {
-                population.restore_in_mode(&before);
-                population.slice.set_row(row);
-                population.settle();
-                Attempt {
-                    violated: population.slice.violated.clone(),
-                    tired: !population.spend(population.size()),
-                }
-            };
-            past.conflict =
-                smallest_conflict(&plan, before.step, row, &past.unexplained, &mut attempt)?;
-        }
-        past.bounded = population.bounded;
-        population.lose_focus();
-        Ok(())
     }
 
     fn interval(&self) -> u64 {

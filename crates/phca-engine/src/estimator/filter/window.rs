@@ -2,7 +2,7 @@
 
 use super::Filter;
 use crate::estimator::population::{Focus, Population};
-use crate::{Distinct, Result, Row};
+use crate::{Distinct, Row};
 
 /// The state of the papers' tracker, beyond the filter's own.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
@@ -14,7 +14,8 @@ pub struct Pruned {
 impl Filter {
     /// The window's first step.
     pub fn window_start(&self) -> u64 {
-        self.step().saturating_sub(self.horizon as u64)
+        let first = self.past.snapshots.first().map_or(0, |frame| frame.step);
+        self.step().saturating_sub(self.horizon as u64).max(first)
     }
 
     /// Runs the window again with `depth` ways into each state, and shows the result to `view`.
@@ -48,16 +49,10 @@ impl Filter {
         seen
     }
 
-    /// Takes a row as the thesis's tracker does (its Figure 4-1). Once the window is full, only the
+    /// Settles a row as the thesis's tracker does (its Figure 4-1). Once the window is full, only the
     /// markings of the `keep` best trajectories survive at its new first step. The population is
     /// left holding `depth` ways into each state.
-    pub fn take_pruned(
-        &mut self,
-        row: &Row,
-        pruned: &mut Pruned,
-        keep: usize,
-        depth: usize,
-    ) -> Result<()> {
+    pub fn enter_pruned(&mut self, row: &Row, pruned: &Pruned, keep: usize, depth: usize) {
         if !self.has_started() {
             self.past.snapshots.push(self.population.snapshot());
         }
@@ -83,7 +78,10 @@ impl Filter {
         }
         self.begin(row);
         self.settle_widely();
-        self.finish()?;
+    }
+
+    /// Once that row fits, notes which markings will survive.
+    pub fn choose_survivors(&mut self, pruned: &mut Pruned, keep: usize) {
         let (from, now) = (self.window_start(), self.step());
         let (best, _) = self.population.best(Distinct::Trajectories, from, keep, f64::INFINITY);
         let states = |hypothesis| {
@@ -96,7 +94,6 @@ impl Filter {
         pruned.survivors = best.iter().map(states).collect();
         pruned.survivors =
             indexmap::IndexSet::<_>::from_iter(pruned.survivors.drain(..)).into_iter().collect();
-        Ok(())
     }
 
     /// Runs from the window's first frame over the rows taken, up to the step of the next.

@@ -17,6 +17,7 @@ mod leadership;
 mod masks;
 mod odds;
 mod ranking;
+mod restart;
 mod restrict;
 mod tidy;
 mod unions;
@@ -30,7 +31,6 @@ pub(super) use beams::Focus;
 pub(super) use differences::{Difference, Differences};
 pub(super) use history::{Log, Logs};
 pub(super) use leadership::Upset;
-pub(super) use odds::Odds;
 pub(super) use ranking::Hypothesis;
 
 use super::cost::{Merge, Total};

@@ -78,6 +78,10 @@ impl Checker {
         self.rows.insert_full(row.clone(), findings).0
     }
 
+    pub fn row(&self, slot: Slot) -> &Row {
+        self.rows.get_index(slot).expect("a slot is an index").0
+    }
+
     pub fn steering(&self, slot: Slot) -> &Arc<Steering> {
         &self.rows[slot].steering
     }

@@ -5,12 +5,14 @@
 //! some conflict calls for need to be carried. A costlier one waits at the step where it arose,
 //! and catches up if later rows rule out the cheaper ones.
 
+mod answer;
 mod belief;
 mod checker;
-mod describe;
+mod method;
 mod moves;
 mod obstacle;
 mod onsets;
+mod restart;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -21,11 +23,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::conflict::without;
-use super::describe::status;
+use super::budget::Budget;
 use crate::compiler::flat::{self, Cost, Facts, NEVER, Plant};
-use crate::model::{SignalId, SignalKind};
-use crate::{Distinct, ErrorKind, Plan, Report, Result, Row, Status, TrackOptions, Update};
+use crate::model::SignalKind;
+use crate::{Distinct, Plan, Row, TrackOptions};
 use search::{Answers, Goal, Search};
 use timeline::{Node, Timeline};
 
@@ -56,17 +57,16 @@ pub(crate) struct RankTracker {
     plan: Plan,
     plant: Arc<Plant>,
     options: TrackOptions,
+    /// For belief, the most estimates in a report.
+    shared: Option<usize>,
     window: u64,
     state: State,
-}
-
-impl std::fmt::Debug for RankTracker {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter
-            .debug_struct("RankTracker")
-            .field("options", &self.options)
-            .finish_non_exhaustive()
-    }
+    /// The rows tried at this step, each with what it gave. A second search could break a tie
+    /// differently.
+    tries: Vec<(Row, Answers)>,
+    /// What a try is for. In a preview, its answers are the report's.
+    want: Want,
+    previewed: Option<(Taken, Answers)>,
 }
 
 /// All that changes with the rows.
@@ -79,9 +79,8 @@ struct State {
 /// A row, and what was made of it.
 #[derive(Clone, Serialize, Deserialize)]
 struct Taken {
-    /// The row without the readings in `conflict`.
+    /// Without the readings that were set aside.
     row: Row,
-    conflict: Vec<SignalId>,
     leader: (Facts, Node),
     hurried: bool,
 }
@@ -94,65 +93,17 @@ impl RankTracker {
         }
         let plant = plan.flat()?.clone();
         let state = State { line: Timeline::new(&plant), last: None };
-        Some(Self { plan: plan.clone(), plant, options: options.clone(), window: WINDOW, state })
-    }
-
-    /// Takes the next row.
-    pub fn step(&mut self, row: &Row) -> Result<Update> {
-        let (taken, _) = self.consider(row, Want::Leader)?;
-        let (line, (modes, leader)) = (&mut self.state.line, &taken.leader);
-        let (step, slot) = (line.next(), line.checker.slot(&self.plant, &taken.row));
-        line.push(&self.plant, slot, modes.clone(), *leader);
-        if taken.hurried && status(&taken.conflict) == Status::Unexplained {
-            // Readings may have been set aside wrongly, so nothing later is proven either.
-            line.floor = 0;
-        }
-        let outline =
-            |taken: &Taken| (status(&taken.conflict), taken.leader.0.among(&self.plant.faults));
-        let changed = self.state.last.as_ref().map(outline) != Some(outline(&taken));
-        let update = Update { step, status: status(&taken.conflict), changed };
-        self.state.last = Some(taken);
-        Ok(update)
-    }
-
-    /// The estimates after the last row taken.
-    pub fn report(&mut self) -> Report {
-        let Some(taken) = self.state.last.clone() else { return Report::default() };
-        let step = self.state.line.next() - 1;
-        let answers = self.rank(step, &taken.row, Some(&taken.leader), Want::Report);
-        self.describe(step, &taken, &answers)
-    }
-
-    /// The report that there would be if `row` were taken next.
-    pub fn preview(&mut self, row: &Row) -> Result<Report> {
-        let (taken, answers) = self.consider(row, Want::Report)?;
-        Ok(self.describe(self.state.line.next(), &taken, &answers))
-    }
-
-    /// All that has been learned from the rows.
-    pub fn save(&self) -> Vec<u8> {
-        postcard::to_stdvec(&self.state).expect("plain data can be written")
-    }
-
-    /// Goes on from what [`RankTracker::save`] gave.
-    pub fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let damaged =
-            |cause| ErrorKind::Saved.error(format!("the saved state is damaged: {cause}"));
-        self.state = postcard::from_bytes(saved).map_err(damaged)?;
-        Ok(())
-    }
-
-    /// Finds the best answers if `row` is next, setting readings aside if it must.
-    fn consider(&mut self, row: &Row, want: Want) -> Result<(Taken, Answers)> {
-        let whole = self.completed(row);
-        self.make_room();
-        let whole_answers = self.answer(&whole, want);
-        let (conflict, answers) = match whole_answers.found.is_empty() {
-            false => (Vec::new(), whole_answers),
-            true => self.relax(&whole, want, whole_answers.hurried)?,
-        };
-        let (leader, hurried) = (answers.found[0].clone(), answers.hurried);
-        Ok((Taken { row: without(&whole, &conflict), conflict, leader, hurried }, answers))
+        Some(Self {
+            plan: plan.clone(),
+            plant,
+            options: options.clone(),
+            shared: None,
+            window: WINDOW,
+            state,
+            tries: Vec::new(),
+            want: Want::Leader,
+            previewed: None,
+        })
     }
 
     /// The row with each command that is not sent at its default.
@@ -170,11 +121,12 @@ impl RankTracker {
     /// The modes and the cost of the last leader.
     fn leader(&self) -> (Facts, Cost) {
         let last = self.state.last.as_ref().map(|last| (last.leader.0.clone(), last.leader.1.cost));
-        last.unwrap_or_else(|| self.plant.start.clone())
+        let first = &self.state.line.layer(self.state.line.first).arrivals;
+        last.unwrap_or_else(|| (first[0].modes.clone(), first[0].cost))
     }
 
     /// The best states that fit `row` as the next.
-    fn answer(&mut self, row: &Row, want: Want) -> Answers {
+    fn fitting(&mut self, row: &Row, budget: &mut Budget) -> Answers {
         let step = self.state.line.next();
         let slot = self.state.line.checker.slot(&self.plant, row);
         // A search would take long to learn that nothing fits, so first ask the solver.
@@ -182,7 +134,7 @@ impl RankTracker {
         let is_plain = last.is_within(&self.state.line.layer(step).reachable)
             && self.state.line.checker.check(&self.plant, slot, &last).is_none();
         if is_plain || self.might_fit(row) {
-            let answers = self.rank(step, row, None, want);
+            let answers = self.rank(step, row, None, self.want, budget);
             // A history that has been given up might have fitted.
             let is_unsure = answers.found.is_empty() && self.state.line.floor < NEVER;
             Answers { hurried: answers.hurried || is_unsure, ..answers }
@@ -197,12 +149,12 @@ impl RankTracker {
         row: &Row,
         leader: Option<&(Facts, Node)>,
         want: Want,
+        budget: &mut Budget,
     ) -> Answers {
         let (plant, line) = (&*self.plant, &mut self.state.line);
         let goal = Goal {
             best: if want == Want::Report { self.options.limit() } else { 1 },
             ties: if want == Want::Report { MOST_TIES } else { 0 },
-            work_per_answer: if self.options.max_work.is_none() { WORK_PER_ANSWER } else { 0 },
             slack: self
                 .options
                 .within
@@ -212,10 +164,11 @@ impl RankTracker {
             } else {
                 &plant.faults
             },
-            work: self.options.max_work.unwrap_or(WORK),
+            work: WORK,
+            work_per_answer: WORK_PER_ANSWER,
         };
         let slot = line.checker.slot(plant, row);
-        Search::new(plant, line, step).rank(slot, leader, goal)
+        Search::new(plant, line, step).rank(slot, leader, goal, budget)
     }
 
     /// Keeps memory bounded, by forgetting the older half of the rows when there are too many.

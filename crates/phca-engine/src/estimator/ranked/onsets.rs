@@ -27,7 +27,7 @@ impl Timeline {
             }
         };
         for (step, state) in path.into_iter().rev() {
-            past.extend(step, &state.1.among(&plant.faults).iter().collect::<Vec<_>>());
+            past.extend(step, &plant.marking(&state.1.among(&plant.faults)));
             if step + 1 == last || step % REMEMBERED == 0 || step == self.first {
                 self.size += 1;
                 self.layer_mut(step).pasts.insert(state, past.clone());

@@ -13,6 +13,7 @@ use super::checker::Slot;
 use super::obstacle::{Obstacle, Obstacles};
 use super::timeline::{Kind, Node, Nodes, Task, Timeline};
 use crate::compiler::flat::{Cost, Facts, NEVER, Plant, TIE};
+use crate::estimator::budget::Budget;
 
 /// The most nodes that are ever tried at one step, besides the leader's.
 const WIDTH: usize = 4096;
@@ -37,12 +38,13 @@ pub struct Goal<'a> {
     pub slack: Cost,
     /// The modes in which answers must differ.
     pub distinct: &'a Facts,
+    /// The effort allowed if the budget sets no bound, and what each answer adds to it.
     pub work: u64,
     pub work_per_answer: u64,
 }
 
 /// What a search found.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Answers {
     /// Cheapest first.
     pub found: Vec<(Facts, Node)>,
@@ -100,7 +102,13 @@ impl<'a> Search<'a> {
     }
 
     /// The cheapest states that fit the row in `slot`, starting from a `leader` if one is known.
-    pub fn rank(mut self, slot: Slot, leader: Option<&(Facts, Node)>, goal: Goal) -> Answers {
+    pub fn rank(
+        mut self,
+        slot: Slot,
+        leader: Option<&(Facts, Node)>,
+        goal: Goal,
+        budget: &mut Budget,
+    ) -> Answers {
         if let Some((modes, node)) = leader {
             self.reach(OWN, modes.clone(), *node, node.cost, Kind::Leader);
         }
@@ -110,7 +118,8 @@ impl<'a> Search<'a> {
         let has_all_ties = loop {
             let is_full = found.len() >= goal.best;
             let tied = found.first().map_or(NEVER, |(_, node)| node.cost + TIE);
-            let is_spent = self.spent > allowed;
+            let is_bound = budget.left().is_some() && !self.hurried;
+            let is_spent = if is_bound { budget.is_spent() } else { self.spent > allowed };
             if is_full && (found.len() >= goal.ties || is_spent || self.hurried) {
                 break !self.hurried && found.last().is_some_and(|(_, node)| node.cost > tied);
             } else if is_spent && self.hurried {
@@ -122,12 +131,13 @@ impl<'a> Search<'a> {
             let Some(task) = self.pop(if is_full { tied } else { ceiling }) else {
                 break !self.hurried;
             };
+            budget.spend(1);
             if let Some((modes, node)) = self.perform(task, Some(slot))
                 && seen.insert(modes.among(goal.distinct))
             {
                 ceiling = ceiling.min(node.cost + goal.slack);
-                allowed =
-                    allowed.saturating_add(goal.work_per_answer * u64::from(found.len() < LONGEST));
+                let earns = found.len() < LONGEST && budget.left().is_none();
+                allowed = allowed.saturating_add(goal.work_per_answer * u64::from(earns));
                 found.push((modes, node));
             }
         };

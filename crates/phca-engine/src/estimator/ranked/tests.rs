@@ -8,7 +8,20 @@ use rand_pcg::Pcg64;
 
 use super::RankTracker;
 use crate::model::{Expr, Follow, LocationId, Markings, SignalKind, Stepper, Value};
-use crate::{Distinct, Estimate, Model, Plan, Row, Status, TrackOptions, language};
+use crate::{
+    Distinct, Estimate, Estimator, Model, Plan, Row, Status, TrackOptions, Tracker, language,
+};
+
+/// A tracker that reconsiders only so many rows.
+fn with_window(plan: &Plan, options: &TrackOptions, window: u64) -> Tracker {
+    let method = RankTracker { window, ..RankTracker::new(plan, options).unwrap() };
+    Tracker::with(plan, Box::new(method), options).unwrap()
+}
+
+fn line(tracker: &Tracker) -> &super::Timeline {
+    let method: &dyn std::any::Any = &*tracker.0.method;
+    &method.downcast_ref::<RankTracker>().unwrap().state.line
+}
 
 /// The least rank of each marking.
 type Ranks = BTreeMap<Vec<LocationId>, u32>;
@@ -179,7 +192,7 @@ fn trial(seed: u64, window: u64, max_work: Option<u64>) -> usize {
     let (model, best) = (plan.model(), random.random_range(1..8));
     let distinct = *[Distinct::Faults, Distinct::States].choose(random).unwrap();
     let options = TrackOptions { best: Some(best), distinct, max_work, ..TrackOptions::default() };
-    let mut tracker = RankTracker { window, ..RankTracker::new(&plan, &options).unwrap() };
+    let mut tracker = with_window(&plan, &options, window);
     let (mut ranks, mut rows, mut exact) = (start(model), Vec::new(), 0);
     for step in 0..10 {
         let context = format!("seed {seed}, step {step}\n{text}");
@@ -195,13 +208,13 @@ fn trial(seed: u64, window: u64, max_work: Option<u64>) -> usize {
         let enough =
             (0..1 << readings).filter(|&set| !fitting(model, &ranks, &without(set)).is_empty());
         let fewest = enough.map(|set| set.count_ones() as usize).min();
-        let is_whole = tracker.state.line.floor == super::NEVER;
+        let is_whole = line(&tracker).floor == super::NEVER;
         let Ok(update) = tracker.step(&row) else {
-            assert!(fewest.is_none() || !is_whole || tracker.state.line.first > 0, "{context}");
+            assert!(fewest.is_none() || !is_whole || line(&tracker).first > 0, "{context}");
             break;
         };
         let report = tracker.report();
-        if tracker.state.line.floor == super::NEVER {
+        if line(&tracker).floor == super::NEVER {
             assert_eq!(Some(report.conflict.len()), fewest, "{context}");
         }
         assert_eq!(update.status == Status::Explained, report.conflict.is_empty());
@@ -215,7 +228,7 @@ fn trial(seed: u64, window: u64, max_work: Option<u64>) -> usize {
         let tied = classes.values().filter(|&rank| Some(rank) == least).count();
         if report.exact
             && distinct == Distinct::Faults
-            && tracker.state.line.floor == super::NEVER
+            && line(&tracker).floor == super::NEVER
             && max_work.is_none()
         {
             let count =
@@ -271,17 +284,20 @@ const VALVE: &str = "scoring rank;
 fn old_causes_outlive_the_window_in_bounded_memory() {
     let plan = Plan::compile(language::parse("valve", VALVE).unwrap()).unwrap();
     let options = TrackOptions { best: Some(1), ..TrackOptions::default() };
-    let mut tracker = RankTracker { window: 8, ..RankTracker::new(&plan, &options).unwrap() };
+    let mut tracker = with_window(&plan, &options, 8);
     let mut run = |rows: usize, open: Value, flow: Value| {
         let mut row = Row::new(plan.model());
         row.set(0, Some(open));
         row.set(1, Some(flow));
         (0..rows).for_each(|_| _ = tracker.step(&row).unwrap());
-        assert!(tracker.state.line.size < 200);
+        assert!(line(&tracker).size < 200);
         let saved = tracker.save();
         let report = tracker.report();
-        tracker.restore(&saved).unwrap();
-        assert_eq!(tracker.report(), report);
+        let resume = |saved: &[u8]| with_window(&plan, &options, 8).resumed(saved).unwrap();
+        assert_eq!(resume(&saved).report(), report);
+        // The next rows show that hidden faults keep their dates without the cache too.
+        tracker = resume(&crate::estimator::saved::without_cache(&saved).unwrap());
+        assert_eq!(tracker.report().estimates, report.estimates);
         let faults = report.estimates[0].faults.iter();
         faults
             .map(|fault| format!("{} {}", fault.location, fault.since.unwrap()))
@@ -299,7 +315,7 @@ fn within_lists_just_the_near_rivals() {
     for (ratio, ranks) in [(99.0, &[0][..]), (100.0, &[0, 2]), (1e9, &[0, 2, 5])] {
         let options = TrackOptions { within: Some(ratio), ..TrackOptions::default() };
         let report =
-            RankTracker::new(&plan, &options).unwrap().preview(&Row::new(plan.model())).unwrap();
+            Tracker::new(&plan, options).unwrap().preview(&Row::new(plan.model())).unwrap();
         assert_eq!(report.estimates.iter().flat_map(|e| e.rank).collect::<Vec<_>>(), ranks);
         assert!(report.exact);
     }
@@ -324,7 +340,7 @@ fn a_stuck_model_names_the_step_and_the_mode() {
     let text = "scoring rank; observe x: bool; holds x; part p = P(x);
         component P(x: bool) { start A; mode A { goto B; } mode B { holds not x; } }";
     let plan = Plan::compile(language::parse("stuck", text).unwrap()).unwrap();
-    let mut tracker = RankTracker::new(&plan, &TrackOptions::default()).unwrap();
+    let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
     tracker.step(&Row::new(plan.model())).unwrap();
     let error = tracker.step(&Row::new(plan.model())).unwrap_err().to_string();
     assert!(
@@ -335,7 +351,7 @@ fn a_stuck_model_names_the_step_and_the_mode() {
 
 #[test]
 fn belief_in_a_large_model_is_shared_among_the_best_histories() {
-    use crate::{Belief, BeliefOptions, Estimator};
+    use crate::{Belief, BeliefOptions};
     let spares: String =
         (0..6).map(|n| format!("var f{n}: bool; part w{n} = Valve(open, f{n});")).collect();
     let plan =

@@ -153,22 +153,23 @@ impl Layer {
 impl Timeline {
     pub fn new(plant: &Plant) -> Self {
         let (modes, cost) = plant.start.clone();
-        let others = plant.other_starts.all.iter().map(|jump| jump.to);
-        let mut layer = Layer::new(plant.facts(modes.iter().chain(others)));
-        layer.nodes.offer(modes.clone(), Node { cost, origin: 0 }, true);
-        let before = Before::Summary(Past::default());
-        layer.arrivals.push(Arrival { modes, cost, bound: cost, leads: true, before });
-        let task =
-            Task { priority: cost, bound: cost, cost, step: 0, index: 0, kind: Kind::Leader };
-        let checker = Checker::new(plant);
-        Self {
-            first: 0,
-            layers: [layer].into(),
-            open: [task].into(),
-            checker,
-            floor: NEVER,
-            size: 1,
+        Self::starting(plant, 0, vec![(modes, cost, Past::default())])
+    }
+
+    /// Starts at a step in any of these states, of which the first leads.
+    pub fn starting(plant: &Plant, step: u64, states: Vec<(Facts, Cost, Past)>) -> Self {
+        let others = plant.jumps(step).all.iter().map(|jump| jump.to);
+        let reachable = plant.facts(states.iter().flat_map(|state| state.0.iter()).chain(others));
+        let (mut layer, mut open) = (Layer::new(reachable), BinaryHeap::new());
+        for (origin, (modes, cost, past)) in (0..).zip(states) {
+            let (leads, before) = (origin == 0, Before::Summary(past));
+            let kind = if leads { Kind::Leader } else { Kind::Rival };
+            let task = |index| Task { priority: cost, bound: cost, cost, step, index, kind };
+            open.extend(layer.nodes.offer(modes.clone(), Node { cost, origin }, leads).map(task));
+            layer.arrivals.push(Arrival { modes, cost, bound: cost, leads, before });
         }
+        let (size, checker) = (open.len(), Checker::new(plant));
+        Self { first: step, layers: [layer].into(), open, checker, floor: NEVER, size }
     }
 
     /// The step of the row to come.

@@ -2,10 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Row;
 use crate::estimator::past::Past;
-use crate::model::{LocationId, SignalId, Value};
+use crate::model::{LocationId, Value};
 use crate::solver::Optimizer;
-use crate::{Row, Status};
+
+/// An index into [`Memory::origins`].
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct OriginId(pub usize);
 
 /// A state that the window can begin in, with the best way there.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,7 +25,7 @@ pub(crate) struct Found {
     /// Minus its log weight, from step 0.
     pub cost: f64,
     /// Its index among the origins, if there are any.
-    pub origin: usize,
+    pub origin: OriginId,
     /// The state at each stage. A model that never changes state has one stage.
     pub states: Vec<Vec<u16>>,
     /// The truth of each statement that estimates must differ in.
@@ -66,10 +70,13 @@ pub(crate) struct Memory {
     pub found: Vec<Found>,
     /// Whether they are proven to be the best in the window.
     pub proven: bool,
-    /// Whether the last step ran out of work.
-    pub bounded: bool,
-    /// The readings of the last row that were set aside.
-    pub conflict: Vec<SignalId>,
-    /// The status, the leader's faults and its hazards at the last row.
-    pub headline: (Status, Vec<LocationId>, Vec<String>),
+    /// The last leader's faults, which keep the lead in a tie. None before the first row.
+    pub favoured: Option<Vec<LocationId>>,
+}
+
+impl Memory {
+    /// Where a trajectory enters the window, unless that begins at step 0.
+    pub fn origin_of(&self, found: &Found) -> Option<&Origin> {
+        self.origins.get(found.origin.0)
+    }
 }

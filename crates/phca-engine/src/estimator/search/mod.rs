@@ -1,11 +1,11 @@
 //! Tracking by solving the window's constraint problem, for models that no filter can follow:
 //! wide ones with many faults at once, and large ones whose constraints have no direction.
 
+mod answer;
 mod checker;
-mod conflict;
-mod describe;
 mod group;
 mod memory;
+mod method;
 mod rank;
 mod session;
 mod slide;
@@ -13,10 +13,10 @@ mod slide;
 use checker::{Checker, least_cost};
 use memory::{Entry, Memory};
 
-use super::{TrackOptions, Update, Weigher, describe::status};
-use crate::model::{LocationId, SignalKind};
+use super::{TrackOptions, Weigher};
+use crate::model::SignalKind;
 use crate::solver::{Decomposition, TIE, Work};
-use crate::{Plan, Result, Row, Scoring};
+use crate::{Plan, Row, Scoring};
 
 /// The solver's calls and conflicts in one step, unless the caller sets a bound: where all rows
 /// weigh one state and the leader is proven so far, and otherwise.
@@ -32,9 +32,16 @@ pub(super) struct Search {
     memory: Memory,
     checker: Option<Checker>,
     weigher: Option<Weigher>,
+    /// How many steps the next row stands for.
+    times: u64,
+    /// From a step's first try until its row is taken, the work that is left and whether the
+    /// latest try fitted.
+    pending: Option<(Work, bool)>,
 }
 
 impl Search {
+    pub const NAME: &str = "search";
+
     /// Whether it should serve a model that is too large to filter exhaustively.
     pub fn suits(plan: &Plan) -> bool {
         let model = plan.model();
@@ -62,22 +69,9 @@ impl Search {
             memory: Memory::default(),
             checker: None,
             weigher: None,
+            times: 1,
+            pending: None,
         }
-    }
-
-    /// All that it carries.
-    pub fn save(&self) -> &Memory {
-        &self.memory
-    }
-
-    /// Goes on from what [`Search::save`] gave.
-    pub fn load(&mut self, memory: Memory) {
-        self.memory = memory;
-    }
-
-    /// The leader's whole markings over the horizon, oldest first.
-    pub fn leader_window(&self) -> Vec<Vec<LocationId>> {
-        self.memory.found.first().map(|leader| self.markings(leader)).unwrap_or_default()
     }
 
     /// Whether each row has a stage of its own. Otherwise all rows weigh one state.
@@ -85,41 +79,22 @@ impl Search {
         !self.plan.encoding().is_static() || self.options.keep.is_some()
     }
 
-    fn work(&self) -> Work {
-        let sparing = self.has_stages() || (self.memory.steps > 0 && !self.memory.proven);
-        Work::new(self.options.max_work.unwrap_or(DEFAULT_WORK[usize::from(sparing)]))
+    /// The work of a step, unless the caller sets a bound.
+    fn default_work(&self) -> u64 {
+        let is_unproven = self.memory.favoured.is_some() && !self.memory.proven;
+        DEFAULT_WORK[usize::from(self.has_stages() || is_unproven)]
     }
 
-    /// Takes the next row. After a failure, it must not be used again.
-    pub fn step(&mut self, row: &Row) -> Result<Update> {
-        let mut work = self.work();
-        work.lend(self.options.max_work.unwrap_or(DEFAULT_WORK[1]) / 4, |loan| self.slide(loan));
+    /// Adds a row to the window, and says whether a leader fits it.
+    fn enter(&mut self, row: &Row, loan: u64, work: &mut Work) -> bool {
+        work.lend(loan, |loan| self.slide(loan));
         let written = self.has_stages() || self.memory.entries.is_empty();
-        self.memory.entries.push(Entry { row: row.clone(), times: 1, written });
-        let mut aside = Vec::new();
+        self.memory.entries.push(Entry { row: row.clone(), times: self.times, written });
         let kept = self.keeps_leader(row);
         if kept && !self.memory.proven && !self.is_summed() {
-            self.challenge_leader(&mut work);
+            self.challenge_leader(work);
         }
-        if !kept && !self.find_leader(&mut work) {
-            aside = self.set_aside()?;
-            if !self.find_leader(&mut work) {
-                return Err(self.stuck());
-            }
-        }
-        self.merge_last_row();
-
-        let leader = &self.memory.found[0];
-        let status = status(&aside);
-        let headline =
-            (status, self.plan.encoding().states.faults(leader.now()), self.hazards(leader));
-        let memory = &mut self.memory;
-        let changed = memory.steps == 0 || headline != memory.headline;
-        memory.headline = headline;
-        memory.conflict = aside;
-        memory.bounded = work.is_spent();
-        memory.steps += 1;
-        Ok(Update { step: memory.steps - 1, status, changed })
+        kept || self.find_leader(work)
     }
 
     /// Where the state never changes, a leader that fits a row as well as any state could stays
@@ -128,7 +103,7 @@ impl Search {
         if self.has_stages() || self.memory.found.is_empty() {
             return false;
         }
-        let (plan, summed) = (&self.plan, self.is_summed());
+        let (plan, summed, times) = (&self.plan, self.is_summed(), self.times as f64);
         let checker = self.checker.get_or_insert_with(|| Checker::new(plan));
         let found = &mut self.memory.found;
         if !checker.fits(plan, &found[0].states[0], row) {
@@ -138,13 +113,13 @@ impl Search {
             found[0].values = checker.values(plan);
         }
         if !summed {
-            found[0].cost += least_cost(plan, row);
+            found[0].cost += least_cost(plan, row) * times;
             return true;
         }
         let weigher = self.weigher.get_or_insert_with(|| Weigher::new(plan));
         for known in found.iter_mut() {
-            known.cost -=
-                weigher.weigh(&plan.encoding().states.decode(&known.states[0]), row, None);
+            let marking = plan.encoding().states.decode(&known.states[0]);
+            known.cost -= weigher.weigh(&marking, row, None) * times;
         }
         let leader = found[0].cost;
         found.retain(|known| known.cost.is_finite());
@@ -165,7 +140,7 @@ impl Search {
 
     /// Solves the window afresh. False if no trajectory fits.
     fn find_leader(&mut self, work: &mut Work) -> bool {
-        let favoured = (self.memory.steps > 0).then(|| self.memory.headline.1.clone());
+        let favoured = self.memory.favoured.clone();
         let limit = if self.is_summed() { self.options.limit().min(1000) } else { 1 };
         let learned = self.memory.learned.take();
         let ranked = self.rank(Vec::new(), limit, learned, favoured.as_deref(), work);

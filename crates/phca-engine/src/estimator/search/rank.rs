@@ -109,7 +109,7 @@ impl Search {
         let states = &self.plan.encoding().states;
         let markings: Vec<_> = found.states.iter().map(|state| states.decode(state)).collect();
         let weigher = weigher.get_or_insert_with(|| Weigher::new(&self.plan));
-        let origin = self.memory.origins.get(found.origin);
+        let origin = self.memory.origin_of(found);
         let mut cost = origin.map_or_else(|| -weigher.start(&markings[0]), |origin| origin.cost);
         for (index, entry) in
             self.memory.entries.iter().enumerate().take(until.unwrap_or(usize::MAX))

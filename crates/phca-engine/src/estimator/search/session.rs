@@ -2,7 +2,7 @@
 //! problem only once it has refuted a solution.
 
 use super::checker::{Checker, least_cost};
-use super::memory::{Found, Memory};
+use super::memory::{Found, Memory, OriginId};
 use crate::compiler::Window;
 use crate::model::{LocationId, Value};
 use crate::solver::{Lit, Optimizer, Problem, Ranking, Solution, Work};
@@ -172,7 +172,7 @@ impl<'a> Session<'a> {
         let problems = self.additions.iter().chain([&self.window.problem]);
         let found = Found {
             cost: unwritten + problems.map(|problem| problem.cost(&solution)).sum::<f64>(),
-            origin: solution.value(self.window.origin),
+            origin: OriginId(solution.value(self.window.origin)),
             states: (0..=self.window.last()).map(|at| self.window.state(at, &solution)).collect(),
             key,
             values: self.last_values(&solution),

@@ -20,10 +20,16 @@ impl Search {
         self.options.horizon.unwrap_or(DEFAULT_HORIZON)
     }
 
+    /// How many states the window can begin in.
+    pub(super) fn carried(&self) -> usize {
+        let each = ORIGINS + 2 * self.options.best.unwrap_or(0).min(64);
+        if self.has_stages() { each } else { 10 * each }
+    }
+
     /// Makes room for another row, if the window is full.
     pub(super) fn slide(&mut self, work: &mut Work) {
         let (rows, horizon) = (self.memory.entries.len(), self.horizon().max(1));
-        let carried = ORIGINS + 2 * self.options.best.unwrap_or(0).min(64);
+        let carried = self.carried();
         let written = self.memory.entries.iter().filter(|entry| entry.written).count();
         match self.options.keep {
             Some(keep) if rows > horizon => self.carry(Key::Markings(rows), 1, keep, work),
@@ -31,7 +37,7 @@ impl Search {
                 self.carry(Key::State(rows - horizon), rows - horizon, carried, work);
             }
             None if !self.has_stages() && (rows >= STATIC_ROWS.0 || written >= STATIC_ROWS.1) => {
-                self.carry(Key::State(0), rows, 10 * carried, work);
+                self.carry(Key::State(0), rows, carried, work);
             }
             _ => {}
         }
@@ -79,7 +85,7 @@ impl Search {
 
     /// A trajectory's faults, up to a stage.
     pub(super) fn past(&self, found: &Found, stage: usize) -> Past {
-        let origin = self.memory.origins.get(found.origin);
+        let origin = self.memory.origin_of(found);
         let mut past = origin.map(|origin| origin.past.clone()).unwrap_or_default();
         for (state, step) in found.states[..=stage].iter().zip(self.memory.first..) {
             past.extend(step, &self.plan.encoding().states.faults(state));

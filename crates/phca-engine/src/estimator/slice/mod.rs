@@ -17,6 +17,7 @@ pub(super) use states::{States, VOID};
 pub(super) use trial::{Sites, Trial};
 
 use super::cost::Total;
+use super::method::{Candidate, HazardId};
 use crate::compiler::{NONE, Partition};
 use crate::model::{LocationId, MAX_ASSIGNMENTS, Marking};
 use crate::{Diagnostic, Error, Plan, Result, Row};
@@ -117,6 +118,36 @@ impl Slice {
             .zip(own)
             .map(|(unit, marking)| self.tables.states.number(self.plan.model(), unit, marking))
             .collect()
+    }
+
+    /// The marking that these states, one for each unit, make up.
+    pub fn marking(&self, states: &[u32]) -> Vec<LocationId> {
+        self.tables.states.joint((0..).zip(states.iter().copied())).into_vec()
+    }
+
+    /// The faults of a joint state, sorted.
+    pub fn faults(&self, states: &[u32]) -> Vec<LocationId> {
+        let own = (0..).zip(states).flat_map(|(unit, &s)| self.tables.states.faults(unit, s));
+        let mut faults: Vec<LocationId> = own.copied().collect();
+        faults.sort_unstable();
+        faults
+    }
+
+    /// The hazards that are more likely than not in a joint state, or else in the slice's own.
+    pub fn hazards(&mut self, states: &[u32]) -> Vec<HazardId> {
+        if self.plan.model().hazards.is_empty() {
+            return Vec::new();
+        }
+        let differs = |&(unit, state): &(u32, u32)| self.states()[unit as usize] != state;
+        let changes: Vec<_> = (0..).zip(states.iter().copied()).filter(differs).collect();
+        let plan = self.plan.clone();
+        HazardId::those(plan.model(), |condition| self.chance_of(condition, &changes) > 0.5)
+    }
+
+    /// A joint state as a candidate, with no past and no weight.
+    pub fn candidate(&mut self, states: &[u32]) -> Candidate {
+        let (marking, hazards) = (self.marking(states), self.hazards(states));
+        Candidate { marking, hazards, ..Candidate::default() }
     }
 
     pub fn set_states(&mut self, states: &[u32]) {

@@ -1,0 +1,207 @@
+//! Drives a method through a log, and does all that is the same for every method.
+
+use std::sync::{Arc, OnceLock};
+
+use super::alerts::Alerts;
+use super::budget::Budget;
+use super::method::{Headline, Method};
+use super::reporter::Reporter;
+use super::saved::{self, Outline, Saved, Shape};
+use super::snapshot::Snapshot;
+use super::{Report, Status, Update, conflict};
+use crate::model::SignalId;
+use crate::{Error, Plan, Result, Row};
+
+#[derive(Clone)]
+pub(super) struct Run {
+    plan: Plan,
+    pub method: Box<dyn Method>,
+    shape: Shape,
+    max_work: Option<u64>,
+    alerts: Alerts,
+    reporter: Reporter,
+    /// How many rows have been taken.
+    steps: u64,
+    /// None until the method has taken a row.
+    last: Option<Outcome>,
+    failure: Option<Error>,
+    /// Worked out when the run is first saved or resumed.
+    outline: Arc<OnceLock<Outline>>,
+    pub notes: Vec<String>,
+    counts: Counts,
+}
+
+/// What came of a row.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Outcome {
+    /// The readings that were set aside.
+    pub conflict: Vec<SignalId>,
+    /// Whether a bound on work cut the step short.
+    pub bounded: bool,
+    pub headline: Headline,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Counts {
+    rows: u64,
+    unexplained: u64,
+    bounded: u64,
+}
+
+impl Outcome {
+    fn status(&self) -> Status {
+        if self.conflict.is_empty() { Status::Explained } else { Status::Unexplained }
+    }
+}
+
+impl std::fmt::Debug for Run {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut shown = formatter.debug_struct("Run");
+        shown.field("method", &self.method.name()).field("steps", &self.steps);
+        shown.finish_non_exhaustive()
+    }
+}
+
+impl Run {
+    /// Starts before the first row.
+    pub fn new(
+        plan: &Plan,
+        method: Box<dyn Method>,
+        shape: Shape,
+        max_work: Option<u64>,
+    ) -> Result<Self> {
+        Ok(Self {
+            plan: plan.clone(),
+            method,
+            alerts: Alerts::new(plan.model(), &shape.alerts)?,
+            shape,
+            max_work,
+            reporter: Reporter::default(),
+            steps: 0,
+            last: None,
+            failure: None,
+            outline: Arc::default(),
+            notes: Vec::new(),
+            counts: Counts::default(),
+        })
+    }
+
+    pub fn step(&mut self, row: &Row) -> Result<Update> {
+        self.accept(row)?;
+        let outcome = self.take(row).inspect_err(|error| self.failure = Some(error.clone()))?;
+        let status = outcome.status();
+        let same = |last: &Outcome| last.status() == status && last.headline == outcome.headline;
+        let changed = self.alerts.update(&mut *self.method) | !self.last.as_ref().is_some_and(same);
+        self.counts.rows += 1;
+        self.counts.unexplained += u64::from(status == Status::Unexplained);
+        self.counts.bounded += u64::from(outcome.bounded);
+        self.last = Some(outcome);
+        self.steps += 1;
+        Ok(Update { step: self.steps - 1, status, changed })
+    }
+
+    fn accept(&self, row: &Row) -> Result<()> {
+        self.failure.clone().map_or_else(|| self.plan.check_row(row), Err)
+    }
+
+    /// Gives the method a row, less any readings that nothing explains.
+    fn take(&mut self, row: &Row) -> Result<Outcome> {
+        let (method, mut budget) = (&mut *self.method, Budget::new(self.max_work));
+        let conflict = conflict::take(&self.plan, self.steps, method, row, &mut budget)?;
+        Ok(Outcome { conflict, bounded: budget.is_cut_short(), headline: method.headline() })
+    }
+
+    pub fn report(&mut self) -> Report {
+        match self.last.clone().filter(|_| self.failure.is_none()) {
+            Some(last) => self.report_on(self.steps - 1, &last),
+            None => Report::default(),
+        }
+    }
+
+    fn report_on(&mut self, step: u64, outcome: &Outcome) -> Report {
+        let (model, mut budget) = (self.plan.model(), Budget::new(self.max_work));
+        let answer = self.method.answer(&mut budget);
+        let mut hazards = Vec::new();
+        if answer.marginals.is_some() && !model.hazards.is_empty() {
+            let conditions: Vec<_> = model.hazards.iter().map(|hazard| &hazard.condition).collect();
+            hazards = self.method.chances(&conditions);
+        }
+        Report {
+            step,
+            status: outcome.status(),
+            bounded: outcome.bounded || budget.is_cut_short(),
+            alerts: self.alerts.crossed(),
+            ..self.reporter.name(model, answer, &outcome.conflict, &hazards)
+        }
+    }
+
+    /// The report that a row would give, without taking it.
+    pub fn preview(&mut self, row: &Row) -> Result<Report> {
+        self.accept(row)?;
+        let original = (!self.method.set_preview(true)).then(|| self.method.clone());
+        let report = self.take(row).map(|outcome| self.report_on(self.steps, &outcome));
+        match original {
+            Some(original) => self.method = original,
+            None => _ = self.method.set_preview(false),
+        }
+        report
+    }
+
+    pub fn counters(&self) -> Vec<(&'static str, u64)> {
+        let Counts { rows, unexplained, bounded } = self.counts;
+        let own = [("rows", rows), ("unexplained rows", unexplained), ("bounded rows", bounded)];
+        own.into_iter().chain(self.method.counters()).collect()
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        let mut snapshot = self.method.snapshot();
+        // After a failure, the method may hold the row that it could not take.
+        while snapshot.end() > self.steps && snapshot.rows.pop().is_some() {}
+        let saved = Saved {
+            snapshot,
+            last: self.last.clone(),
+            alerts: self.alerts.watches.clone(),
+            cache: if self.failure.is_none() { self.method.cache() } else { Vec::new() },
+        };
+        saved::write(&self.context(), saved)
+    }
+
+    /// Before any row, goes on from what `save` gave, in this release or an earlier one.
+    pub fn resume(mut self, bytes: &[u8]) -> Result<Self> {
+        let (Saved { snapshot, last, alerts, cache }, notes) = saved::read(&self.context(), bytes)?;
+        if !cache.is_empty() && self.method.load_cache(&cache) {
+            self.last = last;
+        } else if let Some(replayed) = self.replay(&snapshot)? {
+            // What changes is judged against what the saved run last said.
+            let mut last = last.unwrap_or_else(|| replayed.clone());
+            last.conflict.extend(replayed.conflict);
+            last.conflict.sort_unstable();
+            last.conflict.dedup();
+            self.last = Some(last);
+        }
+        self.alerts.resume(&alerts);
+        Ok(Self { steps: snapshot.end(), notes, ..self })
+    }
+
+    /// Brings the method to a snapshot's end, and gives what came of its last row.
+    fn replay(&mut self, snapshot: &Snapshot) -> Result<Option<Outcome>> {
+        if snapshot.step > 0 {
+            self.method.start_from(snapshot);
+        }
+        self.steps = snapshot.step;
+        let mut last = None;
+        for &(ref row, times) in &snapshot.rows {
+            let each = if times > 1 && self.method.repeat_next(times) { times } else { 1 };
+            for _ in 0..times / each {
+                last = Some(self.take(row)?);
+                self.steps += each;
+            }
+        }
+        Ok(last)
+    }
+
+    fn context(&self) -> saved::Context<'_> {
+        let outline = self.outline.get_or_init(|| Outline::of(self.plan.model()));
+        saved::Context { plan: &self.plan, outline, method: self.method.name(), shape: &self.shape }
+    }
+}
