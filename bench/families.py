@@ -6,6 +6,9 @@ from pathlib import Path
 
 from plants import Plant
 
+# Up to this size a plant has the least of everything, so that the flat filter can follow it.
+SMALL = 12
+
 
 class NoisyPlant(Plant):
     """A plant of one of the families. The readings of a `quiet` one are never wrong."""
@@ -43,7 +46,7 @@ def avionics(plant: NoisyPlant, size: int) -> None:
     supplies = [plant.source("Psu", "bool") for _ in range(2)]
     beats = [plant.source("Cpu", "bool", supply) for supply in supplies]
     control = plant.source("Manager", "bool", *beats)
-    if size > 12:
+    if size > SMALL:
         plant.flag(plant.random.choice(beats), 1)
         plant.flag(plant.random.choice(supplies), 1)
     while plant.room(size) > 0:
@@ -96,12 +99,12 @@ def hydraulics(plant: NoisyPlant, size: int) -> None:
         heads = [plant.source("Pump", "Pressure", f, heavy, plant.command("Order")) for f in fluids]
         boost = plant.source("Transfer", "bool", *heads, read=plant.chance(0.3))
         for head, fluid in zip(heads, fluids, strict=True):
-            gauged = plant.chance(0.6) and (size > 12 or not lines)
+            gauged = plant.chance(0.6) and (size > SMALL or not lines)
             line = plant.source("Accumulator", "Pressure", head, fluid, boost, read=not gauged)
             lines.append(line)
             if gauged:
                 plant.source("Gauge", "Pressure", line, read=True)
-        for _ in range(plant.random.randint(2, 5) if size > 12 else 1):
+        for _ in range(plant.random.randint(2, 5) if size > SMALL else 1):
             first, second = plant.random.sample(lines[-4:], 2)
             plant.source("Surface", "bool", first, second, heavy, read=True)
         plant.hazard("unpowered", f"{first} == lost and {second} == lost")
@@ -112,7 +115,7 @@ def attitude(plant: NoisyPlant, size: int) -> None:
     glare = plant.source("Orbit", "bool", torque)
     locks: list[str] = []
     while plant.room(size) > 0:
-        while len(locks) < 2 or (size > 12 and plant.chance(0.3)):
+        while len(locks) < 2 or (size > SMALL and plant.chance(0.3)):
             locks.append(plant.source("Tracker", "bool", glare, read=plant.chance(0.5)))
         pointing, unload = plant.wire("Pointing", read=True), plant.wire("bool")
         prime = plant.source("Selector", "bool", pointing, plant.command("Order"))
@@ -129,8 +132,8 @@ def attitude(plant: NoisyPlant, size: int) -> None:
 
 def ring(plant: NoisyPlant, size: int) -> None:
     burst = plant.source("Interference", "bool")
-    while plant.room(size) > 0:
-        stations = plant.random.randint(4, 9) if size > 12 else 3
+    while plant.room(size) > 0 and (size > SMALL or len(plant.parts) == 1):
+        stations = plant.random.randint(4, 9) if size > SMALL else 3
         frame = first = plant.wire("Frame")
         tapped, senders = plant.random.randrange(stations), []
         for station in range(stations):
@@ -138,7 +141,7 @@ def ring(plant: NoisyPlant, size: int) -> None:
             frame = senders[-1]
             if station == tapped or plant.chance(0.6):
                 frame = plant.source("Cable", "Frame", frame, burst)
-            if station == tapped or (size > 12 and plant.chance(0.3)):
+            if station == tapped or (size > SMALL and plant.chance(0.3)):
                 plant.source("Tap", "Frame", frame, read=True)
         plant.part("Monitor", frame, first, f"patience = {2 * stations + 1}")
         plant.hazard("collision", " and ".join(f"{sent} != silence" for sent in senders[:2]))
@@ -147,9 +150,11 @@ def ring(plant: NoisyPlant, size: int) -> None:
 def battery(plant: NoisyPlant, size: int) -> None:
     while plant.room(size) > 0:
         current, volts, charges = plant.wire("Current", read=plant.chance(0.5)), [], []
-        for _ in range(plant.random.randint(1, 3) if size > 12 else 1):
+        for _ in range(plant.random.randint(1, 3) if size > SMALL else 1):
             steady = plant.source("Converter", "bool")
-            module = [plant.wire("Charge") for _ in range(3 if size <= 12 else 4)]
+            module = [
+                plant.wire("Charge") for _ in range(4 if size > SMALL else 3 if size > 7 else 2)
+            ]
             for charge in module:
                 neighbour = plant.random.choice([other for other in module if other != charge])
                 plant.part(
@@ -167,11 +172,11 @@ def battery(plant: NoisyPlant, size: int) -> None:
 
 def tasks(plant: NoisyPlant, size: int) -> None:
     storm = plant.source("Radiation", "bool")
-    while plant.room(size) > 0:
+    while plant.room(size) > 0 and (size > SMALL or len(plant.parts) == 1):
         reset = plant.wire("bool", read=plant.chance(0.6))
         busy, results = ["false"], []
-        for index in range(plant.random.randint(2, 5) if size > 12 else 2):
-            if index == 0 or (size > 12 and plant.chance(0.5)):
+        for index in range(plant.random.randint(2, 5) if size > SMALL else 2):
+            if index == 0 or (size > SMALL and plant.chance(0.5)):
                 ready = plant.source("Device", "bool", storm, reset)
             higher, direct = busy[-1], index > 0 and plant.chance(0.5)
             busy.append(plant.wire("bool"))
