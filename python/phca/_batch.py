@@ -18,7 +18,8 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
 
     Args:
         model: A `Model`, or the path of a .phca file, a Livingstone 2 model or a plan.
-        log: A path, an open file or a pandas frame. A list of them is merged by time.
+        log: A path, an open file, or a table from pandas, polars or pyarrow. A list of them is
+            merged by time.
         best: The most estimates in a report: 5, or no limit with `within`.
         within: List every estimate that the leader outweighs by at most this ratio.
         distinct: What two estimates must differ in: "faults", "states" or "trajectories".
@@ -28,11 +29,21 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
         scoring: "likelihood", "consistency" or "rank", in place of the model's own.
         report: Which rows get a report: "changes", "every" or "last".
         keep_going: Warn of a bad cell, line or time, and go on.
-        time_column: The column that holds the time, if its name is not a usual one.
-        time_unit: The unit of times that are plain numbers: "s", "ms", "us" or "ns".
+        time_column: The column that holds the time, or two with a comma between them.
+        time_unit: The unit of plain numbers as times: "s", "ms", "us", "ns", "min", "h" or "d".
+        time_format: How dates are written, as for strptime: "%d/%m/%Y".
+        no_time: No column is the time, so each row is a step.
         max_gap: The most steps that may pass with no sample.
         sort: Put the log in order of time first.
         decimal_comma: A comma in a number is the decimal mark, even in 1,234.
+        drop_late: Drop every row that is stamped well before the one above it.
+        merge: Merge logs even if they give one signal over the same time.
+        cell_units: The units to which cells such as "400 mV" are converted.
+        header: The columns' names, for a file that has no header.
+        name_column: Where each row is one sample, the column of the signals' names.
+        value_column: Where each row is one sample, the column of the values.
+        encoding: A file's encoding, if it is not UTF-8.
+        sheet: The sheet to read in a workbook.
 
     Raises:
         Error: Input was refused. If it was the log, `reports` has what was due before then.

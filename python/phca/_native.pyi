@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, TypedDict, final, type_check_only
 
+from ._logs import Native
 from ._options import Scoring
 from ._report import Status
 from ._reports import Reports
@@ -52,13 +53,12 @@ class Stepper:
 def follow(
     command: str,
     plan: Plan,
-    sources: Sequence[str | tuple[str, bytes]],
+    sources: Sequence[Native],
     options: Mapping[str, object],
 ) -> Outcome: ...
-def to_csv(header: Sequence[str], columns: Sequence[list[Any]]) -> bytes: ...
 def draw(plan: Plan, component: str | None) -> str: ...
 def report(
-    plan: Plan, sources: Sequence[str | tuple[str, bytes]], options: Mapping[str, object]
+    plan: Plan, sources: Sequence[Native], options: Mapping[str, object]
 ) -> tuple[str, list[str]]: ...
 def save_text(path: str | PathLike[str], text: str) -> None: ...
 def text(lines: Sequence[str]) -> str: ...

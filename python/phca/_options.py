@@ -32,10 +32,20 @@ class BeliefOptions(_Common, total=False):
 class _LogOptions(TypedDict, total=False):
     keep_going: bool
     time_column: str | None
-    time_unit: Literal["s", "ms", "us", "ns"] | None
+    time_unit: Literal["s", "ms", "us", "ns", "min", "h", "d"] | None
     max_gap: int | None
     sort: bool
     decimal_comma: bool
+    no_time: bool
+    drop_late: bool
+    merge: bool
+    time_format: str | None
+    name_column: str | None
+    value_column: str | None
+    encoding: str | None
+    sheet: str | None
+    cell_units: list[str] | None
+    header: list[str] | None
 
 
 class PageOptions(_LogOptions, total=False):

@@ -1,12 +1,10 @@
 //! Whole logs: they go in, and the command's JSON lines come out.
 
-use std::fs::File;
-use std::io::Cursor;
 use std::path::PathBuf;
 
 use phca::output::{Format, Monitor, Printer};
 use phca::run::{Event, Run};
-use phca::telemetry::{Log, LogSource};
+use phca::telemetry::{Column, Log, LogSource};
 use phca::{Error, Report};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
@@ -21,6 +19,7 @@ use crate::worker;
 #[derive(FromPyObject)]
 pub enum Source {
     Memory(String, PyBackedBytes),
+    Table(String, #[pyo3(from_py_with = crate::cells::columns)] Vec<Column>),
     File(PathBuf),
 }
 
@@ -69,18 +68,16 @@ pub fn follow(
 impl Source {
     pub fn name(&self) -> String {
         match self {
-            Self::Memory(name, _) => name.clone(),
+            Self::Memory(name, _) | Self::Table(name, _) => name.clone(),
             Self::File(path) => path.display().to_string(),
         }
     }
 
     pub fn open_all(sources: Vec<Self>) -> phca::Result<Vec<LogSource<'static>>> {
-        let open = |source: Self| match (source.name(), source) {
-            (name, Self::Memory(_, bytes)) => Ok(LogSource::new(name, Cursor::new(bytes))),
-            (name, Self::File(path)) => match File::open(path) {
-                Ok(file) => Ok(LogSource::new(name, file)),
-                Err(cause) => Err(Error::io(&name, &cause)),
-            },
+        let open = |source| match source {
+            Self::Memory(name, bytes) => Ok(LogSource::bytes(name, bytes)),
+            Self::Table(name, columns) => Ok(LogSource::table(name, columns)),
+            Self::File(path) => LogSource::open(path),
         };
         sources.into_iter().map(open).collect()
     }

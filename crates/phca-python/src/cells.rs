@@ -1,12 +1,8 @@
 //! Python's values as the cells of a log.
 
-use std::io;
-
+use phca::telemetry::Column;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyList, PyString};
-
-/// How many rows are taken from a column at once, so that wide frames do not miss the cache.
-const BLOCK: usize = 32;
+use pyo3::types::{PyBool, PyDelta, PyFloat, PyInt, PyList, PyString};
 
 /// Gives `take` a value's text, which is empty if the value stands for none.
 pub fn with_text<T>(value: &Bound<'_, PyAny>, take: impl FnOnce(&str) -> T) -> PyResult<T> {
@@ -23,33 +19,33 @@ pub fn with_text<T>(value: &Bound<'_, PyAny>, take: impl FnOnce(&str) -> T) -> P
     }
 }
 
-/// Columns of one length as CSV. pandas's own writer would take about as long as tracking does.
-#[pyfunction]
-pub fn to_csv(header: Vec<String>, columns: Vec<Bound<'_, PyList>>) -> PyResult<Vec<u8>> {
-    // The writer is quickest on whole records that fit its buffer.
-    let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 18).from_writer(Vec::new());
-    writer.write_record(header).map_err(io::Error::from)?;
-    let rows = columns.first().map_or(0, |first| first.len());
-    let (mut records, mut cell) = (vec![csv::ByteRecord::new(); BLOCK], String::new());
-    for start in (0..rows).step_by(BLOCK) {
-        records.truncate(rows - start);
-        for column in &columns {
-            // Most cells are the very object that is above them.
-            let mut above = None;
-            for (row, record) in (start..).zip(&mut records) {
-                let value = column.get_item(row)?;
-                if !above.as_ref().is_some_and(|above| value.is(above)) {
-                    with_text(&value, |text| text.clone_into(&mut cell))?;
-                    above = Some(value);
-                }
-                record.push_field(cell.as_bytes());
+/// A table's column: its name, what its numbers are, and its cells.
+#[derive(FromPyObject)]
+struct Listed<'py>(String, String, Bound<'py, PyList>);
+
+/// The columns that `_logs.py` makes of a table.
+pub fn columns(listed: &Bound<'_, PyAny>) -> PyResult<Vec<Column>> {
+    let convert = |Listed(name, numbers, cells)| {
+        let mut column = Column::new(name);
+        let push = match numbers.as_str() {
+            "seconds" => Column::push_seconds,
+            "narrow" => |column: &mut Column, number: f64| column.push_f32(number as f32),
+            _ => Column::push_number,
+        };
+        for value in &cells {
+            if let Ok(number) = value.cast_exact::<PyFloat>() {
+                push(&mut column, number.value());
+            } else if let Ok(truth) = value.cast_exact::<PyBool>() {
+                column.push_bool(truth.is_true());
+            } else if let Ok(delta) = value.cast::<PyDelta>() {
+                column.push_seconds(delta.call_method0("total_seconds")?.extract()?);
+            } else if value.is_exact_instance_of::<PyInt>() {
+                column.push_number(value.extract()?);
+            } else {
+                with_text(&value, |text| column.push_text(text))?;
             }
         }
-        for record in &mut records {
-            writer.write_byte_record(record).map_err(io::Error::from)?;
-            record.clear();
-        }
-        columns[0].py().check_signals()?;
-    }
-    Ok(writer.into_inner().map_err(|error| error.into_error())?)
+        cells.py().check_signals().map(|()| column)
+    };
+    listed.extract::<Vec<Listed>>()?.into_iter().map(convert).collect()
 }

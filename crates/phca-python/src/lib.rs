@@ -33,7 +33,6 @@ mod _native {
     use super::{
         Error, LogWarning,
         batch::{follow, text},
-        cells::to_csv,
         pictures::{draw, report, save_text},
         plan::Plan,
         run_command,

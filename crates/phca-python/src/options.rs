@@ -67,6 +67,16 @@ impl<'py> Keywords<'py> {
             max_gap: self.take("max_gap", WHOLE)?,
             sort: self.flag("sort")?,
             decimal_comma: self.flag("decimal_comma")?,
+            no_time: self.flag("no_time")?,
+            drop_late: self.flag("drop_late")?,
+            merge: self.flag("merge")?,
+            time_format: self.take("time_format", "a string")?,
+            name_column: self.take("name_column", "a string")?,
+            value_column: self.take("value_column", "a string")?,
+            encoding: self.take("encoding", "a string")?,
+            sheet: self.take("sheet", "a string")?,
+            cell_units: self.take("cell_units", "a list of strings")?.unwrap_or_default(),
+            header: self.take("header", "a list of strings")?.unwrap_or_default(),
         })
     }
 

@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::Fallible;
+use super::fault::{Fallible, Fault};
 use super::names::{Match, Names, listed, quoted};
 use super::number::DecimalMark;
-use super::records::tidy;
+use super::record::tidy;
 use crate::model::{Quantity, SignalId, TypeId, Value};
 use crate::{ErrorKind, Model, Result, Row};
 
@@ -17,7 +17,42 @@ use crate::{ErrorKind, Model, Result, Row};
 pub type Channel = usize;
 
 /// What other programs write for no reading, in any case. A value with such a name comes first.
-const MISSING: [&str; 5] = ["nan", "na", "n/a", "#n/a", "null"];
+const MISSING: [&str; 32] = [
+    "nan",
+    "na",
+    "n/a",
+    "n.a.",
+    "<na>",
+    "nat",
+    "null",
+    "(null)",
+    "\\n",
+    "none",
+    "nil",
+    "undefined",
+    "missing",
+    "unavailable",
+    "unknown",
+    "no data",
+    "no value",
+    "bad input",
+    "-",
+    "--",
+    "---",
+    "\u{2014}",
+    "#n/a",
+    "#value!",
+    "#div/0!",
+    "#num!",
+    "#ref!",
+    "#null!",
+    "#name?",
+    "-nan(ind)",
+    "1.#qnan",
+    "-1.#ind",
+];
+/// What other programs write for 0 and 1, in any case.
+const SWITCHED: [(&str, f64); 4] = [("off", 0.0), ("on", 1.0), ("no", 0.0), ("yes", 1.0)];
 
 /// One number or name that a channel accepts. [`Channels`] makes them.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -67,6 +102,11 @@ pub struct Channels {
 }
 
 impl Channels {
+    /// Those of no model.
+    pub(super) fn none() -> Self {
+        Self { names: Names::default(), wiring: Vec::new(), inputs: Vec::new() }
+    }
+
     pub(super) fn new(model: &Model) -> Self {
         let mut names = Names::default();
         let mut inputs: Vec<_> =
@@ -118,17 +158,39 @@ impl Channels {
     /// A sample from a cell's text, or `None` if the text means no reading.
     pub fn text(&self, channel: Channel, text: &str) -> Result<Option<Sample>> {
         self.check(channel)?;
-        self.cell(channel, text.as_bytes(), &mut DecimalMark::Unknown)
-            .map_err(|cause| ErrorKind::Log.error(cause))
+        Ok(self.cell(channel, text.as_bytes(), &mut DecimalMark::Unknown)?)
     }
 
     /// A sample from a number, or `None` for NaN.
     pub fn number(&self, channel: Channel, number: f64) -> Result<Option<Sample>> {
         self.check(channel)?;
+        Ok(self.numeric(channel, number)?)
+    }
+
+    #[inline]
+    pub(super) fn numeric(&self, channel: Channel, number: f64) -> Fallible<Option<Sample>> {
         match self.accept(channel, number) {
-            None if !number.is_nan() => self.text(channel, &number.to_string()),
+            None if !number.is_nan() => {
+                self.cell(channel, number.to_string().as_bytes(), &mut DecimalMark::Unknown)
+            }
             sample => Ok(sample),
         }
+    }
+
+    /// The value of that name if there is one, else 0 or 1.
+    pub(super) fn truth(&self, channel: Channel, truth: bool) -> Fallible<Option<Sample>> {
+        let name: &[u8] = if truth { b"true" } else { b"false" };
+        match self.plain(channel, name, DecimalMark::Unknown).or(self.accept(channel, truth.into()))
+        {
+            None => self.cell(channel, name, &mut DecimalMark::Unknown),
+            sample => Ok(sample),
+        }
+    }
+
+    /// Whether a channel takes numbers, and has no value with this name.
+    pub(super) fn takes_any_number(&self, channel: Channel, text: &str) -> bool {
+        let wiring = &self.wiring[channel];
+        wiring.any_number && wiring.words.exact(text.as_bytes()).is_none()
     }
 
     fn check(&self, channel: Channel) -> Result<()> {
@@ -175,13 +237,18 @@ impl Channels {
         mark: &mut DecimalMark,
     ) -> Fallible<Option<Sample>> {
         let (wiring, text) = (&self.wiring[channel], tidy(cell));
-        let found = wiring.words.find(&text);
+        // A leading apostrophe keeps a spreadsheet from taking a name for a formula.
+        let found = wiring.words.find(text.strip_prefix('\'').unwrap_or(&text));
         if let Some(word) = found.index() {
             return Ok(Some(wiring.word(channel, word)));
         }
         if found == Match::None {
-            if text.is_empty() || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word)) {
+            if is_missing(&text) {
                 return Ok(None);
+            }
+            let switched = SWITCHED.iter().find(|(word, _)| text.eq_ignore_ascii_case(word));
+            if let Some(&(_, number)) = switched.filter(|_| wiring.zero_or_one) {
+                return Ok(self.accept(channel, number));
             }
             if let Some(number) = mark.parse(&text)? {
                 let sample = self.accept(channel, number);
@@ -190,7 +257,7 @@ impl Channels {
                 }
             }
         }
-        Err(self.refusal(channel, &text, found))
+        Err(Fault::new(self.refusal(channel, &text, found)))
     }
 
     fn refusal(&self, channel: Channel, text: &str, found: Match) -> String {
@@ -212,6 +279,10 @@ impl Channels {
             ),
         }
     }
+}
+
+pub(super) fn is_missing(text: &str) -> bool {
+    text.is_empty() || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 impl Wiring {

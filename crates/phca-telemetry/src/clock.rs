@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Fallible;
+use super::fault::{Fallible, Fault};
 
 /// How many steps behind a sample may be. One further back means that the clock was reset.
-const MAX_LATENESS: i64 = 10;
+pub(super) const MAX_LATENESS: i64 = 10;
 
 /// Where a time falls, seen from the open step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +31,8 @@ pub(super) fn microseconds(seconds: f64) -> Fallible<i64> {
     if seconds.abs() < 1e12 {
         Ok((seconds * 1e6).round() as i64)
     } else {
-        Err(format!("the time {seconds:e} s is out of range; is --time-unit needed?"))
+        Err(Fault::new(format!("the time {seconds:e} s is out of range"))
+            .hint("is --time-unit needed?"))
     }
 }
 
@@ -75,15 +76,18 @@ impl Clock {
         };
         let jump = || ((time as f64 - self.now() * 1e6).round() / 1e6).abs();
         if steps < -MAX_LATENESS {
-            Err(format!("the time goes back by {} s; pass --sort to put the log in order", jump()))
+            Err(Fault::new(format!("the time goes back by {} s", jump())).hint(
+                "pass --sort to put the log in order, --drop-late to drop old rows, or --keep-going \
+                 if the clock was reset",
+            ))
         } else if steps < 0 {
             Ok(Place::Behind(steps.unsigned_abs()))
         } else if steps.unsigned_abs() > max_gap.saturating_add(1) {
-            Err(format!(
-                "the time jumps by {} s, which is over the limit of {max_gap} empty steps; \
-                 check --time-unit, or raise --max-gap",
+            Err(Fault::new(format!(
+                "the time jumps by {} s, which is over the limit of {max_gap} empty steps",
                 jump()
             ))
+            .hint("check --time-unit, or raise --max-gap; for separate runs, pass --each"))
         } else {
             Ok(Place::Ahead(steps.unsigned_abs()))
         }

@@ -63,6 +63,25 @@ impl Names {
     }
 }
 
+/// The words of a name, in lower case: `TimeUS` and `time (us)` are both `time` and `us`.
+pub(super) fn words(name: &str) -> Vec<String> {
+    let (mut words, mut last) = (Vec::<String>::new(), ' ');
+    for character in name.chars() {
+        if character.is_alphanumeric() {
+            // The unit in `Time (mS)` is one word.
+            let is_hump = character.is_uppercase()
+                && last.is_lowercase()
+                && words.last().is_some_and(|it| it.chars().nth(1).is_some());
+            if is_hump || !last.is_alphanumeric() {
+                words.push(String::new());
+            }
+            words.last_mut().into_iter().for_each(|word| word.extend(character.to_lowercase()));
+        }
+        last = character;
+    }
+    words
+}
+
 const SHOWN_CHARACTERS: usize = 80;
 
 /// A user's text in a message: on one line, and cut short if it is long.

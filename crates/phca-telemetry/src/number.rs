@@ -1,6 +1,7 @@
 //! Numbers as people write them, with either decimal mark.
 
-use super::{Fallible, names::quoted};
+use super::fault::{Fallible, Fault};
+use super::names::quoted;
 
 /// What a file has shown of its decimal mark.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -26,7 +27,9 @@ impl DecimalMark {
     pub fn parse(&mut self, written: &str) -> Fallible<Option<f64>> {
         let text = written.replace('\u{2212}', "-");
         let number = |text: &str| fast_float2::parse::<f64, _>(text).ok();
-        let ambiguous = |fix| Err(format!("{} could be read in two ways; {fix}", quoted(written)));
+        let ambiguous = |fix| {
+            Err(Fault::new(format!("{} could be read in two ways", quoted(written))).hint(fix))
+        };
         let Some(last) = text.rfind([',', '.']) else {
             return Ok(number(&text).or_else(|| number(&ungrouped(&text)?)));
         };
@@ -63,6 +66,31 @@ fn ungrouped(text: &str) -> Option<String> {
     let first = groups.next()?;
     let leads = (1..=3).contains(&first.len()) && digits(first) && !first.starts_with('0');
     (leads && groups.all(|group| group.len() == 3 && digits(group))).then(|| text.replace(mark, ""))
+}
+
+/// A number and the unit after it, as in `24.1 V`, `85%` or `3 m/s2`.
+pub(super) fn split_unit(text: &str) -> Option<(&str, &str)> {
+    let is_exponent = |at: usize| {
+        let after =
+            text[at..].strip_prefix(['e', 'E']).map(|rest| rest.trim_start_matches(['+', '-']));
+        after.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let starts_unit = |c: char| c.is_alphabetic() || "%\u{b0}\u{2030}\u{2103}\u{2109}".contains(c);
+    let (at, _) = text.char_indices().find(|&(at, c)| starts_unit(c) && !is_exponent(at))?;
+    let (digits, unit) = (text[..at].trim_end(), &text[at..]);
+    // `0x1F` and `1h30` are not numbers with units.
+    let is_joined = digits.len() == at && unit.contains(|c: char| c.is_ascii_digit());
+    let is_word = unit.chars().count() <= 12 && !unit.contains(char::is_whitespace);
+    (digits.ends_with(|c: char| c.is_ascii_digit()) && is_word && !is_joined)
+        .then_some((digits, unit))
+}
+
+/// Whether a cell can only be a unit: it is in brackets, or is a common symbol.
+pub(super) fn is_unit(text: &str) -> bool {
+    const SYMBOLS: &str = "- % s ms us V mV kV A mA W kW Wh kWh Ah mAh Hz kHz K C degC deg rad m mm \
+                           km g kg N Nm Pa hPa kPa bar mbar psi rpm RPM dB ppm Ohm Volts volts Amps";
+    text.starts_with(['[', '(', '\u{b0}'])
+        || text.split('/').all(|it| SYMBOLS.split(' ').any(|symbol| symbol == it))
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub(super) struct Progress {
     last: u64,
     all: u64,
     /// The last entry's time.
-    seconds: Option<f64>,
+    pub seconds: Option<f64>,
 }
 
 /// Tells entries apart. It is a sum, so the order of columns does not matter.
@@ -32,6 +32,16 @@ fn mix(bits: u64) -> u64 {
 }
 
 impl Progress {
+    /// Whether this is the first entry that was taken.
+    pub fn starts_with(&self, entry: &Entry) -> bool {
+        digest(entry) == self.first
+    }
+
+    /// Keeps only how far the time had come, so that no entry is taken for one that was read.
+    pub fn forget_entries(&mut self) {
+        *self = Self { seconds: self.seconds, ..Self::default() };
+    }
+
     pub fn take(&mut self, entry: &Entry) {
         self.last = digest(entry);
         if self.count == 0 {
@@ -59,7 +69,7 @@ impl Replay {
     pub fn of(first: &Entry, saved: &Progress) -> Option<Self> {
         match first.stamp.seconds.zip(saved.seconds) {
             _ if saved.count == 0 => None,
-            _ if digest(first) == saved.first => Some(Self::Whole(saved.clone())),
+            _ if saved.starts_with(first) => Some(Self::Whole(saved.clone())),
             Some((start, end)) if start < end || digest(first) == saved.last => {
                 Some(Self::Overlap(saved.clone()))
             }

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::DEFAULT_MAX_GAP;
 use super::channels::{Channels, Sample};
 use super::clock::{Clock, Place, microseconds};
+use super::fault::Fallible;
 use super::signals::{Filling, Freshness, Signals};
-use super::{DEFAULT_MAX_GAP, Fallible};
 use crate::model::SignalId;
 use crate::{ErrorKind, Model, Result, Row};
 
@@ -93,7 +94,7 @@ impl Sampler {
                 ErrorKind::Usage.error("finished rows must be taken before more samples are given")
             );
         }
-        let (time, place) = self.place(seconds).map_err(|cause| ErrorKind::Log.error(cause))?;
+        let (time, place) = self.place(seconds)?;
         self.arrive(time, place, samples);
         Ok(())
     }
@@ -122,6 +123,22 @@ impl Sampler {
     #[inline]
     pub fn pop(&mut self, row: &mut Row) -> Option<f64> {
         if self.state.arrival.is_some() || self.state.finishing { self.advance(row) } else { None }
+    }
+
+    /// The open step's time.
+    pub(super) fn now(&self) -> f64 {
+        self.state.clock.now()
+    }
+
+    /// Whether it has samples that are in no row yet.
+    pub(super) fn is_open(&self) -> bool {
+        self.state.is_open || self.state.arrival.is_some()
+    }
+
+    /// After [`Sampler::finish`], gives one more step, which has no samples.
+    pub(super) fn pass(&mut self, row: &mut Row) -> Option<f64> {
+        self.state.is_open = true;
+        self.pop(row)
     }
 
     fn advance(&mut self, row: &mut Row) -> Option<f64> {

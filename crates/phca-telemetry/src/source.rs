@@ -1,26 +1,35 @@
-//! One file or stream, read an entry at a time.
+//! One file, stream or table, read an entry at a time.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::TimeUnit;
-use super::entry::{Context, Entry};
-use super::layout::{self, Layout};
-use super::lines::Lines;
-use super::names::quoted;
-use super::time::TimeColumn;
-use crate::{Error, ErrorKind, Place, Result};
+use crate::entry::{Context, Entry, Next};
+use crate::formats::{self, Bytes, Column, Memory};
+use crate::order::Ordered;
+use crate::strays::Strays;
+use crate::{Error, Result};
 
-/// A file or stream of telemetry.
+/// A file, stream or table of telemetry. Its format is known by its contents.
 pub struct LogSource<'a> {
     name: String,
-    lines: Lines<'a>,
+    input: Input<'a>,
     is_live: bool,
 }
 
+enum Input<'a> {
+    Bytes(Bytes<'a>),
+    Table(Memory),
+}
+
 impl<'a> LogSource<'a> {
-    /// A source that messages call `name`. It does its own buffering.
+    /// A stream that messages call `name`. It does its own buffering, and never waits for rows that
+    /// it does not need. So it sees less far ahead than [`LogSource::open`], and may refuse a log
+    /// that only later rows make plain.
     pub fn new(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
-        Self { name: name.into(), lines: Lines::new(reader), is_live: false }
+        Self::of(name, Input::Bytes(Bytes::stream(reader, false)))
     }
 
     /// A stream that cannot be read again. Once the log is open, its reader may wait a while and
@@ -29,91 +38,85 @@ impl<'a> LogSource<'a> {
     pub fn live(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
         Self { is_live: true, ..Self::new(name, reader) }
     }
+
+    /// The file at a path.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        let file = File::open(path).map_err(|error| Error::io(&name, &error))?;
+        Ok(Self::file(name, file))
+    }
+
+    /// A file that is already open.
+    pub fn file(name: impl Into<String>, file: File) -> Self {
+        Self::of(name, Input::Bytes(Bytes::file(file)))
+    }
+
+    /// A whole file's contents.
+    pub fn bytes(name: impl Into<String>, contents: impl AsRef<[u8]> + Send + 'a) -> Self {
+        Self::of(name, Input::Bytes(Bytes::stream(Cursor::new(contents), true)))
+    }
+
+    /// A table in memory. Its rows are numbered from 2, as if under a header.
+    pub fn table(name: impl Into<String>, columns: Vec<Column>) -> Self {
+        Self::of(name, Input::Table(Memory::new(columns)))
+    }
+
+    fn of(name: impl Into<String>, input: Input<'a>) -> Self {
+        Self { name: name.into(), input, is_live: false }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
 }
 
 /// A source whose layout is known.
-pub(super) struct OpenSource<'a> {
-    pub name: String,
-    pub lines: Lines<'a>,
-    layout: Layout,
-    has_begun: bool,
-    is_live: bool,
+pub(crate) struct OpenSource<'a> {
+    pub ordered: Ordered<'a>,
+    pub strays: Strays,
+    bytes_read: Arc<AtomicU64>,
+    /// Whether it is a stream that may yet give more.
+    is_running: bool,
 }
 
 impl<'a> OpenSource<'a> {
-    pub fn new(source: LogSource<'a>, context: &mut Context) -> Result<Self> {
-        let LogSource { name, mut lines, is_live } = source;
-        let layout = layout::detect(&mut lines, &name, context)
-            .map_err(|(line, cause)| ErrorKind::Log.error(cause).at(Place::line(&name, line)))?;
-        Ok(Self { name, lines, layout, has_begun: false, is_live })
+    pub fn new(
+        LogSource { name, input, is_live }: LogSource<'a>,
+        context: &mut Context,
+    ) -> Result<Self> {
+        let (bytes_read, entries) = match input {
+            Input::Bytes(bytes) => (Arc::clone(&bytes.count), formats::open(bytes, &name, context)),
+            Input::Table(table) => (Arc::default(), formats::table(table, &name, context)),
+        };
+        let entries = entries.map_err(|fault| fault.in_file(&name))?;
+        Ok(Self {
+            ordered: Ordered::new(entries, name),
+            strays: Strays::default(),
+            bytes_read,
+            is_running: is_live,
+        })
     }
 
-    /// Whether a header lists all that it will ever name.
-    pub fn lists_its_columns(&self) -> bool {
-        matches!(&self.layout, Layout::Table(table) if table.header.long.is_none())
+    pub fn name(&self) -> &str {
+        &self.ordered.file
     }
 
-    /// Whether it is a stream that may yet give more.
     pub fn is_running(&self) -> bool {
-        self.is_live && !self.lines.ended
+        self.is_running
     }
 
-    fn time_column(&self) -> Option<&TimeColumn> {
-        match &self.layout {
-            Layout::Table(table) => table.header.time.as_ref().map(|(_, time)| time),
-            Layout::Json(json) => json.time.as_ref(),
-        }
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Relaxed)
     }
 
-    /// Reads the next entry. False at the end.
-    pub fn read(&mut self, entry: &mut Entry, context: &mut Context) -> Result<bool> {
-        loop {
-            let Self { name, lines, layout, .. } = self;
-            let at = |line, cause| ErrorKind::Log.error(cause).at(Place::line(&name, line));
-            if !lines.advance().map_err(|cause| at(lines.number, cause))? {
-                let quiet = || Error::io(&name, &io::ErrorKind::WouldBlock.into());
-                return if lines.is_quiet { Err(quiet()) } else { Ok(false) };
-            }
-            let line = lines.number;
-            entry.clear();
-            entry.stamp.line = line;
-            let is_data = match layout {
-                Layout::Table(table) => {
-                    table.read(lines, entry, name, context).map_err(|cause| at(line, cause))?
-                }
-                Layout::Json(json) => json.read(&lines.text, entry, name, context),
-            };
-            entry.unfinished = lines.ended;
-            let is_sound = self.has_begun && entry.faults.is_empty() && entry.time_fault.is_none();
-            if is_data && (is_sound || self.vet(entry, context)?) {
-                return Ok(true);
-            }
-        }
-    }
-
-    /// Fails on an entry's faults, or notes them. False if the entry has no place in time.
-    fn vet(&mut self, entry: &mut Entry, context: &mut Context) -> Result<bool> {
-        let time = self.time_column();
-        let by_time = context.timed || entry.partial;
-        let unplaced = by_time && time.is_some() && entry.stamp.seconds.is_none();
-        if unplaced {
-            entry.faults.extend(entry.time_fault.take());
-        }
-        for cause in &entry.faults {
-            let place = Place::line(&self.name, entry.stamp.line);
-            if !context.options.keep_going {
-                return Err(ErrorKind::Log.error(cause).at(place));
-            }
-            context.notes.add(format!("{place}: {cause} (skipped)"));
-        }
-        if let Some(time) = time.filter(|_| !self.has_begun && context.timed)
-            && let (Some(unit), None) = (time.unit(), context.options.time_unit)
-            && unit != TimeUnit::S
-        {
-            let (name, unit) = (quoted(&time.name), format!("{unit:?}").to_lowercase());
-            context.notes.add(format!("{}: {name} is read in {unit}; see --time-unit", self.name));
-        }
-        self.has_begun = true;
-        Ok(!unplaced)
+    #[inline]
+    pub fn read(&mut self, entry: &mut Entry, context: &mut Context) -> Result<Next> {
+        let next = self
+            .strays
+            .read(&mut self.ordered, entry, context)
+            .map_err(|fault| fault.in_file(self.name()))?;
+        self.is_running &= next == Next::Quiet || next == Next::Item && !entry.is_unfinished;
+        Ok(next)
     }
 }

@@ -1,156 +1,253 @@
-//! The records under a header to entries, in the wide form or the long.
+//! The rows under a table's header to entries, without those that are not data.
 
-use super::channels::Sample;
-use super::entry::{Context, Entry};
-use super::layout::Header;
-use super::lines::Lines;
-use super::names::quoted;
-use super::number::DecimalMark;
-use super::records::{Record, tidy};
-use super::{Fallible, ReadOptions};
+use std::collections::VecDeque;
 
-pub(super) struct Table {
-    pub header: Header,
+use crate::cells::Spelling;
+use crate::channels::Channel;
+use crate::entry::{Context, Entries, Entry, Next, Written};
+use crate::fault::{Fallible, Fault};
+use crate::formats::Table;
+use crate::layout::{Header, Layout};
+use crate::names::quoted;
+use crate::number::is_unit;
+use crate::record::{Cell, Record};
+use crate::rows::Rows;
+use crate::time::{Kind, TimeColumn, unit_in};
+
+/// How many rows are looked at to work out a layout, if they have arrived.
+pub(crate) const SAMPLE_ROWS: usize = 32;
+const MAX_SAMPLE_BYTES: usize = 64 << 20;
+/// The most rows of units and the like between the header and the data.
+const MAX_UNIT_ROWS: usize = 4;
+/// What spreadsheets write in the time column of a last row that sums up the others.
+const TOTALS: [&str; 5] = ["total", "totals", "sum", "average", "grand total"];
+
+pub(crate) struct TableEntries<T> {
+    table: T,
+    file: String,
+    rows: Rows,
+    spelling: Spelling,
+    /// What was read ahead to work out the layout.
+    ahead: VecDeque<Fallible<Record>>,
     record: Record,
-    mark: DecimalMark,
-    has_rows: bool,
-    /// Each bound column's last short cell and its sample, since most cells repeat the one above.
-    above: Vec<(Packed, Option<Sample>)>,
+    /// The header as it was written, since a logger that restarts writes it again.
+    heading: Vec<String>,
 }
 
-/// A short cell's length and bytes, which compare faster than a slice does.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Packed(usize, u64, u64);
-
-impl Packed {
-    /// The first bytes and the last, which overlap to cover the cell.
-    #[inline]
-    fn of(cell: &[u8]) -> Option<Self> {
-        let (first, last) = match cell.len() {
-            0 => (0, 0),
-            n @ 1..4 => (u64::from(cell[0]) << 8 | u64::from(cell[n / 2]), cell[n - 1].into()),
-            4..8 => (
-                u32::from_le_bytes(*cell.first_chunk()?).into(),
-                u32::from_le_bytes(*cell.last_chunk()?).into(),
-            ),
-            8..=16 => {
-                (u64::from_le_bytes(*cell.first_chunk()?), u64::from_le_bytes(*cell.last_chunk()?))
-            }
-            _ => return None,
-        };
-        Some(Self(cell.len(), first, last))
-    }
-}
-
-impl Table {
-    pub fn new(header: Header, options: &ReadOptions) -> Self {
-        let mark = match header.delimiter {
-            _ if options.decimal_comma => DecimalMark::Comma,
-            b';' => DecimalMark::LikelyComma,
-            _ => DecimalMark::Unknown,
-        };
-        let above = vec![Default::default(); header.columns.len()];
-        Self { record: Record::new(header.delimiter), header, mark, has_rows: false, above }
-    }
-
-    /// Reads the record that starts on the current line. False if it is not part of the data.
-    pub fn read(
-        &mut self,
-        lines: &mut Lines,
-        entry: &mut Entry,
+impl<T: Table> TableEntries<T> {
+    /// Works out the layout. A table that is refused is given back, as it may have other sheets.
+    pub fn new(
+        mut table: T,
+        header: Header,
         file: &str,
         context: &mut Context,
-    ) -> Fallible<bool> {
-        if self.is_comment(&lines.text) {
-            return Ok(false);
+    ) -> Result<Self, (Fault, T)> {
+        let Header { mut names, record: heading, below } = header;
+        table.settle(heading.split.delimiter);
+        if let Some(needed) = Layout::needed(&names, file, context) {
+            table.select(&needed);
         }
-        self.record.read(lines)?;
-        let Self { header, record, .. } = self;
-        if let Some((column, time)) = &mut header.time {
-            let text = tidy(record.cell(*column));
-            let skips_blanks = time.is_certain() || context.timed || header.long.is_some();
-            if text.is_empty() && skips_blanks && record.cells().all(|cell| tidy(cell).is_empty()) {
-                return Ok(false);
+        let (mut sample, fault) = read_sample(&mut table, below);
+        if has_row_names(&names, &heading, &sample) {
+            names.insert(0, String::new());
+        }
+        let unit_rows = sample.iter().take(MAX_UNIT_ROWS).take_while(|row| !is_data(row)).count();
+        let rows = if unit_rows < sample.len() { &sample[unit_rows..] } else { &sample };
+        let wanted = context.options.time_column.as_deref();
+        let layout = Layout::new(names, rows, wanted, file, context);
+        let mut layout = match layout.and_then(|layout| layout.check(context).map(|()| layout)) {
+            Ok(layout) => layout,
+            Err(fault) => return Err((fault.on(heading.line), table)),
+        };
+        layout.announce(file, context);
+        let mut skipped = 0;
+        while skipped < unit_rows && gives_units(&layout, &sample[skipped], skipped > 0, context) {
+            let row = &sample[skipped];
+            context.notes.once_about("heading", || {
+                format!("{file}:{}: skipped a row of headings or units", row.line)
+            });
+            if let Some(time) =
+                layout.time.as_mut().filter(|time| time.unit.is_none() && skipped == 0)
+            {
+                time.unit = unit_in(&row.cell(time.columns[0]).text());
             }
-            entry.set_time(time, &text);
+            skipped += 1;
         }
-        let width = header.names.len();
-        if let Some(extra) = (width..record.len()).find(|&i| !tidy(record.cell(i)).is_empty()) {
-            entry.faults.push(format!(
+        if context.period.is_some() && layout.time.is_none() && !context.options.no_time {
+            context.notes.add(format!("{file}: no column is the time, so each row is one period"));
+        }
+        table.select(&layout.used());
+        Ok(Self {
+            table,
+            file: file.to_owned(),
+            rows: Rows::new(layout),
+            spelling: Spelling::new(heading.split.delimiter, context),
+            ahead: sample.drain(skipped..).map(Ok).chain(fault.map(Err)).collect(),
+            record: Record::default(),
+            heading: heading.cells().map(|cell| cell.text().into_owned()).collect(),
+        })
+    }
+
+    /// Makes an entry of a record. False if the record is not part of the data.
+    #[inline]
+    fn take(&mut self, ahead: Option<&Record>, entry: &mut Entry, context: &mut Context) -> bool {
+        let (record, layout) = (ahead.unwrap_or(&self.record), &self.rows.layout);
+        entry.start(record.line);
+        entry.is_unfinished = record.is_unfinished;
+        if is_comment(record, layout) {
+            return false;
+        }
+        if let Some(time) = &layout.time {
+            time.read(record, entry);
+            let text = entry.stamp.time.as_str();
+            if entry.written == Written::Text && !text.starts_with(|c: char| c.is_ascii_digit()) {
+                let skips_blanks = time.is_certain || context.timed || layout.long.is_some();
+                if skips_blanks && record.is_blank() {
+                    return false;
+                }
+                let is_total =
+                    TOTALS.iter().any(|it| it.eq_ignore_ascii_case(text.trim_end_matches(':')));
+                if is_total || self.is_heading(record, context) {
+                    let (file, line, what) = (
+                        &self.file,
+                        record.line,
+                        if is_total { "totals" } else { "headings or units" },
+                    );
+                    let topic = if is_total { "totals" } else { "heading" };
+                    context
+                        .notes
+                        .once_about(topic, || format!("{file}:{line}: skipped a row of {what}"));
+                    return false;
+                }
+            }
+        }
+        // A header that an option gives may name only the first of a varying number of cells.
+        let is_open =
+            !context.options.header.is_empty() && layout.names.len() > context.options.header.len();
+        let width = layout.names.len();
+        if let Some(extra) =
+            (width..record.len()).find(|&at| !is_open && !record.cell(at).is_blank())
+        {
+            entry.faults.push(Fault::new(format!(
                 "the header has {width} columns, but this row has {} in column {}",
-                quoted(&tidy(record.cell(extra))),
+                quoted(&record.cell(extra).text()),
                 extra + 1
-            ));
-            return Ok(true);
+            )));
+        } else {
+            self.rows.read(record, entry, &mut self.spelling, &self.file, context);
         }
-        let mark = self.mark;
-        self.read_cells(entry, file, context);
-        if !entry.faults.is_empty() || entry.time_fault.is_some() {
-            if self.is_heading(entry) {
-                if context.notes.is_new("heading") {
-                    let line = entry.stamp.line;
-                    context.notes.add(format!("{file}:{line}: skipped a row of headings or units"));
-                }
-                return Ok(false);
-            }
-            // A later cell may have shown what the comma in an earlier one means.
-            if self.mark != mark {
-                entry.samples.clear();
-                entry.faults.clear();
-                self.read_cells(entry, file, context);
-            }
+        if let Some(fault) = &record.fault {
+            entry.faults.insert(0, fault.clone());
         }
-        self.has_rows = true;
-        Ok(true)
+        entry.faults.is_empty() || !self.is_heading(record, context)
     }
 
-    fn read_cells(&mut self, entry: &mut Entry, file: &str, context: &mut Context) {
-        let Self { header, record, mark, above, .. } = self;
-        let channels = context.channels;
-        for (&(column, channel), above) in header.columns.iter().zip(above) {
-            let cell = record.cell(column);
-            if cell.is_empty() {
-                continue;
-            }
-            let packed = Packed::of(cell);
-            if packed != Some(above.0) {
-                match channels.cell(channel, cell, mark) {
-                    Ok(sample) => *above = (packed.unwrap_or_default(), sample),
-                    Err(cause) => {
-                        entry.faults.push(cause);
-                        continue;
-                    }
+    /// Whether a record that cannot be data repeats the header, or the units under it.
+    fn is_heading(&self, record: &Record, context: &Context) -> bool {
+        let layout = &self.rows.layout;
+        let is_unit_row = || {
+            layout.time.as_ref().is_some_and(|time| {
+                time.unit.is_some() && unit_in(&record.cell(time.columns[0]).text()) == time.unit
+            })
+        };
+        let is_given = !context.options.header.is_empty();
+        !is_given && record.cells().map(Cell::text).eq(self.heading.iter().map(String::as_str))
+            || is_unit_row() && !is_data(record)
+    }
+}
+
+impl<T: Table> Entries for TableEntries<T> {
+    #[inline]
+    fn read(&mut self, entry: &mut Entry, context: &mut Context) -> Fallible<Next> {
+        loop {
+            let ahead = self.ahead.pop_front().transpose()?;
+            if ahead.is_none() {
+                let next = self.table.read(&mut self.record)?;
+                if next != Next::Item {
+                    return Ok(next);
                 }
             }
-            if let Some(sample) = above.1 {
-                entry.samples.push(sample);
-            }
-        }
-        if let Some((name, value)) = header.long {
-            entry.partial = true;
-            let name = tidy(record.cell(name));
-            let named = (!name.is_empty()).then(|| context.notes.channel(channels, file, &name));
-            if let Some(channel) = named.flatten() {
-                entry.add(channels.cell(channel, record.cell(value), mark));
+            if self.take(ahead.as_ref(), entry, context) {
+                return Ok(Next::Item);
             }
         }
     }
 
-    /// A skipped first column may hold any text, so a `#` there starts no comment.
-    fn is_comment(&self, line: &[u8]) -> bool {
-        let Header { time, columns, .. } = &self.header;
-        line.starts_with(b"# ")
-            && (time.as_ref().is_some_and(|(column, _)| *column == 0)
-                || columns.iter().any(|&(column, _)| column == 0))
+    fn time(&self) -> Option<&TimeColumn> {
+        self.rows.layout.time.as_ref()
     }
 
-    /// Whether a record that cannot be data repeats the header, or gives units just under it.
-    fn is_heading(&self, entry: &Entry) -> bool {
-        let names = self.header.names.iter().map(String::as_str);
-        let is_unit = |cell| !tidy(cell).contains(|c: char| c.is_ascii_digit());
-        let timeless = entry.time_fault.is_some() && !entry.stamp.time.is_empty();
-        let units =
-            !self.has_rows && timeless && entry.samples.is_empty() && !entry.faults.is_empty();
-        self.record.cells().map(tidy).eq(names) || (units && self.record.cells().all(is_unit))
+    fn has_arrived(&self) -> bool {
+        !self.ahead.is_empty() || self.table.has_arrived()
     }
+
+    fn lists_its_columns(&self) -> bool {
+        self.rows.layout.long.is_none()
+    }
+
+    fn channels(&self) -> Vec<Channel> {
+        self.rows.layout.columns.iter().map(|&(_, channel)| channel).collect()
+    }
+}
+
+/// The first rows, and the fault that cut them short.
+fn read_sample(table: &mut dyn Table, mut sample: Vec<Record>) -> (Vec<Record>, Option<Fault>) {
+    let mut bytes = 0;
+    while sample.len() < SAMPLE_ROWS && bytes < MAX_SAMPLE_BYTES && table.has_arrived() {
+        let mut record = Record::default();
+        match table.read(&mut record) {
+            Ok(Next::Item) => bytes += record.size(),
+            Ok(Next::Quiet | Next::End) => break,
+            Err(fault) => return (sample, Some(fault)),
+        }
+        sample.push(record);
+    }
+    (sample, None)
+}
+
+fn is_data(record: &Record) -> bool {
+    record.cells().any(|cell| Kind::of(cell).is_data())
+}
+
+/// R gives its row names no heading. A decimal comma also makes a cell too many, so more must show.
+fn has_row_names(names: &[String], header: &Record, rows: &[Record]) -> bool {
+    let is_longer = |row: &Record| row.len() == names.len() + 1;
+    let is_counted = |(index, row): (usize, &Record)| row.cell(0).text() == (index + 1).to_string();
+    let is_date = |row: &Record| matches!(Kind::of(row.cell(1)), Kind::Date | Kind::Day);
+    let is_unambiguous = header.split.delimiter != b',' || rows.iter().all(is_date);
+    rows.iter().all(is_longer)
+        && rows.iter().any(|row| !row.cell(names.len()).is_blank())
+        && (header.split.starts_quoted && rows.iter().all(|row| row.split.starts_quoted)
+            || is_unambiguous && rows.iter().enumerate().all(is_counted))
+}
+
+/// Whether a row of words under the header gives units or the like, and not a step's values.
+fn gives_units(layout: &Layout, row: &Record, follows_units: bool, context: &Context) -> bool {
+    let is_value = |&(column, channel): &(usize, Channel)| {
+        context.catalogue.is_none()
+            && matches!(context.channels.text(channel, &row.cell(column).text()), Ok(Some(_)))
+    };
+    let is_bad = |&(column, channel): &(usize, Channel)| {
+        context.channels.text(channel, &row.cell(column).text()).is_err()
+    };
+    let time =
+        layout.time.as_ref().map(|time| row.cell(time.columns[0]).text()).unwrap_or_default();
+    let all_units = || row.cells().all(|cell| cell.is_blank() || is_unit(&cell.text()));
+    let is_wordy = !time.is_empty() && Kind::of(Cell::Text(time.as_bytes())) == Kind::Word;
+    let cannot_be_data = layout.long.is_some() || layout.columns.iter().any(is_bad);
+    !layout.columns.iter().any(is_value)
+        && (follows_units && layout.time.is_some()
+            || is_wordy && (cannot_be_data || context.timed || unit_in(&time).is_some())
+            || cannot_be_data && !row.is_blank() && all_units())
+}
+
+/// A skipped first column may hold any text, so a `#` there starts no comment.
+#[inline]
+fn is_comment(record: &Record, layout: &Layout) -> bool {
+    let Cell::Text(first @ [b'#' | b'`', ..]) = record.cell(0) else { return false };
+    // InfluxDB's annotations stand in a first column that has no name.
+    let is_annotation = layout.long.is_some() && layout.names[0].is_empty();
+    let is_remark = first.starts_with(b"# ") || first == b"#" && record.split.delimiter == b' ';
+    !record.split.starts_quoted
+        && (first == b"```" || is_annotation || is_remark && layout.used().contains(&0))
 }

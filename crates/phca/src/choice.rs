@@ -46,6 +46,9 @@ impl Choice for TimeUnit {
         (Self::Ms, "ms", "Milliseconds"),
         (Self::Us, "us", "Microseconds"),
         (Self::Ns, "ns", "Nanoseconds"),
+        (Self::Min, "min", "Minutes"),
+        (Self::H, "h", "Hours"),
+        (Self::D, "d", "Days"),
     ];
 }
 

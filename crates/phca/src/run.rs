@@ -65,34 +65,34 @@ impl Run<'_> {
     pub fn follow(
         mut self,
         model: &Model,
-        mut listen: impl FnMut(Event, &Self) -> Result<()>,
+        mut listen: impl FnMut(Event, &mut Self) -> Result<()>,
     ) -> Result<()> {
         let (mut row, mut is_closed) = (Row::new(model), false);
         loop {
             let more = self.log.read(&mut row);
             for note in self.log.take_notes() {
-                listen(Event::Note(note), &self)?;
+                listen(Event::Note(note), &mut self)?;
             }
             if matches!(&more, Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::WouldBlock))
             {
-                listen(Event::Idle, &self)?;
+                listen(Event::Idle, &mut self)?;
                 continue;
             }
             if !is_closed && (more.is_err() || self.log.has_ended()) {
                 is_closed = true;
-                listen(Event::Closing, &self)?;
+                listen(Event::Closing, &mut self)?;
             }
             if !more? {
                 break;
             }
             self.printer.stamp(&self.log.stamp().time);
             if let Some(report) = self.monitor.feed(&row).map_err(|error| self.log.locate(error))? {
-                listen(Event::Report(self.printer.render(&report)), &self)?;
+                listen(Event::Report(self.printer.render(&report)), &mut self)?;
             }
-            listen(Event::Stepped, &self)?;
+            listen(Event::Stepped, &mut self)?;
         }
         match self.monitor.finish() {
-            Some(report) => listen(Event::Report(self.printer.render(&report)), &self),
+            Some(report) => listen(Event::Report(self.printer.render(&report)), &mut self),
             None => Ok(()),
         }
     }

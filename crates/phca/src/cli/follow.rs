@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::choice::choice;
 use super::each::{self, Sink};
 use super::progress::Progress;
+use super::quiet::Watch;
 use super::{checkpoint, console, input, number, signals};
 use crate::output::{Format, Monitor, Printer, Reporting};
 use crate::run::{Event, Method, Run};
@@ -113,6 +114,7 @@ impl Args {
         estimator.take_notes().into_iter().try_for_each(|note| sink(Message::Note(note)))?;
         let monitor = Monitor::new(estimator, self.report);
         let mut keeper = self.checkpoint.keeper(model, &log)?;
+        let mut watch = Watch::new(plan, method, self.report);
         let total = input::total_bytes(logs);
         // Few enough messages that a job which is ahead of the output is not held up.
         let (mut read, stride) = (0, total.map_or(u64::MAX / 2, |total| total / 100 + 1));
@@ -132,7 +134,10 @@ impl Args {
                     Ok(())
                 }
                 Event::Stepped => keeper.stepped(run),
-                Event::Idle => keeper.idle(run),
+                Event::Idle => {
+                    keeper.idle(run)?;
+                    watch.idle(run, |text| sink(Message::Report(text)))
+                }
                 Event::Closing => {
                     if let Some(place) = run.log.unfinished_line().filter(|_| keeper.is_open()) {
                         let note = "this line has no ending yet, so the checkpoint leaves it out";

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::signals;
 
 /// How long a stream gives nothing before it counts as idle.
-const QUIET: Duration = Duration::from_millis(200);
+pub const QUIET: Duration = Duration::from_millis(200);
 const CHUNK_BYTES: usize = 64 << 10;
 
 /// Whether an idle stream fails with `WouldBlock`, or is waited for.

@@ -6,6 +6,7 @@ mod belief;
 mod check;
 mod checkpoint;
 mod choice;
+mod columns;
 mod compile;
 mod completions;
 mod console;
@@ -23,6 +24,7 @@ mod model;
 mod number;
 mod overwrite;
 mod progress;
+mod quiet;
 mod recorded;
 mod report;
 mod signals;
@@ -52,6 +54,7 @@ enum Command {
     Belief(belief::Args),
     Explain(explain::Args),
     Report(report::Args),
+    Columns(columns::Args),
     Draw(draw::Args),
     Analyze(analyze::Args),
     Simulate(simulate::Args),
@@ -93,6 +96,7 @@ fn dispatch(matches: &ArgMatches) -> Result<()> {
         Command::Belief(args) => belief::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Report(args) => report::run(args),
+        Command::Columns(args) => columns::run(args),
         Command::Draw(args) => draw::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Simulate(args) => simulate::run(args),

@@ -1,5 +1,6 @@
 //! `phca simulate`.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::model::ModelArgs;
@@ -186,9 +187,16 @@ impl<'a> Table<'a> {
     }
 
     fn write<'b>(&mut self, cells: impl IntoIterator<Item = &'b str>) -> Result<()> {
-        self.writer.write_record(cells).map_err(|error| match error.kind() {
-            csv::ErrorKind::Io(cause) => console::failed(self.path, cause),
-            _ => Error::new(error.to_string()),
+        // A spreadsheet would run a name such as `=1+1`. Our reader drops the apostrophe again.
+        let as_text = |cell: &'b str| match cell.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+            true if cell.parse::<f64>().is_err() => Cow::Owned(format!("'{cell}").into_bytes()),
+            _ => Cow::Borrowed(cell.as_bytes()),
+        };
+        self.writer.write_record(cells.into_iter().map(as_text)).map_err(|error| {
+            match error.kind() {
+                csv::ErrorKind::Io(cause) => console::failed(self.path, cause),
+                _ => Error::new(error.to_string()),
+            }
         })
     }
 

@@ -1,5 +1,7 @@
 //! Which rows of a log get a report.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Estimator, Report, Result, Row};
@@ -41,24 +43,32 @@ pub struct Monitor {
     reporting: Reporting,
     /// Whether the latest row has had no report.
     unreported: bool,
+    /// The steps that have had a provisional report, and so need a final one.
+    promised: BTreeSet<u64>,
 }
 
 impl Monitor {
     /// Follows a log with `estimator`.
     pub fn new(estimator: Box<dyn Estimator>, reporting: Reporting) -> Self {
-        Self { estimator, reporting, unreported: false }
+        Self { estimator, reporting, unreported: false, promised: BTreeSet::new() }
     }
 
     /// Takes the next row, and gives its report if one is due.
     pub fn feed(&mut self, row: &Row) -> Result<Option<Report>> {
         let update = self.estimator.step(row)?;
-        let due = match self.reporting {
-            Reporting::Changes => update.changed,
-            Reporting::Every => true,
-            Reporting::Last => false,
-        };
+        let due = self.promised.remove(&update.step)
+            || match self.reporting {
+                Reporting::Changes => update.changed,
+                Reporting::Every => true,
+                Reporting::Last => false,
+            };
         self.unreported = !due;
         Ok(due.then(|| self.estimator.report()))
+    }
+
+    /// Makes a later step's report due, whatever it says.
+    pub fn promise(&mut self, step: u64) {
+        self.promised.insert(step);
     }
 
     /// Ends the log, and gives the last row's report unless it has had one.

@@ -29,6 +29,7 @@ pub struct Printer {
     format: Format,
     colour: bool,
     markings: bool,
+    provisional: bool,
     log: Option<String>,
     times: Times,
     /// The leader's faults in the report before, to show what is new.
@@ -41,6 +42,8 @@ struct Line<'a> {
     log: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     time: Option<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    provisional: bool,
     #[serde(flatten)]
     report: &'a Report,
 }
@@ -49,7 +52,15 @@ impl Printer {
     /// A printer with no colour.
     pub fn new(format: Format) -> Self {
         let times = Times::new(if format == Format::Text { REMEMBERED_TIMES } else { 1 });
-        Self { format, colour: false, markings: false, log: None, times, blamed: None }
+        Self {
+            format,
+            colour: false,
+            markings: false,
+            provisional: false,
+            log: None,
+            times,
+            blamed: None,
+        }
     }
 
     /// Whether text has ANSI colours.
@@ -70,6 +81,12 @@ impl Printer {
         Self { log: Some(name.into()), ..self }
     }
 
+    /// Marks each report as one that a later report on its step will replace.
+    #[must_use]
+    pub fn provisional(self) -> Self {
+        Self { provisional: true, ..self }
+    }
+
     /// Takes a row's time as it was written. Call it for every row, before any report of that
     /// row, or for none.
     pub fn stamp(&mut self, time: &str) {
@@ -82,7 +99,8 @@ impl Printer {
             Format::Text => self.text(report),
             Format::Json => {
                 let time = self.times.get(report.step, report.step).map(times::to_json);
-                let line = Line { log: self.log.as_deref(), time, report };
+                let line =
+                    Line { log: self.log.as_deref(), time, provisional: self.provisional, report };
                 serde_json::to_string(&line).expect("a report's keys are strings") + "\n"
             }
         }
@@ -119,6 +137,9 @@ impl Printer {
         }
         if let Some(rank) = report.estimates.first().and_then(|leader| leader.rank) {
             page.plain(&format!(", rank {rank}"));
+        }
+        if self.provisional {
+            page.put(page::DOUBT, " (provisional: the input is quiet)");
         }
         page.end_line();
         doubts(&mut page, report);

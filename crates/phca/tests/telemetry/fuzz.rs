@@ -1,6 +1,6 @@
 //! Seeded mutations of every layout: each is read or refused with its file, and none panics.
 
-use phca::telemetry::ReadOptions;
+use phca::telemetry::{LogSource, LogSummary, ReadOptions};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -9,7 +9,10 @@ use crate::resume::STATEFUL;
 use crate::{SWITCH, drain, model, open};
 
 const PIECES: &str = ",|;|\t|\"|\n|\r|\0|{|}|[|:|-|.|e308|9999999999|NaN|inf|# |time|volts|\u{feff}|\
-                      \u{2212}|\u{1b}|2024-03-01T00:00:00Z|1,234|value| ";
+                      \u{2212}|\u{1b}|2024-03-01T00:00:00Z|1,234|value| |/|5/6/25| PM| mV|\" |23:59:59";
+
+const DATED: &str =
+    "Title\nDate,Time,volts,note\n,,V,\n5/6/25,11:59:59 PM,0.5 V,\"a\nb\"\n5/7/25,0:00:01,9 V,\n";
 
 fn mutated(random: &mut Pcg64, text: &str, pieces: &str) -> Vec<u8> {
     let pieces: Vec<_> = pieces.split('|').collect();
@@ -28,7 +31,7 @@ fn mutated(random: &mut Pcg64, text: &str, pieces: &str) -> Vec<u8> {
 }
 
 /// `PHCA_FUZZ_ROUNDS` asks for a longer run.
-fn rounds() -> u64 {
+pub fn rounds() -> u64 {
     std::env::var("PHCA_FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap())
 }
 
@@ -44,11 +47,16 @@ fn mutated_logs_are_read_or_refused() {
             max_gap: Some(100),
             ..ReadOptions::default()
         };
-        let seeds = [CLEAN, LONG, JSON, &CLEAN.replace(',', ";")];
-        let files = [0, 1].map(|shift| mutated(random, seeds[(seed as usize + shift) % 4], PIECES));
+        let seeds = [CLEAN, LONG, JSON, &CLEAN.replace(',', ";"), DATED];
+        let files = [0, 1].map(|shift| mutated(random, seeds[(seed as usize + shift) % 5], PIECES));
         let files = &[&files[0][..], &files[1]][..1 + usize::from(random.random_bool(0.2))];
         let model = &models[seed as usize % 3];
         let reading = drain(model, open(model, files, &options));
+        let summary = LogSummary::of(LogSource::new("a.csv", files[0]), &options);
+        assert!(
+            summary.err().is_none_or(|error| error.to_string().contains("a.csv")),
+            "seed {seed}"
+        );
         assert!(!reading.notes.contains('\u{1b}'), "seed {seed}");
         if let Some(error) = reading.error {
             assert!(error.contains(".csv") && !error.contains('\u{1b}'), "seed {seed}: {error}");

@@ -38,6 +38,14 @@ fn every_layout_gives_the_clean_rows() {
         format!("# columns: time, order, volts\n{CLEAN}"),
         format!("Test of order, volts\n{semicolons}"),
         CLEAN.replace("time", "__time"),
+        format!("# {CLEAN}"),
+        format!("volts,24\nlit,1\n\n{CLEAN}"),
+        format!(",Drive,Power,\n{CLEAN}Total,,24.75,2\n"),
+        format!("```csv\n{CLEAN}```\n"),
+        "time order  volts lit\n   0 close  0.25 0\n   1 NA     24.5 1\n   2 open   NA   1\n"
+            .to_owned(),
+        "time\torder\tvolts\tlit\n1\t0\tclose\t0.25\t0\n2\t1\t\t24.5\t1\n3\t2\topen\t\t1\n"
+            .to_owned(),
         LONG.to_owned(),
         LONG.replace("time,signal,value", "Timestamp,Name,Value"),
         JSON.to_owned(),
@@ -68,11 +76,62 @@ fn the_long_form_makes_one_row_of_equal_times() {
 }
 
 #[test]
-fn a_long_form_in_order_of_signal_must_be_sorted() {
-    let log = "time,signal,value\n0,lit,0\n1,lit,1\n0,volts,0\n1,volts,9\n";
-    assert_refused(SWITCH, log, &["a.csv:4", "goes back", "--sort"]);
-    let sorted = read_with(SWITCH, &[log], &ReadOptions { sort: true, ..ReadOptions::default() });
-    assert_eq!(sorted.rows, ["- low false", "- high true"]);
+fn other_long_forms_are_known_by_their_names_or_their_cells() {
+    for header in ["_time,_field,_value", "DateTime,TagName,Val", "time,what,how much"] {
+        assert_eq!(rows(SWITCH, &LONG.replace("time,signal,value", header)), ROWS, "{header}");
+    }
+    let odd = LONG.replace("time,signal,value", "time,a,b").replace('\n', ",x\n");
+    assert_refused(SWITCH, &odd, &["a.csv:1", "--value-column"]);
+    let options = ReadOptions { value_column: Some("b".into()), ..ReadOptions::default() };
+    assert_eq!(read_with(SWITCH, &[&odd], &options).rows, ROWS);
+    let broker = r#"{"tst": "2025-05-06T09:00:00Z", "topic": "rig", "payload": {"on": "ON"}}"#;
+    assert_eq!(rows(r#"observe lit: bool from "rig.on";"#, broker), ["true"]);
+}
+
+#[test]
+fn a_unit_in_a_cell_is_dropped_only_while_it_stays_the_same() {
+    assert_eq!(rows(SWITCH, "volts\n24.1 V\n0\n0.4V\n"), ["- high -", "- low -", "- low -"]);
+    let options = ReadOptions { cell_units: vec!["V".into()], ..ReadOptions::default() };
+    for log in ["volts\n5 V\n400 mV\n", "volts\n5\n400 mV\n", "volts\n5000 mV\n0.4\n"] {
+        assert_refused(SWITCH, log, &["a.csv:3", "--cell-unit"]);
+        assert_eq!(read_with(SWITCH, &[log], &options).rows, ["- high -", "- low -"]);
+    }
+    for cell in ["0x1F", "about 5", "5 or more"] {
+        assert_refused(SWITCH, &format!("volts\n1\n{cell}\n"), &["a.csv:3", "not a number"]);
+    }
+}
+
+#[test]
+fn other_tools_words_for_no_value_are_empty_cells() {
+    let words = "'NaN' None unavailable unknown <NA> \\N #DIV/0! -- 1.#QNAN".replace(' ', "\n");
+    assert_eq!(rows(SWITCH, &format!("volts\n9\n{words}\n"))[1..], ["- - -"; 9]);
+}
+
+#[test]
+fn a_stray_quote_swallows_no_rows() {
+    let log = "time,volts,note\n0,9,\n1,9,\"cut off\n2,0,\n3,0,pipe 12\"\n";
+    assert_refused(SWITCH, log, &["a.csv:3", "never closed"]);
+    let options = ReadOptions { keep_going: true, ..ReadOptions::default() };
+    assert_eq!(read_with(SWITCH, &[log], &options).rows.len(), 4);
+    assert_refused(SWITCH, "order,note\n,\nopen,\"cut\nclose,\nopen,x\"\n", &["a.csv:3", "quote"]);
+    let prose = "time,note,volts\n0,\"first,\nsecond, and\n3 more\",9\n1, \"a, b\", 0\n";
+    assert_eq!(rows(SWITCH, prose), ["- high -", "- low -"]);
+}
+
+#[test]
+fn a_name_that_looks_like_a_formula_is_written_as_text_and_read_back() {
+    let mut model = model("type T = a | b; observe x: T; holds x == a;");
+    let values = model.types.iter_mut().flat_map(|it| &mut it.values);
+    values.filter(|value| *value == "a").for_each(|value| *value = "=1+1".into());
+    let folder = tempfile::tempdir().unwrap();
+    let plan = folder.path().join("odd.plan").display().to_string();
+    phca::store::plan::write(&phca::Plan::compile(model.clone()).unwrap(), &plan).unwrap();
+    let log = crate::common::phca(&["simulate", &plan, "--steps=1"]).success();
+    assert!(log.ends_with("'=1+1\n"), "{log}");
+    assert_eq!(
+        drain(&model, open(&model, &[log.as_bytes()], &ReadOptions::default())).rows,
+        ["=1+1"]
+    );
 }
 
 #[test]

@@ -1,13 +1,20 @@
-//! Reading telemetry: layouts, time, numbers, resuming, and the ADAPT testbed.
+//! Reading telemetry: formats, layouts, time, numbers, resuming, and the ADAPT testbed.
 
 mod adapt;
 #[path = "../common/mod.rs"]
 mod common;
+mod field;
+#[cfg(feature = "formats")]
+mod formats;
 mod fuzz;
 mod layouts;
+mod live;
 mod numbers;
+mod order;
 mod plain;
+mod resaved;
 mod resume;
+mod stamps;
 mod time;
 
 use phca::telemetry::{Log, LogSource, ReadOptions};
@@ -34,7 +41,8 @@ fn shown(model: &Model, row: &Row) -> String {
 
 fn open<'a>(model: &Model, files: &[&'a [u8]], options: &ReadOptions) -> phca::Result<Log<'a>> {
     let name = |index| ["a.csv", "b.csv", "c.csv"][index];
-    let sources = files.iter().enumerate().map(|(index, &file)| LogSource::new(name(index), file));
+    let sources =
+        files.iter().enumerate().map(|(index, &file)| LogSource::bytes(name(index), file));
     Log::open(model, sources.collect(), options)
 }
 

@@ -15,7 +15,7 @@ fn an_empty_row_is_skipped_only_under_a_time_column() {
     assert_eq!(rows(SWITCH, "timestamp,volts\n,\n"), ["- - -"]);
     assert_eq!(rows(SWITCH, "time,volts,note\n,,hello\n"), ["- - -"]);
     assert_eq!(rows(SWITCH, "id,volts\n# 1,\n"), ["- - -"]);
-    assert!(rows(SWITCH, "time,volts\n").is_empty());
+    assert_refused(SWITCH, "time,volts\n", &["a.csv", "no rows"]);
 }
 
 #[test]

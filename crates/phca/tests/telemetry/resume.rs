@@ -57,15 +57,23 @@ fn a_log_can_be_cut_anywhere() {
             assert_eq!([&before[..], &after.rows].concat(), whole.rows, "{after:?}");
             assert_eq!(after.times, whole.times[before.len()..]);
         };
-        for cut in 0..=30 {
+        for cut in 1..=30 {
             check(&interrupted(&model, &log, cut), &log);
             let ended = interrupted(&model, &part(0, cut), usize::MAX);
             for from in [0, cut / 2, cut] {
-                if from == 0 || cut > 0 {
-                    check(&ended, &part(from, 30));
-                }
+                check(&ended, &part(from, 30));
             }
         }
+    }
+}
+
+#[test]
+fn times_of_day_go_on_past_midnight_in_a_later_log() {
+    let model = model("period 1 s; observe lit: bool;");
+    let (_, saved) = interrupted(&model, "time,lit\n23:59:58,0\n23:59:59,1\n", usize::MAX);
+    for new_rows in [false, true] {
+        let after = resumed(&model, &saved, "time,lit\n00:00:01,0\n", new_rows);
+        assert_eq!(after.times, ["23:59:59", "00:00:00", "00:00:01"], "{after:?}");
     }
 }
 

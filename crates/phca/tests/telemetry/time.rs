@@ -40,7 +40,7 @@ fn every_spelling_of_time_gives_the_same_steps() {
     }
     let dated = read(&periodic(), "time,lit\n2024-03-01T12:00:00Z,0\n2024-03-01T12:00:02Z,1\n");
     assert_eq!(dated.times[1], "2024-03-01T12:00:01Z");
-    assert_refused(&periodic(), "time,lit\n01/02/2024 12:00,1\n", &["a.csv:2", "not a time"]);
+    assert_refused(&periodic(), "time,lit\n01/02/2024 12:00,1\n", &["a.csv:2", "--time-format"]);
     assert_refused(&periodic(), "time,lit\n0,1\n,1\n", &["a.csv:3", "missing"]);
 }
 
@@ -89,10 +89,10 @@ fn late_commands_and_held_readings_count_but_other_late_readings_do_not() {
 fn a_clock_that_jumps_is_refused_unless_asked_to_keep_going() {
     let options = ReadOptions { keep_going: true, ..ReadOptions::default() };
     for (time, cause) in [(0, "goes back by 100 s"), (200_000, "--max-gap")] {
-        let log = format!("time,lit\n100,0\n{time},1\n{},0\n", time + 1);
-        assert_refused(&periodic(), &log, &["a.csv:3", cause]);
+        let log = format!("time,lit\n98,0\n99,0\n100,0\n{time},1\n{},0\n", time + 1);
+        assert_refused(&periodic(), &log, &["a.csv:5", cause]);
         let reading = read_with(&periodic(), &[&log], &options);
-        assert_eq!(reading.rows, ["- - false", "- - true", "- - false"]);
+        assert_eq!(reading.rows[2..], ["- - false", "- - true", "- - false"]);
     }
     assert_eq!(rows(&periodic(), "time,lit\n0,0\n5000,1\n").len(), 5001);
 }

@@ -1,0 +1,136 @@
+//! Cells to samples, by what a file has shown of how it writes numbers.
+//!
+//! A unit after a number is dropped only while its column keeps to that unit, since dashboards
+//! write `400 mV` under `24.1 V`, and `1.2 K` under `950`.
+
+use rustc_hash::FxHashMap;
+
+use crate::channels::{Channel, Sample};
+use crate::entry::Context;
+use crate::fault::{Fallible, Fault};
+use crate::names::quoted;
+use crate::number::{self, DecimalMark};
+use crate::record::{Cell, tidy};
+
+const PREFIXES: [(&str, i32); 10] = [
+    ("", 0),
+    ("n", -9),
+    ("u", -6),
+    ("\u{b5}", -6),
+    ("\u{3bc}", -6),
+    ("m", -3),
+    ("k", 3),
+    ("K", 3),
+    ("M", 6),
+    ("G", 9),
+];
+
+#[derive(Debug, Default)]
+pub(crate) struct Spelling {
+    pub mark: DecimalMark,
+    /// The unit in each channel's cells, for those that have one.
+    units: FxHashMap<Channel, String>,
+    /// The channels that have had a number other than 0 with no unit.
+    bare: Vec<bool>,
+}
+
+impl Spelling {
+    pub fn new(delimiter: u8, context: &Context) -> Self {
+        let mark = match delimiter {
+            _ if context.options.decimal_comma => DecimalMark::Comma,
+            b';' => DecimalMark::LikelyComma,
+            _ => DecimalMark::Unknown,
+        };
+        Self {
+            mark,
+            units: FxHashMap::default(),
+            bare: vec![false; context.channels.names().len()],
+        }
+    }
+
+    /// The sample in a cell, or `None` if the cell means no reading.
+    #[inline]
+    pub fn sample(
+        &mut self,
+        channel: Channel,
+        cell: Cell,
+        context: &mut Context,
+    ) -> Fallible<Option<Sample>> {
+        if let Some(catalogue) = &mut context.catalogue {
+            return Ok(catalogue.sample(channel, cell, &mut self.mark));
+        }
+        let channels = context.channels;
+        match cell {
+            Cell::Text(text) if self.units.is_empty() => {
+                match channels.cell(channel, text, &mut self.mark) {
+                    Ok(sample) => {
+                        self.bare[channel] |= sample.is_some_and(|it| it.number.abs() > 0.0);
+                        Ok(sample)
+                    }
+                    Err(_) => self.with_unit(channel, text, context),
+                }
+            }
+            Cell::Text(text) => self.with_unit(channel, text, context),
+            Cell::Bool(truth) => channels.truth(channel, truth),
+            Cell::Number(number) | Cell::Date(number) | Cell::Seconds(number) => {
+                channels.numeric(channel, number)
+            }
+        }
+    }
+
+    fn with_unit(
+        &mut self,
+        channel: Channel,
+        cell: &[u8],
+        context: &mut Context,
+    ) -> Fallible<Option<Sample>> {
+        let (channels, text) = (context.channels, tidy(cell));
+        if let Some((digits, unit)) = number::split_unit(&text)
+            && channels.takes_any_number(channel, &text)
+            && let Some(number) = self.mark.parse(digits)?
+        {
+            if let Some(number) = converted(number, unit, &context.options.cell_units) {
+                return channels.numeric(channel, number);
+            }
+            let name = || quoted(&channels.names()[channel]);
+            match self.units.get(&channel) {
+                Some(known) if known == unit => {}
+                Some(known) => return Err(mixed(&text, &name(), Some(known))),
+                None if self.bare[channel] => return Err(mixed(&text, &name(), None)),
+                None => {
+                    context.notes.add(format!("{} is read in {}", name(), quoted(unit)));
+                    self.units.insert(channel, unit.to_owned());
+                }
+            }
+            return channels.numeric(channel, number);
+        }
+        let sample = channels.cell(channel, cell, &mut self.mark)?;
+        if sample.is_some_and(|it| it.number.abs() > 0.0) {
+            if let Some(known) = self.units.get(&channel) {
+                return Err(mixed(&text, &quoted(&channels.names()[channel]), Some(known)));
+            }
+            self.bare[channel] = true;
+        }
+        Ok(sample)
+    }
+}
+
+fn mixed(text: &str, name: &str, earlier: Option<&str>) -> Fault {
+    let earlier = earlier.map_or("no unit".to_owned(), |unit| format!("the unit {}", quoted(unit)));
+    Fault::new(format!("{name} is {} here, but has {earlier} above", quoted(text)))
+        .hint("name the unit that the model expects with --cell-unit")
+}
+
+/// A number in whichever of `wanted` differs from its unit by an SI prefix alone.
+fn converted(number: f64, unit: &str, wanted: &[String]) -> Option<f64> {
+    let shift = wanted.iter().find_map(|wanted| {
+        PREFIXES.iter().find_map(|(from, have)| {
+            let base = unit.strip_prefix(from).filter(|base| !base.is_empty())?;
+            let (_, want) =
+                PREFIXES.iter().find(|(to, _)| wanted.strip_prefix(to) == Some(base))?;
+            Some(have - want)
+        })
+    })?;
+    // Moving the decimal point is exact, where multiplying could step off a threshold.
+    fast_float2::parse(format!("{number}e{shift}")).ok()
+}

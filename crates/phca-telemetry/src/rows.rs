@@ -1,0 +1,107 @@
+//! A record under a layout to an entry, in the wide form or the long.
+
+use std::hash::BuildHasher;
+
+use crate::cells::Spelling;
+use crate::channels::Sample;
+use crate::entry::{Context, Entry};
+use crate::layout::Layout;
+use crate::record::{Cell, Record};
+
+pub(crate) struct Rows {
+    pub layout: Layout,
+    /// Each bound column's last short cell and its sample, since most cells repeat the one above.
+    above: Vec<(Packed, Option<Sample>)>,
+}
+
+/// A short cell's length and bytes, which compare faster than a slice does.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Packed(usize, u64, u64);
+
+impl Packed {
+    /// The first bytes and the last, which overlap to cover the cell.
+    #[inline]
+    fn of(cell: &[u8]) -> Option<Self> {
+        let (first, last) = match cell.len() {
+            0 => (0, 0),
+            n @ 1..4 => (u64::from(cell[0]) << 8 | u64::from(cell[n / 2]), cell[n - 1].into()),
+            4..8 => (
+                u32::from_le_bytes(*cell.first_chunk()?).into(),
+                u32::from_le_bytes(*cell.last_chunk()?).into(),
+            ),
+            8..=16 => {
+                (u64::from_le_bytes(*cell.first_chunk()?), u64::from_le_bytes(*cell.last_chunk()?))
+            }
+            _ => return None,
+        };
+        Some(Self(cell.len(), first, last))
+    }
+}
+
+impl Rows {
+    pub fn new(layout: Layout) -> Self {
+        Self { above: vec![Default::default(); layout.columns.len()], layout }
+    }
+
+    /// Adds a record's samples to an entry.
+    #[inline]
+    pub fn read(
+        &mut self,
+        record: &Record,
+        entry: &mut Entry,
+        spelling: &mut Spelling,
+        file: &str,
+        context: &mut Context,
+    ) {
+        let mark = spelling.mark;
+        self.read_cells(record, entry, spelling, file, context);
+        // A later cell may have shown what the comma in an earlier one means.
+        if !entry.faults.is_empty() && spelling.mark != mark {
+            entry.samples.clear();
+            entry.faults.clear();
+            self.read_cells(record, entry, spelling, file, context);
+        }
+    }
+
+    fn read_cells(
+        &mut self,
+        record: &Record,
+        entry: &mut Entry,
+        spelling: &mut Spelling,
+        file: &str,
+        context: &mut Context,
+    ) {
+        for (&(column, channel), above) in self.layout.columns.iter().zip(&mut self.above) {
+            let cell = record.cell(column);
+            let packed = match cell {
+                Cell::Text([]) => continue,
+                Cell::Text(text) => Packed::of(text),
+                _ => None,
+            };
+            if packed != Some(above.0) {
+                match spelling.sample(channel, cell, context) {
+                    Ok(sample) => *above = (packed.unwrap_or_default(), sample),
+                    Err(fault) => {
+                        entry.faults.push(fault);
+                        continue;
+                    }
+                }
+            }
+            if let Some(sample) = above.1 {
+                entry.samples.push(sample);
+            }
+        }
+        let Some(long) = &self.layout.long else { return };
+        let name = record.cell(long.name).text();
+        entry.series = Some(rustc_hash::FxBuildHasher.hash_one(&name));
+        for (column, suffix) in long.values.iter().filter(|_| !name.is_empty()) {
+            let channel = match suffix.as_str() {
+                "" => context.channel(file, &name),
+                suffix => context.channel(file, &format!("{name}{suffix}")),
+            };
+            if let Some(channel) = channel {
+                entry.add(spelling.sample(channel, record.cell(*column), context));
+            }
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Which column of a table is the time: by its name, else by what its first rows hold.
+
+use super::column::{Join, TimeColumn};
+use super::headings::{self, Grounds, unit_in};
+use super::{Kind, rough_seconds};
+use crate::entry::Context;
+use crate::fault::{Fallible, Fault};
+use crate::names::{Match, listed, quoted};
+use crate::record::Record;
+
+const CALENDAR: [&str; 6] = ["year", "month", "day", "hour", "minute", "second"];
+
+/// What is known of a table when its time is looked for.
+pub(crate) struct Evidence<'a> {
+    pub names: &'a [String],
+    pub rows: &'a [Record],
+    /// The columns that hold signals. Only a usual name makes one of them the time too.
+    pub taken: &'a [usize],
+    /// The column that was asked for.
+    pub wanted: Option<&'a str>,
+    /// Whether the time decides the steps.
+    pub timed: bool,
+}
+
+/// How much a column is like the time, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    /// It moves as a time does.
+    Sure,
+    /// Its cells stand still or cannot be read, but passing it over could hide a mistake.
+    Probable,
+    /// Only the user can say.
+    Doubtful,
+    None,
+}
+
+impl Evidence<'_> {
+    pub fn time(&self, context: &Context) -> Fallible<Option<TimeColumn>> {
+        let free = (0..self.names.len())
+            .filter(|&at| !context.options.no_time && !self.is_signal(at, context));
+        let mut ranked: Vec<_> =
+            free.map(|at| (Grounds::of(&self.names[at], self.wanted), at)).collect();
+        ranked.retain(|(grounds, at)| grounds.is_enough() || !self.taken.contains(at));
+        ranked.sort();
+        match (ranked.first(), self.wanted) {
+            (None, _) if context.options.no_time => Ok(None),
+            (Some(&(grounds, column)), _) if grounds.is_certain() => {
+                Ok(Some(TimeColumn { is_certain: true, ..self.with_partner(column) }))
+            }
+            (_, Some(wanted)) => self.pair(wanted).map(Some),
+            (first, None) => {
+                match self.calendar().filter(|_| first.is_none_or(|it| !it.0.is_enough())) {
+                    None => self.likeliest(&ranked, context),
+                    calendar => Ok(calendar),
+                }
+            }
+        }
+    }
+
+    /// A signal's name is never the time's.
+    fn is_signal(&self, column: usize, context: &Context) -> bool {
+        let (name, channels) = (&self.names[column], context.channels);
+        match channels.names.find(name) {
+            Match::Exact(channel) => channel < channels.inputs.len(),
+            Match::OtherCase(channel) => {
+                name != "time" && !self.names.contains(&channels.names()[channel])
+            }
+            Match::Ambiguous | Match::None => false,
+        }
+    }
+
+    fn likeliest(
+        &self,
+        ranked: &[(Grounds, usize)],
+        context: &Context,
+    ) -> Fallible<Option<TimeColumn>> {
+        let mut best = (Likeness::None, 0);
+        for &(grounds, column) in ranked {
+            let likeness = self.likeness(grounds, column, context);
+            best = if likeness < best.0 { (likeness, column) } else { best };
+            if likeness == Likeness::Sure {
+                break;
+            }
+        }
+        match best {
+            (Likeness::Sure | Likeness::Probable, column) => Ok(Some(self.with_partner(column))),
+            (Likeness::Doubtful, column) if self.timed => {
+                let name = quoted(&self.names[column]);
+                Err(Fault::new(format!("column {}, {name}, may be the time", column + 1))
+                    .hint("name it with --time-column, or pass --no-time if each row is a step"))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn likeness(&self, grounds: Grounds, column: usize, context: &Context) -> Likeness {
+        let (kind, name) = (self.kind(column), &self.names[column]);
+        let (is_usual, is_hinted) = (grounds.is_enough(), grounds != Grounds::None);
+        let probable = |is: bool| if is { Likeness::Probable } else { Likeness::None };
+        if !kind.is_data() {
+            return probable(is_usual || is_hinted && self.timed && kind == Kind::Code);
+        }
+        let numbers = self.numbers(column);
+        let count =
+            |order| numbers.windows(2).filter(|it| it[1].total_cmp(&it[0]) == order).count();
+        let (rises, falls) = (count(std::cmp::Ordering::Greater), count(std::cmp::Ordering::Less));
+        let is_steady = rises.min(falls) * 3 <= rises.max(falls);
+        let moves = is_steady && rises + falls > 0;
+        let is_count = matches!(kind, Kind::Number | Kind::Duration);
+        if self.with_partner(column).columns.len() > 1 {
+            return Likeness::Sure;
+        }
+        if is_usual || !is_count {
+            return match kind {
+                _ if moves || numbers.len() < 2 => Likeness::Sure,
+                // A `T` that wanders is a temperature.
+                _ if is_usual => probable(is_steady || name.len() > 1 || context.options.sort),
+                Kind::Clock => probable(is_hinted || column == 0),
+                _ => probable(kind == Kind::Date && self.timed),
+            };
+        }
+        let is_epoch = numbers.last().is_some_and(|&last| is_since_1970(last));
+        let has_unit = column == 0 && (kind == Kind::Duration || unit_in(name).is_some());
+        let is_suggested = is_hinted || is_epoch || has_unit;
+        match (is_suggested, falls > rises) {
+            (true, true) if moves && !is_epoch && (!is_hinted || headings::counts_down(name)) => {
+                Likeness::Doubtful
+            }
+            (true, _) if self.timed && (moves || numbers.len() < 2) => Likeness::Sure,
+            // Where the time is only a label, a mistake costs more than a miss.
+            (true, _) if is_hinted && rises.min(falls) == 0 && rises + falls > 1 => Likeness::Sure,
+            (true, _) => probable(self.timed && is_hinted && (is_epoch || context.options.sort)),
+            (false, false)
+                if column == 0 && moves && falls == 0 && !counts_steps(&numbers, context) =>
+            {
+                Likeness::Doubtful
+            }
+            (false, _) => Likeness::None,
+        }
+    }
+
+    fn kind(&self, column: usize) -> Kind {
+        Kind::of_most(self.rows.iter().map(|row| row.cell(column)))
+    }
+
+    fn numbers(&self, column: usize) -> Vec<f64> {
+        self.rows.iter().filter_map(|row| rough_seconds(row.cell(column))).collect()
+    }
+
+    /// The two columns that `--time-column date,clock` names.
+    fn pair(&self, wanted: &str) -> Fallible<TimeColumn> {
+        let columns: Option<Vec<_>> =
+            wanted.split(',').map(|name| self.position(name.trim())).collect();
+        let Some(&[first, second]) = columns.as_deref() else {
+            let cause = format!("there is no time column called {}", quoted(wanted));
+            return Err(Fault::new(cause).hint(format!("the log has {}", listed(self.names, 12))));
+        };
+        let unit = unit_in(&self.names[second]).filter(|_| self.kind(first) == Kind::Number);
+        let time = TimeColumn::new(
+            self.names,
+            vec![first, second],
+            unit.map_or(Join::Words, Join::Fraction),
+        );
+        Ok(TimeColumn { is_certain: true, ..time })
+    }
+
+    /// A column, joined to any other that holds the rest of its time.
+    fn with_partner(&self, column: usize) -> TimeColumn {
+        // Partners are near each other, which keeps the search in a wide table short.
+        let near = column.saturating_sub(8)..self.names.len().min(column + 9);
+        let mut others = near.filter(|other| !self.taken.contains(other));
+        let nearest = |kind| {
+            others.clone().filter(|&it| self.kind(it) == kind).min_by_key(|it| it.abs_diff(column))
+        };
+        let partner = match self.kind(column) {
+            Kind::Day => nearest(Kind::Clock).map(|clock| (vec![column, clock], Join::Words)),
+            Kind::Clock => nearest(Kind::Day).map(|day| (vec![day, column], Join::Words)),
+            Kind::Number => others.find_map(|other| {
+                let unit = headings::fraction(&self.names[column], &self.names[other])?;
+                let fits = self.numbers(column).iter().all(|number| number.fract() == 0.0)
+                    && self.numbers(other).iter().all(|&number| unit.seconds(number) < 1.0);
+                fits.then(|| (vec![column, other], Join::Fraction(unit)))
+            }),
+            _ => None,
+        };
+        let (columns, join) = partner.unwrap_or((vec![column], Join::Words));
+        TimeColumn::new(self.names, columns, join)
+    }
+
+    fn calendar(&self) -> Option<TimeColumn> {
+        let columns: Vec<_> = CALENDAR.iter().map_while(|part| self.position(part)).collect();
+        let time =
+            (columns.len() >= 5).then(|| TimeColumn::new(self.names, columns, Join::Calendar))?;
+        Some(TimeColumn { unit: None, ..time })
+    }
+
+    fn position(&self, wanted: &str) -> Option<usize> {
+        self.names.iter().position(|name| name.eq_ignore_ascii_case(wanted))
+    }
+}
+
+/// Whether numbers only count the rows, or rise by one period in each.
+fn counts_steps(numbers: &[f64], context: &Context) -> bool {
+    let rise_by = |gap: f64| numbers.windows(2).all(|it| (it[1] - it[0] - gap).abs() < gap / 100.0);
+    numbers.len() < 3 || rise_by(1.0) || context.period.is_some_and(rise_by)
+}
+
+/// Whether a number is a time from 2001 to 2065, in seconds or in thousandths of them.
+fn is_since_1970(number: f64) -> bool {
+    [1.0, 1e3, 1e6, 1e9].iter().any(|scale| (1e9..3e9).contains(&(number / scale)))
+}

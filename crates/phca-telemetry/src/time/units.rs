@@ -1,0 +1,140 @@
+//! The unit of stamps that are plain numbers: what a heading says, else what the stamps show.
+
+use super::shown;
+use crate::TimeUnit::{self, D, H, Min, Ms, Ns, S, Us};
+use crate::fault::{Fallible, Fault};
+
+/// Stamps are absurd as seconds if there are this many gaps and none is under this many periods.
+const TOO_SPARSE: [(usize, f64); 2] = [(2, 500.0), (8, 80.0)];
+/// How many distinct stamps must span a step between them, unless their unit is given.
+const ENOUGH_TO_SPAN: usize = 5;
+/// The spreadsheet day numbers of the years 1954 to 2119.
+pub(super) const SERIALS: std::ops::Range<f64> = 20_000.0..80_000.0;
+pub(super) const SERIAL_OF_1970: f64 = 25_569.0;
+
+const HINT: &str = "give their unit with --time-unit";
+
+impl TimeUnit {
+    /// The unit that a word in lower case names.
+    pub(crate) fn named(word: &str) -> Option<Self> {
+        Some(match word {
+            "s" | "sec" | "secs" | "second" | "seconds" => S,
+            "ms" | "msec" | "msecs" | "millis" | "millisecond" | "milliseconds" => Ms,
+            "us" | "\u{b5}s" | "\u{3bc}s" | "usec" | "usecs" | "micros" | "microseconds" => Us,
+            "ns" | "nsec" | "nsecs" | "nanos" | "nanosec" | "nanoseconds" => Ns,
+            "min" | "mins" | "minute" | "minutes" => Min,
+            "h" | "hr" | "hrs" | "hour" | "hours" => H,
+            "d" | "day" | "days" => D,
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn symbol(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// It is this many seconds over this many. One of the two is 1, which keeps results exact.
+    fn ratio(self) -> (f64, f64) {
+        match self {
+            S => (1.0, 1.0),
+            Ms => (1.0, 1e3),
+            Us => (1.0, 1e6),
+            Ns => (1.0, 1e9),
+            Min => (60.0, 1.0),
+            H => (3600.0, 1.0),
+            D => (86_400.0, 1.0),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn seconds(self, number: f64) -> f64 {
+        let (times, over) = self.ratio();
+        number * times / over
+    }
+
+    pub(super) fn count(self, microseconds: i64) -> String {
+        match self {
+            Ns => (i128::from(microseconds) * 1000).to_string(),
+            _ => (microseconds as f64 / self.seconds(1e6)).to_string(),
+        }
+    }
+}
+
+/// The gaps between the distinct numbers of a log's first rows.
+pub(super) struct Spacing {
+    pub middle: f64,
+    /// In rising order.
+    pub gaps: Vec<f64>,
+    is_whole: bool,
+}
+
+impl Spacing {
+    pub fn of(mut numbers: Vec<f64>) -> Option<Self> {
+        let is_whole = numbers.iter().all(|number| number.fract() == 0.0);
+        numbers.sort_by(f64::total_cmp);
+        numbers.dedup();
+        let mut gaps: Vec<_> = numbers.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        gaps.sort_by(f64::total_cmp);
+        Some(Self { middle: *numbers.get(numbers.len() / 2)?, gaps, is_whole })
+    }
+
+    /// The unit of a column that does not name one. `is_all` says that the log has no more rows.
+    pub fn unit(&self, name: &str, period: Option<f64>, is_all: bool) -> Fallible<TimeUnit> {
+        // Times since 1970 show their unit by their size. PX4 counts microseconds since boot.
+        let is_px4 = self.is_whole && name.rsplit(['.', '/']).next() == Some("timestamp");
+        let by_size = match self.middle {
+            1e17.. => Ns,
+            1e14.. => Us,
+            1e11.. => Ms,
+            1e6..1e9 | 3e9.. if is_px4 => Us,
+            _ => S,
+        };
+        let (Some(period), Some(&least)) = (period, self.gaps.first()) else { return Ok(by_size) };
+        let periods = |unit: TimeUnit| unit.seconds(least) / period;
+        // In the first second after boot, and from the 17th minute, PX4's stamps look like seconds.
+        let unit = match by_size {
+            S if is_px4 && periods(Ms) >= 10.0 && periods(Us) <= 10.0 => Us,
+            S if is_px4 && self.middle >= 1e9 && self.is_sparse(periods(S)) => Us,
+            S if self.is_serial(period) => return Ok(D),
+            unit => unit,
+        };
+        let apart = shown(unit.seconds(least));
+        let absurd = |what: String| {
+            let (symbol, period) = (unit.symbol(), shown(period));
+            let cause = format!("read in {symbol}, the times {what}, and the period is {period} s");
+            Err(Fault::new(cause).hint(HINT))
+        };
+        // A time since 1970 that falls in these decades is no coincidence.
+        if (1e9..3e9).contains(&unit.seconds(self.middle)) {
+            return Ok(unit);
+        }
+        if self.is_sparse(periods(unit)) {
+            return absurd(format!("are at least {apart} s apart"));
+        }
+        let usual = self.gaps[self.gaps.len() / 2];
+        let fits = |rival: &TimeUnit| (0.95..1.05).contains(&(rival.seconds(usual) / period));
+        let rivals: &[_] = if unit == S { &[H, D] } else { &[S, Ms, Us] };
+        if self.gaps.len() > 1 && rivals.iter().filter(|&&rival| rival != unit).any(fits) {
+            return absurd(format!("are only {apart} s apart"));
+        }
+        let span = unit.seconds(self.gaps.iter().sum());
+        let is_tiny = span < period / if self.is_whole { 2.0 } else { 100.0 };
+        if is_all && self.gaps.len() + 1 >= ENOUGH_TO_SPAN && is_tiny {
+            return absurd(format!("span only {} s", shown(span)));
+        }
+        Ok(unit)
+    }
+
+    fn is_sparse(&self, least: f64) -> bool {
+        TOO_SPARSE.iter().any(|&(gaps, periods)| self.gaps.len() >= gaps && least >= periods)
+    }
+
+    /// Seconds since midnight have the same size as day numbers, so the gaps must tell.
+    fn is_serial(&self, period: f64) -> bool {
+        let (as_seconds, as_days) = (self.gaps[0] / period, D.seconds(self.gaps[0]));
+        let is_round = (as_days - as_days.round()).abs() < 0.1;
+        SERIALS.contains(&self.middle)
+            && as_seconds < 2e-3
+            && as_days / period <= if is_round { 100.0 } else { 10.0 }
+    }
+}

@@ -1,0 +1,83 @@
+//! A live input that goes quiet gets provisional reports, which change no final one.
+
+use std::io::{BufRead, BufReader, Write};
+
+use serde_json::Value;
+
+use crate::common::{command, phca_reading};
+
+const LINK: &str = "period 0.2 s; type Link = up | silent;
+    component Radio(out link: Link) {
+      start Ok; mode Ok { holds link == up; goto Dead @ 1e-4; } fault Dead { holds link == silent; }
+    }
+    observe link: Link hold 1 s else silent; part radio = Radio(link);";
+
+const PUMP: &str = "period 0.2 s;
+    component Pump(out ok: bool) { start Ok; mode Ok { holds ok; goto Dead @ 1e-5; } fault Dead { holds not ok; } }
+    observe ok: bool noise 0.01 hold; part pump = Pump(ok);";
+
+fn is_faulty(report: &Value) -> bool {
+    report["estimates"][0]["faults"].as_array().is_some_and(|faults| !faults.is_empty())
+}
+
+/// Sends `before`, waits for a fault, and sends `after`. Gives the provisional reports and the
+/// final ones, and checks those against an unbroken run's.
+fn interrupted(model: &str, before: &str, after: &str) -> (Vec<Value>, Vec<Value>) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.phca").display().to_string();
+    std::fs::write(&path, model).unwrap();
+    let arguments = ["track", &path, "-", "--format=json"];
+    let mut child = command(&arguments).spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    stdin.write_all(before.as_bytes()).unwrap();
+    let parse = |line: &str| serde_json::from_str::<Value>(line).unwrap();
+    let mut lines =
+        BufReader::new(child.stdout.take().unwrap()).lines().map(|it| parse(&it.unwrap()));
+    let mut reports = Vec::new();
+    while !reports.last().is_some_and(is_faulty) {
+        reports.push(lines.next().unwrap());
+    }
+    stdin.write_all(after.as_bytes()).unwrap();
+    drop(stdin);
+    reports.extend(lines);
+    assert!(child.wait().unwrap().success());
+    let (provisional, finals): (Vec<_>, Vec<_>) =
+        reports.into_iter().partition(|it| it["provisional"] == true);
+    let every =
+        phca_reading(&[&arguments[..], &["--report=every"]].concat(), &format!("{before}{after}"));
+    let every: Vec<_> = every.success().lines().map(parse).collect();
+    assert!(finals.iter().all(|report| every.contains(report)));
+    assert!(
+        provisional.iter().all(|early| finals.iter().any(|late| late["step"] == early["step"]))
+    );
+    (provisional, finals)
+}
+
+fn steps(reports: &[Value]) -> Vec<u64> {
+    reports.iter().map(|report| report["step"].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn a_fault_that_kills_the_telemetry_is_reported_when_the_hold_expires() {
+    let (provisional, finals) = interrupted(LINK, "time,link\n0,up\n0.2,up\n", "3,up\n");
+    assert_eq!(steps(&provisional), [1, 7]);
+    assert_eq!(provisional[1]["time"], 1.4);
+    assert!(finals.iter().any(|report| report["step"] == 7 && is_faulty(report)));
+}
+
+#[test]
+fn rows_that_were_only_delayed_take_the_fault_back() {
+    let (_, finals) = interrupted(LINK, "time,link\n0,up\n0.2,up\n", "0.8,up\n1.4,up\n2,up\n");
+    assert_eq!(steps(&finals), [0, 1, 7, 10]);
+    assert!(!finals.iter().any(is_faulty));
+}
+
+#[test]
+fn the_last_event_before_a_silence_is_not_held_back() {
+    for before in ["0,ok,1\n10,ok,0\n", "0,ok,1\n0.2,ok,1\n10,ok,0\n"] {
+        let (provisional, _) =
+            interrupted(PUMP, &format!("time,signal,value\n{before}"), "20,ok,0\n");
+        assert_eq!(steps(&provisional)[0], 50);
+        assert!(provisional.last().is_some_and(is_faulty));
+    }
+}
