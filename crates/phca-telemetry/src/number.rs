@@ -23,6 +23,12 @@ impl DecimalMark {
         fast_float2::parse(cell).ok()
     }
 
+    /// Whether a text has the mark that could be between thousands.
+    #[inline]
+    pub fn may_misread(self, text: &str) -> bool {
+        text.as_bytes().contains(if self == Self::Comma { &b'.' } else { &b',' })
+    }
+
     /// Any number, or `None` if the text is not one. It fails if the text could be two numbers.
     pub fn parse(&mut self, written: &str) -> Fallible<Option<f64>> {
         let text = written.replace('\u{2212}', "-");

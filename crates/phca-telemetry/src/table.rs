@@ -136,6 +136,14 @@ impl<T: Table> TableEntries<T> {
         } else {
             self.rows.read(record, entry, &mut self.spelling, &self.file, context);
         }
+        // A time such as `1,000` is as ambiguous as any other number.
+        if (context.timed || entry.series.is_some())
+            && self.spelling.mark.may_misread(&entry.stamp.time)
+            && let Err(fault) = self.spelling.mark.parse(&entry.stamp.time)
+        {
+            entry.faults.push(fault);
+            entry.written = Written::Absent;
+        }
         if let Some(fault) = &record.fault {
             entry.faults.insert(0, fault.clone());
         }
@@ -238,7 +246,7 @@ fn gives_units(layout: &Layout, row: &Record, follows_units: bool, context: &Con
     !layout.columns.iter().any(is_value)
         && (follows_units && layout.time.is_some()
             || is_wordy && (cannot_be_data || context.timed || unit_in(&time).is_some())
-            || cannot_be_data && !row.is_blank() && all_units())
+            || (cannot_be_data || layout.time.is_some()) && !row.is_blank() && all_units())
 }
 
 /// A skipped first column may hold any text, so a `#` there starts no comment.

@@ -162,7 +162,7 @@ impl Line {
     fn new(records: Vec<Record>, file: &str, context: &Context) -> Self {
         let mut ways: Vec<_> = records.into_iter().map(|it| Way::new(it, file, context)).collect();
         let is_split = |way: &Way| way.names.len() > 1 && way.record.split.delimiter != b' ';
-        ways.sort_by_key(|way| std::cmp::Reverse((way.score(), way.score() == 0 && is_split(way))));
+        ways.sort_by_key(|way| std::cmp::Reverse((way.score(), is_split(way))));
         Self(ways)
     }
 

@@ -39,6 +39,7 @@ fn every_layout_gives_the_clean_rows() {
         format!("Test of order, volts\n{semicolons}"),
         CLEAN.replace("time", "__time"),
         format!("# {CLEAN}"),
+        CLEAN.replace("lit\n", "lit\n-,,-,\n"),
         format!("volts,24\nlit,1\n\n{CLEAN}"),
         format!(",Drive,Power,\n{CLEAN}Total,,24.75,2\n"),
         format!("```csv\n{CLEAN}```\n"),

@@ -150,6 +150,13 @@ fn what_could_be_read_in_two_ways_is_refused_until_an_option_says() {
 }
 
 #[test]
+fn a_time_with_a_thousands_mark_is_not_taken_for_a_fraction() {
+    assert_refused(LAMP, "time_ms,lit\n0,1\n\"1,000\",1\n", &["a.csv:3", "two ways"]);
+    assert_refused(LAMP, "time_ms;lit\n0;1,0\n1.000;1,0\n", &["a.csv:3", "two ways"]);
+    assert_eq!(rows(LAMP, "\tlit\n09:00:00\t1\n09:00:02\t1\n").len(), 3);
+}
+
+#[test]
 fn stamps_that_a_spreadsheet_has_cut_short_are_refused() {
     let stamps = [["5/16/2025 9:00"; 5], ["5/16/2025 9:01"; 5]].concat().join("|");
     assert_refused(LAMP, &log("time", &stamps), &["too coarse", "--no-time"]);
