@@ -203,7 +203,7 @@ void phca_report_free(struct phca_report *report);
 // It is refused if the model is stuck.
 enum phca_status phca_tracker_save(struct phca_tracker *tracker, const char *path);
 
-// Makes a tracker go on from a saved one, which had the same model and options.
+// Makes a tracker go on from a saved one, whose model had the same structure.
 // If that is refused, the tracker is as it was.
 enum phca_status phca_tracker_resume(struct phca_tracker *tracker, const char *path);
 
@@ -214,6 +214,10 @@ enum phca_status phca_tracker_state(struct phca_tracker *tracker, struct phca_st
 enum phca_status phca_tracker_resume_bytes(struct phca_tracker *tracker,
                                            const uint8_t *bytes,
                                            size_t size);
+
+// Gives the notes of the last resume, one a line, such as that the model's numbers have changed.
+// It is "" if there are none, and lasts until the tracker is resumed again or freed.
+enum phca_status phca_tracker_notes(struct phca_tracker *tracker, const char **out);
 
 // Frees a saved state.
 void phca_state_free(struct phca_state *state);

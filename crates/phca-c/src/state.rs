@@ -7,7 +7,7 @@ use phca::store::checkpoint::{Checkpoint, Fingerprint};
 use phca::store::file;
 use phca::{Error, ErrorKind, Place, Result};
 
-use crate::boundary::{Status, free, guard, make, slice, text};
+use crate::boundary::{Status, free, guard, make, put, slice, text};
 use crate::tracker::Tracker;
 
 /// It comes before a checkpoint, so that neither is taken for the other: only the command's
@@ -37,7 +37,7 @@ fn to_bytes(tracker: &mut Tracker) -> Result<Vec<u8>> {
 fn resume(tracker: &mut Tracker, name: &str, bytes: &[u8]) -> Result<()> {
     let other = || ErrorKind::Saved.error("this is not a tracker that the C library saved");
     let bytes = bytes.strip_prefix(MAGIC).ok_or_else(|| other().at(Place::file(name)))?;
-    let saved = Checkpoint::from_bytes(name, bytes, Fingerprint::of(tracker.plan.model()))?;
+    let saved = Checkpoint::from_bytes_for(name, bytes, tracker.plan.model())?;
     tracker.resume(&saved).map_err(|error| error.at(Place::file(name)))
 }
 
@@ -52,7 +52,7 @@ pub unsafe extern "C" fn phca_tracker_save(tracker: *mut Tracker, path: *const c
     })
 }
 
-/// Makes a tracker go on from a saved one, which had the same model and options.
+/// Makes a tracker go on from a saved one, whose model had the same structure.
 /// If that is refused, the tracker is as it was.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn phca_tracker_resume(tracker: *mut Tracker, path: *const c_char) -> Status {
@@ -81,6 +81,16 @@ pub unsafe extern "C" fn phca_tracker_resume_bytes(
     size: usize,
 ) -> Status {
     guard(|| unsafe { resume(Tracker::at(tracker)?, "<memory>", slice(bytes, size, "bytes")?) })
+}
+
+/// Gives the notes of the last resume, one a line, such as that the model's numbers have changed.
+/// It is "" if there are none, and lasts until the tracker is resumed again or freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn phca_tracker_notes(
+    tracker: *mut Tracker,
+    out: *mut *const c_char,
+) -> Status {
+    guard(|| unsafe { put(out, Tracker::at(tracker)?.notes.as_ptr()) })
 }
 
 /// Frees a saved state.

@@ -1,13 +1,13 @@
 //! Estimators that are fed a value at a time.
 
-use std::ffi::c_char;
+use std::ffi::{CString, c_char};
 
 use phca::run::Method;
 use phca::store::checkpoint::Checkpoint;
 use phca::telemetry::{Channels, Sample, Sampler};
 use phca::{Error, Estimator, Plan, Result, Row};
 
-use crate::boundary::{Status, free, guard, make, null, object, text};
+use crate::boundary::{Status, c_string, free, guard, make, null, object, text};
 use crate::model::{Model, Signal};
 use crate::options::{BeliefOptions, TrackOptions};
 
@@ -18,6 +18,8 @@ pub struct Tracker {
     /// The error of a step that failed, after which there is nothing worth saving.
     stuck: Option<Error>,
     pub(crate) plan: Plan,
+    /// What the last resume had to say.
+    pub(crate) notes: CString,
     method: Method,
     sampler: Sampler,
     /// What each signal has been set to since the last step.
@@ -44,6 +46,7 @@ impl Tracker {
             estimator: Some(method.start(&model.plan, None)?),
             stuck: None,
             plan: model.plan.clone(),
+            notes: CString::default(),
             method,
             sampler: model.sampler.clone(),
             samples: vec![None; count],
@@ -63,7 +66,9 @@ impl Tracker {
     pub(crate) fn resume(&mut self, saved: &Checkpoint) -> Result<()> {
         let mut sampler = self.sampler.clone();
         sampler.resume(&saved.log)?;
-        self.estimator = Some(self.method.start(&self.plan, Some(&saved.estimator))?);
+        let mut estimator = self.method.start(&self.plan, Some(&saved.estimator))?;
+        self.notes = c_string(&estimator.take_notes().join("\n"));
+        self.estimator = Some(estimator);
         (self.sampler, self.stuck) = (sampler, None);
         self.samples.fill(None);
         Ok(())

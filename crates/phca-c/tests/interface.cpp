@@ -156,8 +156,12 @@ static void resumes(const phca_model *model, const char *plan, const char *path)
 // `path` holds the camera's state at first, and then this model's.
 static void resumes_a_held_reading(const char *path) {
   const string source = string(path) + ".phca";
-  std::ofstream(source) << "observe hot: bool hold; command fan: bool = false; holds fan == hot;";
-  phca_model *model;
+  const string text = "observe hot: bool hold; command fan: bool = false; holds fan == hot;";
+  phca_model *model, *retuned;
+  const char *notes;
+  std::ofstream(source) << text << "observe dry: bool noise 0.2;";
+  OK(phca_model_load(source.c_str(), &retuned));
+  std::ofstream(source) << text << "observe dry: bool noise 0.1;";
   phca_signal hot, fan;
   phca_tracker *first, *second;
   OK(phca_model_load(source.c_str(), &model));
@@ -176,8 +180,17 @@ static void resumes_a_held_reading(const char *path) {
   phca_update update;
   OK(phca_step(second, &update));
   assert(update.step == 1 && !update.explained);
+  OK(phca_tracker_notes(second, &notes));
+  assert(string(notes).empty());
+  phca_tracker_free(second);
+
+  OK(phca_track(retuned, nullptr, &second));
+  OK(phca_tracker_resume(second, path));
+  OK(phca_tracker_notes(second, &notes));
+  assert(string(notes).find("changed") != string::npos);
   phca_tracker_free(first);
   phca_tracker_free(second);
+  phca_model_free(retuned);
   phca_model_free(model);
 }
 

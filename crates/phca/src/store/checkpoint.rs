@@ -96,8 +96,12 @@ impl Checkpoint {
 
     /// As [`Checkpoint::read`], but if the model's structure has changed, the refusal says how.
     pub fn read_for(path: &Path, model: &Model) -> Result<Self> {
-        let name = path.display().to_string();
-        let (checkpoint, _) = Self::parse(&name, &contents(path)?)?;
+        Self::from_bytes_for(&path.display().to_string(), &contents(path)?, model)
+    }
+
+    /// As [`Checkpoint::read_for`], from the contents of a file that messages call `name`.
+    pub fn from_bytes_for(name: &str, bytes: &[u8], model: &Model) -> Result<Self> {
+        let (checkpoint, _) = Self::parse(name, bytes)?;
         check_model(model, &checkpoint.estimator).map_err(|error| error.at(Place::file(name)))?;
         Ok(checkpoint)
     }
