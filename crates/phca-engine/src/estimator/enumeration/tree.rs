@@ -12,13 +12,17 @@ use crate::estimator::combinations::Cheapest;
 /// For a node and the states of the units that it depends on, what it costs.
 pub type Conflicts = IndexMap<(u32, Vec<(u32, u32)>), f64, FxBuildHasher>;
 
+/// An index into a tree's nodes. The root has none.
+#[derive(Debug, Clone, Copy)]
+pub struct BranchId(usize);
+
 /// The search tree. Each of its nodes adds one unit's state to those of its parent.
 pub struct Tree<'a> {
     root: Partial<'a>,
-    nodes: Vec<(Option<usize>, u32, u32)>,
-    pub open: BinaryHeap<Cheapest<Option<usize>>>,
+    nodes: Vec<(Option<BranchId>, u32, u32)>,
+    pub open: BinaryHeap<Cheapest<Option<BranchId>>>,
     /// Open nodes that were set aside to go depth first.
-    pub shelved: Vec<Cheapest<Option<usize>>>,
+    pub shelved: Vec<Cheapest<Option<BranchId>>>,
     pub conflicts: Conflicts,
     least_row_cost: f64,
 }
@@ -56,8 +60,8 @@ impl<'a> Tree<'a> {
     pub fn descend(&mut self) -> Option<(Vec<u32>, f64)> {
         let mut at = self.open.pop()?.value;
         let mut partial = self.root.clone();
-        let ancestry = std::iter::successors(at, |&node| self.nodes[node].0);
-        ancestry.for_each(|node| partial.assign(self.nodes[node].1, self.nodes[node].2));
+        let ancestry = std::iter::successors(at, |node| self.nodes[node.0].0);
+        ancestry.for_each(|node| partial.assign(self.nodes[node.0].1, self.nodes[node.0].2));
         let mut penalty = self.least_row_cost;
         let mut charged = Vec::new();
         for index in 0..self.conflicts.len() {
@@ -94,10 +98,10 @@ impl<'a> Tree<'a> {
     fn branch(
         &mut self,
         partial: &mut Partial,
-        parent: Option<usize>,
+        parent: Option<BranchId>,
         (unit, state): (u32, Option<u32>),
         penalty: f64,
-    ) -> Option<usize> {
+    ) -> Option<BranchId> {
         let Self { nodes, open, .. } = self;
         let options = partial.options(unit);
         let taken =
@@ -106,15 +110,15 @@ impl<'a> Tree<'a> {
         for (state, bound) in options {
             nodes.push((parent, unit, state));
             if Some(state) == taken {
-                child = Some(nodes.len() - 1);
+                child = Some(BranchId(nodes.len() - 1));
             } else {
                 open.push(Cheapest {
                     cost: bound + penalty,
                     serial: nodes.len(),
-                    value: Some(nodes.len() - 1),
+                    value: Some(BranchId(nodes.len() - 1)),
                 });
             }
         }
-        child.inspect(|&child| partial.assign(unit, nodes[child].2))
+        child.inspect(|&child| partial.assign(unit, nodes[child.0].2))
     }
 }

@@ -13,7 +13,8 @@ use crate::model::{SignalId, Value};
 use crate::solver::{Lit, Sat, Solution};
 
 /// A row that the checker knows, by its index.
-pub type Slot = usize;
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Slot(usize);
 
 /// The most conflicts that outlive [`Checker::keep_only`].
 const KEPT_CONFLICTS: usize = 2048;
@@ -68,22 +69,22 @@ impl Checker {
     /// The slot of a row in which every command has a value.
     pub fn slot(&mut self, plant: &Plant, row: &Row) -> Slot {
         if let Some(slot) = self.rows.get_index_of(row) {
-            return slot;
+            return Slot(slot);
         }
         let cells = plant.steering.iter().map(|&signal| row.cells()[signal]).collect();
         let steering =
             self.steerings.entry(cells).or_insert_with(|| steer(&mut self.sat, plant, row));
         let (witnesses, conflicts) = Default::default();
         let findings = Findings { steering: steering.clone(), witnesses, conflicts, sifted: 0 };
-        self.rows.insert_full(row.clone(), findings).0
+        Slot(self.rows.insert_full(row.clone(), findings).0)
     }
 
     pub fn row(&self, slot: Slot) -> &Row {
-        self.rows.get_index(slot).expect("a slot is an index").0
+        self.rows.get_index(slot.0).expect("a slot is an index").0
     }
 
     pub fn steering(&self, slot: Slot) -> &Arc<Steering> {
-        &self.rows[slot].steering
+        &self.rows[slot.0].steering
     }
 
     pub fn size(&self) -> usize {
@@ -94,9 +95,9 @@ impl Checker {
     pub fn keep_only<'a>(&mut self, slots: impl Iterator<Item = &'a mut Slot>) {
         let old = std::mem::take(&mut self.rows);
         for slot in slots {
-            let (row, findings) = old.get_index(*slot).expect("a slot is an index");
+            let (row, findings) = old.get_index(slot.0).expect("a slot is an index");
             let entry = self.rows.entry(row.clone());
-            *slot = entry.index();
+            *slot = Slot(entry.index());
             entry.or_insert_with(|| findings.clone());
         }
         self.steerings.clear();
@@ -114,7 +115,7 @@ impl Checker {
 
     /// Nothing if the facts fit the row, else the modes among some that do not.
     pub fn check(&mut self, plant: &Plant, slot: Slot, facts: &Facts) -> Option<&Arc<Obstacle>> {
-        let (row, findings) = self.rows.get_index_mut(slot).expect("a slot is an index");
+        let (row, findings) = self.rows.get_index_mut(slot.0).expect("a slot is an index");
         if findings.witnesses.iter().any(|witness| facts.is_within(witness)) {
             return None;
         }

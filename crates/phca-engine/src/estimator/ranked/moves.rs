@@ -27,7 +27,7 @@ impl Search<'_> {
     ) {
         let plant = self.plant;
         let machine = plant.modes[jump.to].machine;
-        let arrival = &self.line.layer(self.step(task)).arrivals[node.origin as usize];
+        let arrival = &self.line.layer(self.step(task))[node.origin];
         let mode = plant.mode(facts, machine);
         let taken = facts.chosen(&plant.machines[machine].exits);
         if mode != jump.to
@@ -83,7 +83,7 @@ impl Search<'_> {
     fn arrive(&mut self, task: &Task, modes: Facts, before: Before) -> bool {
         let Task { cost, bound, kind, .. } = *task;
         let step = task.step + 1;
-        let origin = self.line.layer(step).arrivals.len() as u32;
+        let origin = self.line.layer(step).next_id();
         let is_new = (kind == Kind::Leader || !self.is_needless(step, &modes, task))
             && self.reach(step, modes.clone(), Node { cost, origin }, bound, kind);
         if is_new {

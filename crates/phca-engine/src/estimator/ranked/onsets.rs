@@ -1,6 +1,6 @@
 //! When each fault of an answer began: the search puts it as late as it can be, and this as early.
 
-use super::timeline::{Before, Timeline};
+use super::timeline::{ArrivalId, Before, Timeline};
 use crate::compiler::flat::{Fact, Facts, Plant};
 use crate::estimator::past::Past;
 
@@ -9,14 +9,14 @@ const REMEMBERED: u64 = 16;
 
 impl Timeline {
     /// The faults in the history that ends at `last` in these modes, from this arrival.
-    pub fn past(&mut self, plant: &Plant, last: u64, origin: u32, modes: &Facts) -> Past {
+    pub fn past(&mut self, plant: &Plant, last: u64, origin: ArrivalId, modes: &Facts) -> Past {
         let (mut step, mut state, mut path) = (last, (origin, modes.clone()), Vec::new());
         let mut past = loop {
             let layer = self.layer(step);
             if let Some(past) = layer.pasts.get(&state) {
                 break past.clone();
             }
-            let before = layer.arrivals[state.0 as usize].before.clone();
+            let before = layer[state.0].before.clone();
             path.push((step, state.clone()));
             match before {
                 Before::Summary(past) => break past,
@@ -41,12 +41,11 @@ impl Timeline {
         &'a mut self,
         plant: &'a Plant,
         last: u64,
-        origin: u32,
+        origin: ArrivalId,
         modes: &Facts,
     ) -> impl Iterator<Item = Facts> + 'a {
-        let earlier = move |(step, origin, modes): &(u64, u32, Facts)| match self
-            .layer(*step)
-            .arrivals[*origin as usize]
+        let earlier = move |(step, origin, modes): &(u64, ArrivalId, Facts)| match self.layer(*step)
+            [*origin]
             .before
             .clone()
         {
@@ -61,24 +60,23 @@ impl Timeline {
     /// Replaces the links from the arrivals at `cut` by what happened before it.
     pub fn summarise(&mut self, plant: &Plant, cut: u64) {
         let mut hidden = Vec::new();
-        for (origin, arrival) in
-            self.layer(cut).arrivals.iter().enumerate().filter(|(_, a)| a.leads)
-        {
+        let layer = self.layer(cut);
+        for (origin, arrival) in layer.ids().zip(&layer.arrivals).filter(|(_, a)| a.leads) {
             let failed =
                 plant.failures.all.iter().map(|jump| plant.with(&arrival.modes, jump.to, None));
-            hidden.extend(failed.map(|modes| (origin as u32, modes)));
+            hidden.extend(failed.map(|modes| (origin, modes)));
         }
         // A fault that shows later may be hidden in the leader already.
         for state in hidden {
             let past = self.past(plant, cut, state.0, &state.1);
             self.layer_mut(cut).pasts.insert(state, past);
         }
-        for index in 0..self.layer(cut).arrivals.len() {
-            let arrival = self.layer(cut).arrivals[index].clone();
+        for index in self.layer(cut).ids() {
+            let arrival = self.layer(cut)[index].clone();
             if let Before::Step(facts, origin) = arrival.before {
                 let modes = self.backdate(plant, cut - 1, origin, facts, &arrival.modes);
                 let past = self.past(plant, cut - 1, origin, &modes);
-                self.layer_mut(cut).arrivals[index].before = Before::Summary(past);
+                self.layer_mut(cut)[index].before = Before::Summary(past);
             }
         }
     }
@@ -89,7 +87,7 @@ impl Timeline {
         &mut self,
         plant: &Plant,
         step: u64,
-        origin: u32,
+        origin: ArrivalId,
         mut facts: Facts,
         next: &Facts,
     ) -> Facts {
@@ -106,8 +104,7 @@ impl Timeline {
                 jumps.map(|jump| jump.cost).min()
             };
             let (layer, mode) = (self.layer(step), plant.mode(&facts, machine));
-            let is_free =
-                layer.arrivals[origin as usize].modes.has(mode) || price(step, mode) == Some(1);
+            let is_free = layer[origin].modes.has(mode) || price(step, mode) == Some(1);
             if !is_free
                 || price(step, fault).is_none()
                 || price(step, fault) != price(step + 1, fault)

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::RankTracker;
-use super::timeline::{Before, Timeline};
+use super::timeline::{ArrivalId, Before, Timeline};
 use crate::compiler::flat::{self, Cost, DECADE, Facts};
 use crate::estimator::past::Past;
 use crate::estimator::snapshot::{Circuit, Snapshot, Story, Weights};
@@ -20,7 +20,7 @@ impl RankTracker {
             marking: plant.marking(modes),
             past: past.clone(),
         };
-        let arrivals = (0..).zip(&layer.arrivals).filter(|_| step > 0);
+        let arrivals = layer.ids().zip(&layer.arrivals).filter(|_| step > 0);
         let arrivals = arrivals.filter_map(|(origin, arrival)| {
             let Before::Summary(past) = &arrival.before else { return None };
             let hidden = layer.pasts.iter().filter(|((from, _), _)| *from == origin);
@@ -56,7 +56,7 @@ impl RankTracker {
                 && failed.get(modes).is_some_and(|own| own.abs_diff(*cost) <= flat::TIE)
         });
         let mut line = Timeline::starting(plant, snapshot.step, arrivals);
-        let dates = hidden.into_iter().map(|(modes, _, past)| ((0, modes), past));
+        let dates = hidden.into_iter().map(|(modes, _, past)| ((ArrivalId::FIRST, modes), past));
         line.layer_mut(snapshot.step).pasts.extend(dates);
         // Nothing is known of the histories that the saved run had given up.
         line.floor = 0;

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::checker::Slot;
 use super::obstacle::{Obstacle, Obstacles};
-use super::timeline::{Kind, Node, Nodes, Task, Timeline};
+use super::timeline::{ArrivalId, Kind, Node, Nodes, Task, Timeline};
 use crate::compiler::flat::{Cost, Facts, NEVER, Plant, TIE};
 use crate::estimator::budget::Budget;
 
@@ -112,7 +112,7 @@ impl<'a> Search<'a> {
         if let Some((modes, node)) = leader {
             self.reach(OWN, modes.clone(), *node, node.cost, Kind::Leader);
         }
-        (0..self.line.layer(self.target).arrivals.len()).for_each(|origin| self.admit(origin));
+        self.line.layer(self.target).ids().for_each(|origin| self.admit(origin));
         let (mut found, mut seen) = (Vec::<(Facts, Node)>::new(), FxHashSet::default());
         let (mut allowed, mut ceiling) = (goal.work, NEVER);
         let has_all_ties = loop {
@@ -222,9 +222,9 @@ impl<'a> Search<'a> {
     }
 
     /// Tries an arrival at the target against the newest row.
-    fn admit(&mut self, origin: usize) {
-        let arrival = &self.line.layer(self.target).arrivals[origin];
-        let node = Node { cost: arrival.cost, origin: origin as u32 };
+    fn admit(&mut self, origin: ArrivalId) {
+        let arrival = &self.line.layer(self.target)[origin];
+        let node = Node { cost: arrival.cost, origin };
         let kind = if arrival.leads { Kind::Leader } else { Kind::Rival };
         self.reach(OWN, arrival.modes.clone(), node, arrival.bound, kind);
     }
@@ -267,7 +267,8 @@ impl<'a> Search<'a> {
             }
             None => {
                 if self.leave(&task, facts, node) && step + 1 == self.target && newest.is_some() {
-                    self.admit(self.line.layer(self.target).arrivals.len() - 1);
+                    let newest = self.line.layer(self.target).ids().next_back();
+                    newest.into_iter().for_each(|origin| self.admit(origin));
                 }
             }
         }

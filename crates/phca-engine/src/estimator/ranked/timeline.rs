@@ -30,6 +30,14 @@ pub struct Timeline {
     pub size: usize,
 }
 
+/// An index into a layer's arrivals.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ArrivalId(u32);
+
+/// An index into some [`Nodes`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct NodeId(u32);
+
 /// One step.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Layer {
@@ -43,7 +51,7 @@ pub struct Layer {
     /// How many of its nodes have been tried.
     pub tried: usize,
     /// The onsets already worked out, by arrival and modes.
-    pub pasts: FxHashMap<(u32, Facts), Past>,
+    pub pasts: FxHashMap<(ArrivalId, Facts), Past>,
 }
 
 /// A state that the step before leads to with no failure on the way.
@@ -60,7 +68,7 @@ pub struct Arrival {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Before {
     /// The modes and exits of the step before, and the arrival there that they came from.
-    Step(Facts, u32),
+    Step(Facts, ArrivalId),
     /// The steps before are gone, and this is what happened in them.
     Summary(Past),
 }
@@ -70,7 +78,7 @@ pub enum Before {
 pub struct Node {
     pub cost: Cost,
     /// The arrival that they differ from by jumps and exits.
-    pub origin: u32,
+    pub origin: ArrivalId,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -78,9 +86,9 @@ pub struct Nodes(IndexMap<Facts, (Node, bool), FxBuildHasher>);
 
 impl Nodes {
     /// Records a node and gives its index, unless one as cheap is known. The leader wins a tie.
-    pub fn offer(&mut self, facts: Facts, node: Node, leads: bool) -> Option<u32> {
+    pub fn offer(&mut self, facts: Facts, node: Node, leads: bool) -> Option<NodeId> {
         let entry = self.0.entry(facts);
-        let index = entry.index() as u32;
+        let index = NodeId(entry.index() as u32);
         if let Entry::Occupied(known) = &entry
             && (known.get().0.cost, !known.get().1) <= (node.cost, !leads)
         {
@@ -90,8 +98,8 @@ impl Nodes {
         Some(index)
     }
 
-    pub fn get(&self, index: u32) -> Option<(Facts, Node)> {
-        self.0.get_index(index as usize).map(|(facts, &(node, _))| (facts.clone(), node))
+    pub fn get(&self, index: NodeId) -> Option<(Facts, Node)> {
+        self.0.get_index(index.0 as usize).map(|(facts, &(node, _))| (facts.clone(), node))
     }
 
     pub fn cost(&self, facts: &Facts) -> Cost {
@@ -109,7 +117,7 @@ pub struct Task {
     /// The node's cost when the task was made. If that has fallen since, the task is void.
     pub cost: Cost,
     pub step: u64,
-    pub index: u32,
+    pub index: NodeId,
     pub kind: Kind,
 }
 
@@ -143,10 +151,38 @@ impl PartialOrd for Task {
     }
 }
 
+impl ArrivalId {
+    pub const FIRST: Self = Self(0);
+}
+
+impl std::ops::Index<ArrivalId> for Layer {
+    type Output = Arrival;
+
+    fn index(&self, id: ArrivalId) -> &Arrival {
+        &self.arrivals[id.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<ArrivalId> for Layer {
+    fn index_mut(&mut self, id: ArrivalId) -> &mut Arrival {
+        &mut self.arrivals[id.0 as usize]
+    }
+}
+
 impl Layer {
+    /// Those of the arrivals that it has now.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ArrivalId> + use<> {
+        (0..self.next_id().0).map(ArrivalId)
+    }
+
+    /// That of the arrival which is added next.
+    pub fn next_id(&self) -> ArrivalId {
+        ArrivalId(self.arrivals.len() as u32)
+    }
+
     fn new(reachable: Facts) -> Self {
         let (arrivals, nodes, obstacles, pasts) = Default::default();
-        Self { slot: 0, reachable, arrivals, nodes, obstacles, tried: 0, pasts }
+        Self { slot: Slot::default(), reachable, arrivals, nodes, obstacles, tried: 0, pasts }
     }
 }
 
@@ -161,8 +197,8 @@ impl Timeline {
         let others = plant.jumps(step).all.iter().map(|jump| jump.to);
         let reachable = plant.facts(states.iter().flat_map(|state| state.0.iter()).chain(others));
         let (mut layer, mut open) = (Layer::new(reachable), BinaryHeap::new());
-        for (origin, (modes, cost, past)) in (0..).zip(states) {
-            let (leads, before) = (origin == 0, Before::Summary(past));
+        for (origin, (modes, cost, past)) in (0..).map(ArrivalId).zip(states) {
+            let (leads, before) = (origin == ArrivalId::FIRST, Before::Summary(past));
             let kind = if leads { Kind::Leader } else { Kind::Rival };
             let task = |index| Task { priority: cost, bound: cost, cost, step, index, kind };
             open.extend(layer.nodes.offer(modes.clone(), Node { cost, origin }, leads).map(task));
