@@ -9,8 +9,8 @@ use super::history::History;
 use super::{Difference, Frame, Log, Population, Rival};
 use crate::estimator::cost::{Merge, TIE, Total, cost_of_losing, share_lost};
 use crate::estimator::reporter::differences;
-use crate::estimator::slice::Sites;
-use crate::estimator::snapshot::{Departure, Rivalry, Snapshot, Story, UnitId};
+use crate::estimator::slice::{Sites, VOID};
+use crate::estimator::snapshot::{Departure, Rivalry, Snapshot, Story, UnitId, Weights};
 use crate::model::Marking;
 
 /// The most rivals that a run starts with, outside exhaustive sites.
@@ -24,7 +24,8 @@ impl Population {
         }
         let states = &self.slice.tables.states;
         let own = |unit: u32, state: u32, log: &Log| {
-            (Marking::from_slice(states.marking(unit, state)), log.faults.clone())
+            (state != VOID)
+                .then(|| (Marking::from_slice(states.marking(unit, state)), log.faults.clone()))
         };
         let departure = |rival: &Rival| {
             let difference = self.differences.get(rival.difference);
@@ -33,11 +34,12 @@ impl Population {
             let change = |unit: u32| {
                 let state = difference.state_of(unit).unwrap_or(frame.states[unit as usize]);
                 let log = rival.history.get(unit).unwrap_or(&frame.logs[unit as usize]);
-                let (marking, mut past) = own(unit, state, log);
-                if let Some(age) = rival.unrecorded.checked_sub(1) {
+                let mut share = own(unit, state, log);
+                if let Some(((_, past), age)) = share.as_mut().zip(rival.unrecorded.checked_sub(1))
+                {
                     past.extend(frame.step - u64::from(age), states.faults(unit, state));
                 }
-                (UnitId(unit as usize), (marking, past))
+                (UnitId(unit as usize), share)
             };
             Departure {
                 log_odds: -rival.cost,
@@ -184,7 +186,7 @@ fn without_products(mut rivals: Vec<Unnumbered>) -> Vec<Unnumbered> {
     rivals
 }
 
-impl From<Merge> for crate::estimator::snapshot::Weights {
+impl From<Merge> for Weights {
     fn from(merge: Merge) -> Self {
         if merge == Merge::Sum { Self::Sums } else { Self::BestHistories }
     }

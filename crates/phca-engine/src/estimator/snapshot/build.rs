@@ -12,6 +12,9 @@ use crate::{Model, Plan};
 /// The most children of a node in a balanced product.
 const FAN: usize = 8;
 
+/// Stands for a node with no terms, which no circuit holds.
+pub(super) const NEVER: NodeId = NodeId(usize::MAX);
+
 /// An index into the sets of threads that a builder's leaves are over: as a rule, the plan's units.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct UnitId(pub usize);
@@ -68,14 +71,19 @@ impl<'a> Builder<'a> {
     pub fn all(&mut self, children: Vec<NodeId>) -> NodeId {
         if let [only] = children[..] {
             return only;
+        } else if children.contains(&NEVER) {
+            return NEVER;
         }
         let node = |children: &Vec<NodeId>| self.circuit.push(Node::All(children.clone()));
         *self.products.entry(children).or_insert_with_key(node)
     }
 
-    pub fn any(&mut self, ways: Vec<(f64, NodeId)>) -> NodeId {
-        if let [(0.0, only)] = ways[..] {
-            return only;
+    pub fn any(&mut self, mut ways: Vec<(f64, NodeId)>) -> NodeId {
+        ways.retain(|way| way.1 != NEVER);
+        match ways[..] {
+            [] => return NEVER,
+            [(0.0, only)] => return only,
+            _ => {}
         }
         let key = ways.iter().map(|&(weight, child)| (weight.to_bits(), child)).collect();
         *self.sums.entry(key).or_insert_with(|| self.circuit.push(Node::Any(ways)))
@@ -100,7 +108,8 @@ impl<'a> Builder<'a> {
     }
 
     /// The circuit whose root has these alternatives. With none, it is empty.
-    pub fn finish(mut self, ways: Vec<(f64, NodeId)>) -> Circuit {
+    pub fn finish(mut self, mut ways: Vec<(f64, NodeId)>) -> Circuit {
+        ways.retain(|way| way.1 != NEVER);
         if !ways.is_empty() {
             self.circuit.push(Node::Any(ways));
         }

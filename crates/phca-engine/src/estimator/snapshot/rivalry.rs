@@ -8,7 +8,7 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::build::{Builder, Share, UnitId};
+use super::build::{Builder, NEVER, Share, UnitId};
 use super::{Circuit, NodeId};
 use crate::Plan;
 use crate::compiler::Partition;
@@ -21,8 +21,8 @@ const MAX_DEPTH: usize = 100;
 pub struct Rivalry {
     /// The leader's.
     pub log_weight: f64,
-    /// By unit.
-    pub leader: Vec<Share>,
+    /// By unit. Here and in a rival, None is a unit that had no way on, which makes any term impossible.
+    pub leader: Vec<Option<Share>>,
     pub rivals: Vec<Departure>,
 }
 
@@ -32,7 +32,7 @@ pub struct Departure {
     pub log_odds: f64,
     /// Sorted places, in any numbering. Two rivals that change one unit have a place in common.
     pub territory: Vec<usize>,
-    pub changes: Vec<(UnitId, Share)>,
+    pub changes: Vec<(UnitId, Option<Share>)>,
 }
 
 /// The rivals that have one territory.
@@ -82,7 +82,8 @@ impl Rivalry {
     fn attempt(&self, plan: &Plan, groups: &[Group], combined: usize) -> Option<Circuit> {
         let mut builder = Builder::of_units(plan);
         let units: Vec<UnitId> = (0..self.leader.len()).map(UnitId).collect();
-        let leader = units.iter().map(|&unit| builder.leaf(unit, self.leader[unit.0].clone()));
+        let leader =
+            units.iter().map(|&unit| leaf(&mut builder, unit, self.leader[unit.0].clone()));
         let leader = leader.collect();
         let work = if combined == 0 { usize::MAX } else { WORK.0 + WORK.1 * groups.len() };
         let (pieces, runs) = Default::default();
@@ -169,7 +170,8 @@ impl Compiler<'_> {
         let mut ways = Vec::new();
         for rival in &group.members {
             let changes = rival.changes.iter().cloned();
-            let leaves = changes.map(|(unit, own)| (self.builder.leaf(unit, own), vec![unit]));
+            let leaves =
+                changes.map(|(unit, own)| (leaf(&mut self.builder, unit, own), vec![unit]));
             let leaves = leaves.collect();
             ways.push((rival.log_odds, self.padded(leaves, &group.units)));
         }
@@ -204,6 +206,10 @@ impl Compiler<'_> {
         self.runs.insert((first, length), node);
         node
     }
+}
+
+fn leaf(builder: &mut Builder, unit: UnitId, share: Option<Share>) -> NodeId {
+    share.map_or(NEVER, |share| builder.leaf(unit, share))
 }
 
 fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -21,7 +21,7 @@ fn random_rivalry(random: &mut Pcg64) -> Rivalry {
     let share = |location: usize| {
         let mut past = Past::default();
         past.extend(3, &[location][..usize::from(location % 3 == 2)]);
-        ([location][..].into(), past)
+        Some(([location][..].into(), past))
     };
     let mut rival = |first: usize| {
         let territory: Vec<_> =
@@ -76,8 +76,9 @@ fn a_rivalry_keeps_every_weight() {
         let variants: Vec<Story> = bests.variants(plan.model()).collect();
         assert_eq!(variants[0], few[0]);
         for rival in &rivalry.rivals {
-            let has =
-                |story: &Story| rival.changes.iter().all(|c| story.marking.contains(&c.1.0[0]));
+            let has = |story: &Story| {
+                rival.changes.iter().all(|c| story.marking.contains(&(3 * c.0.0 + 2)))
+            };
             assert!(variants.iter().any(has));
         }
         for story in sums.projected(plan.model(), &|primitive| primitive < 6) {
@@ -112,4 +113,17 @@ fn a_circuit_that_breaks_a_rule_is_unsound() {
 fn a_spread_onset_is_dated_to_its_densest_bin() {
     assert_eq!(Onset::Spread(vec![(0, 0.6), (100, 0.3), (110, 0.1)]).likeliest(200), 100);
     assert_eq!(Onset::Spread(vec![(0, 0.6), (100, 0.3), (110, 0.1)]).likeliest(110), 110);
+}
+
+#[test]
+fn a_unit_with_no_way_on_is_in_no_term() {
+    let (plan, mut rivalry) = (plan(), random_rivalry(&mut Pcg64::seed_from_u64(3)));
+    let mut expected = multiplied_out(&rivalry);
+    expected.retain(|marking, _| marking[0] == 2);
+    rivalry.leader[0] = None;
+    let snapshot = Snapshot { step: 5, belief: rivalry.circuit(&plan), ..Snapshot::default() };
+    assert!(snapshot.belief.is_sound(plan.model(), 5));
+    let (stories, _) = snapshot.likeliest(plan.model(), 1000);
+    assert_eq!(stories.len(), expected.len());
+    assert!(stories.iter().all(|story| expected.contains_key(&story.marking)));
 }

@@ -85,7 +85,8 @@ impl Migration<'_> {
 
     fn rivalry(&self, old: &layout::Filter, frame: &layout::Frame) -> Option<Rivalry> {
         let own = |unit: usize, state, log: &layout::Log| {
-            Some((marking(old.states.get(unit)?, state)?, past(&log.faults, Some)?))
+            let share = (marking(old.states.get(unit)?, state)?, past(&log.faults, Some)?);
+            Some((state != 0).then_some(share))
         };
         let departure = |rival: &layout::Rival| {
             let difference = old.differences.get(rival.difference)?;
@@ -98,11 +99,13 @@ impl Migration<'_> {
             }
             let change = |(unit, state): (usize, usize)| {
                 let log = logs.iter().find(|log| log.0 == unit).map(|log| &log.1);
-                let (marking, mut past) = own(unit, state, log.or(frame.logs.get(unit))?)?;
-                if let Some(age) = rival.unrecorded.checked_sub(1) {
-                    past.extend(frame.step.checked_sub(age)?, &self.0.model().faults_in(&marking));
+                let mut share = own(unit, state, log.or(frame.logs.get(unit))?)?;
+                if let Some(((marking, past), age)) =
+                    share.as_mut().zip(rival.unrecorded.checked_sub(1))
+                {
+                    past.extend(frame.step.checked_sub(age)?, &self.0.model().faults_in(marking));
                 }
-                Some((UnitId(unit), (marking, past)))
+                Some((UnitId(unit), share))
             };
             let changes = states.into_iter().map(change).collect::<Option<_>>()?;
             Some(Departure { log_odds: -rival.cost, territory: difference.sites.clone(), changes })
