@@ -20,7 +20,7 @@ pub(super) enum Place {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Clock {
-    period: Option<f64>,
+    pub period: Option<f64>,
     /// The time of tick 0. Without a period, that of the open step.
     origin: Option<i64>,
     /// The open step's number of periods from the origin.

@@ -36,6 +36,14 @@ pub(super) struct History {
     windows: Vec<Window>,
 }
 
+/// What a node works out, by which a saved history finds its place in an edited model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Label {
+    /// The formula without its numbers.
+    form: String,
+    numbers: Vec<u64>,
+}
+
 impl Formulas {
     /// Adds a quantity whose columns last as `hold` says, and returns its node.
     pub fn add(&mut self, quantity: &Quantity, hold: Option<Hold>, channels: &Channels) -> usize {
@@ -82,6 +90,52 @@ impl Formulas {
     pub fn history(&self) -> History {
         let count = self.nodes.len();
         History { numbers: vec![f64::NAN; count], windows: vec![Window::default(); count] }
+    }
+
+    /// By node.
+    pub fn labels(&self) -> Vec<Label> {
+        let mut labels: Vec<Label> = Vec::new();
+        for node in &self.nodes {
+            let (name, operands, number) = match *node {
+                Node::Column(channel, lasts) => (format!("Column{channel}"), vec![], Some(lasts)),
+                Node::Constant(bits) => ("Constant".into(), vec![], Some(bits)),
+                Node::Magnitude(inner) => ("Magnitude".into(), vec![inner], None),
+                Node::Binary(operator, a, b) => (format!("{operator:?}"), vec![a, b], None),
+                Node::Middle(three) => ("Middle".into(), three.into(), None),
+                Node::Latest(inner) => ("Latest".into(), vec![inner], None),
+                Node::Window(statistic, inner, steps) => {
+                    (format!("{statistic:?}"), vec![inner], Some(steps as u64))
+                }
+            };
+            let mut label = Label { form: name, numbers: number.into_iter().collect() };
+            for operand in operands.into_iter().map(|operand| &labels[operand]) {
+                label.form += &format!("({})", operand.form);
+                label.numbers.extend(&operand.numbers);
+            }
+            labels.push(label);
+        }
+        labels
+    }
+
+    /// A saved history as these formulas', if it has theirs but for their numbers. Without its
+    /// labels, it must have the same nodes in the same order.
+    pub fn adopt(&self, saved: &History, labels: Option<&[Label]>) -> Option<History> {
+        let (own, mut history) = (self.labels(), self.history());
+        let labels = labels.unwrap_or(&own);
+        (labels.len() == saved.numbers.len()).then_some(())?;
+        let mut by_form = FxHashMap::<&str, Vec<usize>>::default();
+        (0..).zip(labels).for_each(|(at, label)| by_form.entry(&label.form).or_default().push(at));
+        for (index, (node, label)) in self.nodes.iter().zip(&own).enumerate() {
+            let changes = |&&at: &&usize| {
+                labels[at].numbers.iter().zip(&label.numbers).filter(|(a, b)| a != b).count()
+            };
+            let at = *by_form.get(&*label.form)?.iter().min_by_key(changes)?;
+            history.numbers[index] = saved.numbers[at];
+            if let Node::Window(statistic, _, steps) = *node {
+                history.windows[index] = saved.windows.get(at)?.resized(statistic, steps);
+            }
+        }
+        Some(history)
     }
 
     /// Works out every node at `step`, from each channel's latest number and its step.

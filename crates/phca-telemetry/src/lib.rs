@@ -30,6 +30,7 @@ mod record;
 mod resume;
 mod rows;
 mod sampler;
+mod saved;
 mod signals;
 mod source;
 mod strays;

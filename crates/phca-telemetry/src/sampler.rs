@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::DEFAULT_MAX_GAP;
 use super::channels::{Channels, Sample};
 use super::clock::{Clock, Place, microseconds};
+use super::derived::Label;
 use super::fault::Fallible;
+use super::saved;
 use super::signals::{Filling, Freshness, Signals};
 use crate::model::SignalId;
 use crate::{ErrorKind, Model, Result, Row};
@@ -224,15 +226,39 @@ impl Sampler {
 
     /// All that is needed to go on later with the same rows.
     pub fn save(&self) -> Vec<u8> {
-        postcard::to_stdvec(&self.state).expect("plain data can be serialised")
+        saved::write(&Saved {
+            state: self.state.clone(),
+            channels: Some(self.channels().names().to_vec()),
+            formulas: Some(self.signals.formulas.labels()),
+        })
     }
 
-    /// Goes on from what [`Sampler::save`] gave for the same model.
+    /// Goes on from what [`Sampler::save`] gave for the same model, whose numbers may have changed.
     pub fn resume(&mut self, saved: &[u8]) -> Result<()> {
-        let state = postcard::from_bytes::<State>(saved).ok();
-        let state = state.filter(|state| state.filling.is_like(&self.state.filling));
-        self.state =
-            state.ok_or_else(|| ErrorKind::Saved.error("the saved sampler is not this model's"))?;
+        let other = || ErrorKind::Saved.error("the saved sampler is not this model's");
+        let Saved { mut state, channels, formulas } =
+            saved::read::<_, saved::format1::Sampler>(saved).ok_or_else(other)?;
+        // A log is recognised by digests of its samples, which go by their channels' places.
+        if channels.is_some_and(|names| names != self.channels().names()) {
+            let cause = "the state was saved with other signals, or with these in another order";
+            return Err(ErrorKind::Saved.error(cause));
+        }
+        let history = self.signals.formulas.adopt(&state.filling.history, formulas.as_deref());
+        state.filling.history = history.ok_or_else(other)?;
+        if !state.filling.is_like(&self.state.filling)
+            || state.clock.period != self.state.clock.period
+        {
+            return Err(other());
+        }
+        self.state = state;
         Ok(())
     }
+}
+
+/// A state, with what its places stand for. Format 1 did not record that.
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    state: State,
+    channels: Option<Vec<String>>,
+    formulas: Option<Vec<Label>>,
 }

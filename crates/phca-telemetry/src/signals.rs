@@ -28,7 +28,7 @@ pub enum Freshness {
 pub(super) struct Signals {
     pub list: Vec<Signal>,
     pub channels: Channels,
-    formulas: Formulas,
+    pub formulas: Formulas,
     /// Each derived signal, with its node among the formulas.
     derived: Vec<(SignalId, usize)>,
     held: Vec<(SignalId, Hold)>,
@@ -43,7 +43,7 @@ pub(super) struct Filling {
     tracks: Vec<Track>,
     /// The latest number on each channel that is derived from, and its step.
     numbers: Vec<(f64, u64)>,
-    history: History,
+    pub history: History,
     /// Held signals that have just expired for the first time.
     pub expired: Vec<SignalId>,
 }

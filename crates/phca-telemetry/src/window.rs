@@ -21,7 +21,7 @@ impl Window {
         if self.past.len() >= 2 * length + 32 {
             self.past.drain(..self.past.len() - length);
         }
-        if matches!(statistic, Median | Jitter | Lowest | Highest | Spread) {
+        if is_of_rank(statistic) {
             let leaving = self.past.len().checked_sub(length).map_or(f64::NAN, |i| self.past[i]);
             self.replace(leaving, now);
         }
@@ -43,6 +43,16 @@ impl Window {
         }
     }
 
+    /// The same past, in a window that may span another number of steps.
+    pub fn resized(&self, statistic: Statistic, steps: usize) -> Self {
+        let mut resized = Self { past: self.past.clone(), sorted: Vec::new() };
+        if is_of_rank(statistic) {
+            let window = &self.past[self.past.len().saturating_sub(steps)..];
+            window.iter().for_each(|&number| resized.replace(f64::NAN, number));
+        }
+        resized
+    }
+
     fn replace(&mut self, leaving: f64, entering: f64) {
         if leaving == entering {
             return;
@@ -54,6 +64,11 @@ impl Window {
             self.sorted.insert(self.sorted.partition_point(|&number| number < entering), entering);
         }
     }
+}
+
+fn is_of_rank(statistic: Statistic) -> bool {
+    use Statistic::*;
+    matches!(statistic, Median | Jitter | Lowest | Highest | Spread)
 }
 
 fn mean(window: &[f64]) -> f64 {

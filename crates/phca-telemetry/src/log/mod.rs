@@ -58,6 +58,12 @@ pub struct Log<'a> {
     is_drained: bool,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    position: Position,
+    sampler: Vec<u8>,
+}
+
 /// What must be saved besides the sampler.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Position {
@@ -195,15 +201,16 @@ impl<'a> Log<'a> {
             let saved = self.resumed.as_ref().or(self.replay.as_ref().map(Replay::saved));
             let progress = saved.unwrap_or(&self.position.progress).clone();
             let position = Position { progress, ..self.position.clone() };
-            postcard::to_stdvec(&(position, self.sampler.save())).expect("it is plain data")
+            crate::saved::write(&Saved { position, sampler: self.sampler.save() })
         })
     }
 
     /// Goes on from what [`Log::save`] gave, before the first read. What the saved run took is
     /// passed over if this log repeats it, unless `new_rows` says that it does not.
     pub fn resume(&mut self, saved: &[u8], new_rows: bool) -> Result<()> {
-        let (position, sampler): (Position, Vec<u8>) = postcard::from_bytes(saved)
-            .map_err(|_| ErrorKind::Saved.error("the saved log is damaged"))?;
+        let Saved { position, sampler } =
+            crate::saved::read::<_, crate::saved::format1::Log>(saved)
+                .ok_or_else(|| ErrorKind::Saved.error("the saved log is damaged"))?;
         self.sampler.resume(&sampler)?;
         (self.position, self.is_resumed) = (position, true);
         self.resumed = Some(std::mem::take(&mut self.position.progress));

@@ -90,6 +90,32 @@ fn a_log_that_only_starts_alike_is_refused_unless_its_rows_are_new() {
 }
 
 #[test]
+fn a_window_keeps_its_past_when_its_length_changes() {
+    // With equal lengths, the two signals share one window.
+    let text = |steps: usize| {
+        format!(
+            r#"observe low: bool from median("volts", {steps}) bands [3];
+               observe high: bool from median("volts", 5) bands [6];"#
+        )
+    };
+    let log = format!("{HEADER}{}", lines(1).concat());
+    for (old, new) in [(5, 3), (3, 5), (5, 9), (9, 2)] {
+        let (before, saved) = interrupted(&model(&text(old)), &log, 12);
+        let edited = model(&text(new));
+        let whole = drain(&edited, open(&edited, &[log.as_bytes()], &ReadOptions::default()));
+        assert_eq!(resumed(&edited, &saved, &log, false).rows, whole.rows[before.len()..]);
+    }
+}
+
+#[test]
+fn signals_in_another_order_are_refused() {
+    let (_, saved) = interrupted(&model("observe a: bool; observe b: bool;"), "a,b\n0,1\n", 1);
+    let swapped = model("observe b: bool; observe a: bool;");
+    let mut log = open(&swapped, &[b"a,b\n0,1\n"], &ReadOptions::default()).unwrap();
+    assert!(log.resume(&saved, false).unwrap_err().message().contains("another order"));
+}
+
+#[test]
 fn a_checkpoint_is_refused_if_damaged_or_another_models() {
     let ours = Fingerprint::of(&model(SWITCH));
     let checkpoint = Checkpoint { log: vec![1, 2], estimator: vec![3] };
