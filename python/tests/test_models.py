@@ -9,7 +9,7 @@ import numpy
 import pandas
 import phca
 import pytest
-from conftest import LOG, MODEL, command
+from conftest import LOG, MODEL, PROJECT, command
 
 ROWS = list(csv.DictReader(LOG.read_text().splitlines()))
 
@@ -105,3 +105,20 @@ def test_drawings_and_pages_are_the_commands(camera, tmp_path):
     page.save(tmp_path / "run.html")
     assert (tmp_path / "run.html").read_text() == command("report", MODEL, LOG, "--best=3").stdout
     assert "sensor.Broken" in page._repr_html_() and "<script" not in page._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "path", sorted((PROJECT / "python/tests/pickles").glob("*.pickle")), ids=lambda it: it.stem
+)
+def test_a_tracker_that_an_earlier_release_pickled_goes_on(path):
+    """Each holds a model, a tracker halfway through a log, and the rows before and after."""
+    model, kind, tracker, before, after = pickle.loads(path.read_bytes())
+    unbroken = getattr(model, kind)()
+    for row in before:
+        unbroken.step(row)
+    for row in after:
+        assert tracker.step(row).step == unbroken.step(row).step
+        ours, theirs = tracker.report(), unbroken.report()
+        assert ours.estimates[0].faults == theirs.estimates[0].faults
+        assert ours.marginals == pytest.approx(theirs.marginals)
+    assert [fault.location for fault in ours.estimates[0].faults] == ["tank.Leaking"]

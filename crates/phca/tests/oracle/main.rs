@@ -9,6 +9,7 @@ mod common;
 mod factored;
 mod generate;
 mod meaning;
+mod resume;
 mod search;
 mod simulate;
 mod track;

@@ -1,0 +1,128 @@
+"""Resumes runs that an older phca began, and compares them with unbroken runs of this one.
+
+The older command compiles each model and saves a checkpoint partway through the log. This one then
+goes on from that plan and that checkpoint. It exits with 1 if a diagnosis differs.
+"""
+
+import argparse
+import json
+import runpy
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from common import PROJECT, SHARED, Report, binary, print_table
+
+# The bound that `belief` is held to against exact answers.
+TOLERANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Case:
+    model: Path
+    log: Path
+    # The share of the log that the older command reads.
+    share: float
+
+
+def cases(folder: Path) -> Iterator[Case]:
+    camera, adapt = PROJECT / "examples/camera", PROJECT / "examples/adapt"
+    for log in sorted(camera.glob("*.csv")):
+        yield Case(camera / "camera.phca", log, 0.5)
+    # Long enough that the fault is older than any row that a checkpoint holds.
+    simulator = runpy.run_path(str(adapt / "simulate.py"))
+    rows = simulator["run"]([141, 160, 170, 171, 172, 173], ["EY172"], rows=1600)
+    simulator["write"](folder / "long-relay-stuck.csv", rows)
+    for log in [adapt / "relay-stuck.csv", folder / "long-relay-stuck.csv"]:
+        yield Case(adapt / "adapt.phca", log, 0.9)
+    for log in sorted((SHARED / "adapt").glob("run*.csv")):
+        yield Case(adapt / "adapt.phca", log, 0.5)
+    for model in sorted((SHARED / "workloads").glob("*.phca")):
+        for share in (0.5, 0.8):
+            yield Case(model, model.with_suffix(".csv"), share)
+
+
+def run(command: str, *arguments: object) -> list[Report]:
+    line = [command, *map(str, arguments), "--format", "json"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise RuntimeError(f"{' '.join(line)}\n{done.stderr}")
+    return [json.loads(report) for report in done.stdout.splitlines()]
+
+
+def leader(reports: list[Report], step: int) -> list[str]:
+    """The faults that lead at a step, given the reports on changes."""
+    latest = [report for report in reports if report["step"] <= step][-1]
+    return [fault["location"] for fault in latest["estimates"][0]["faults"]]
+
+
+def onsets(report: Report) -> list[int | None]:
+    return [fault.get("since") for fault in report["estimates"][0]["faults"]]
+
+
+def chances(report: Report) -> dict[str, float]:
+    faults = report["estimates"][0]["faults"]
+    named = {fault["location"]: fault["probability"] for fault in faults if "probability" in fault}
+    return {**named, **report.get("marginals", {})}
+
+
+def compare(old: str, case: Case, verb: list[str], folder: Path) -> tuple[list[object], bool]:
+    """A row of the table, and whether the two runs end with one diagnosis."""
+    plan, state, start = folder / "old.plan", folder / "old.state", folder / "start.csv"
+    lines = case.log.read_text().splitlines(keepends=True)
+    start.write_text("".join(lines[: 1 + round(case.share * (len(lines) - 1))]))
+    state.unlink(missing_ok=True)
+    subprocess.run([old, "compile", case.model, "-o", plan], capture_output=True, check=True)
+    saved = run(old, verb[0], plan, start, "--checkpoint", state, "--report", "last")
+    resumed = saved + run(binary(), *verb, plan, case.log, "--resume", state)
+    unbroken = run(binary(), *verb, case.model, case.log)
+
+    steps = range(saved[0]["step"] + 1, unbroken[-1]["step"] + 1)
+    differing = sum(leader(resumed, step) != leader(unbroken, step) for step in steps)
+    ours, theirs = resumed[-1], unbroken[-1]
+    same = ours["step"] == theirs["step"] and leader(resumed, steps[-1]) == leader(
+        unbroken, steps[-1]
+    )
+    shifts = [abs((a or 0) - (b or 0)) for a, b in zip(onsets(ours), onsets(theirs), strict=False)]
+    found, wanted = chances(ours), chances(theirs)
+    errors = [abs(found.get(name, 0) - wanted.get(name, 0)) for name in {*found, *wanted}]
+    row = [
+        case.log.stem,
+        " ".join(verb),
+        f"{steps[0]} of {steps[-1] + 1}",
+        len(onsets(theirs)),
+        "same" if same else "DIFFERENT",
+        differing,
+        max(shifts, default=0),
+        f"{max(errors):.1g}" if errors else "",
+    ]
+    return row, same and max(errors, default=0) <= TOLERANCE
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("old", help="the older phca command")
+    parser.add_argument("--only", default="", help="only the logs whose paths hold this text")
+    parser.add_argument("--track", default="", metavar="OPTIONS", help="more options for `track`")
+    arguments = parser.parse_args()
+    verbs = [["track", *arguments.track.split()], ["belief"]]
+    verdicts = []
+
+    def rows(folder: Path) -> Iterator[list[object]]:
+        for case in (case for case in cases(folder) if arguments.only in str(case.log)):
+            for verb in verbs:
+                row, agrees = compare(arguments.old, case, verb, folder)
+                verdicts.append(agrees)
+                yield row
+
+    header = ["log", "command", "resumed at", "faults", "last leader", "rows led otherwise"]
+    with tempfile.TemporaryDirectory() as folder:
+        print_table([*header, "shift in an onset", "error in a marginal"], rows(Path(folder)))
+    sys.exit(0 if verdicts and all(verdicts) else 1)
+
+
+if __name__ == "__main__":
+    main()
