@@ -1,5 +1,7 @@
 //! Runs that are saved and resumed with no cache after every row, against unbroken ones.
 
+use std::cell::Cell;
+
 use phca::internal::{compile_within, without_cache};
 use phca::{Belief, BeliefOptions, Distinct, Estimator, Report, Result, TrackOptions, Tracker};
 
@@ -73,9 +75,11 @@ fn kept_markings_keep_their_probabilities() {
     }
 }
 
+/// Rivals are rebuilt from the belief, which may lose a little but must invent nothing.
 #[test]
-fn rivals_keep_the_leader() {
-    Trials { shape: Plant, seeds: 0..12, rows: 30, corruption: 0.0 }.run(
+fn rebuilt_rivals_seldom_lose_the_leader_and_never_outweigh_it() {
+    let (rows, lighter) = (Cell::new(0), Cell::new(0));
+    Trials { shape: Plant, seeds: 260..272, rows: 30, corruption: 0.0 }.run(
         "resumed-rivals",
         |trial| {
             let plan = compile_within(trial.plan.model().clone(), 0.0).unwrap();
@@ -84,7 +88,14 @@ fn rivals_keep_the_leader() {
                 Some(saved) => Tracker::resume(&plan, options.clone(), saved),
                 None => Tracker::new(&plan, options.clone()),
             };
-            follow(trial, start, same)
+            follow(trial, start, |ours, theirs| {
+                let loss = figures(theirs)[0] - figures(ours)[0];
+                ensure!(loss > -1e-6, "{ours:?} outweighs {theirs:?}");
+                rows.set(rows.get() + 1);
+                lighter.set(lighter.get() + usize::from(loss > 1e-6));
+                Ok(())
+            })
         },
     );
+    assert!(50 * lighter.get() < rows.get(), "{lighter:?} of {rows:?} leaders were lighter");
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::differences::Changes;
 use super::history::History;
 use super::{Difference, Frame, Log, Population, Rival};
+use crate::estimator::combinations::overlap;
 use crate::estimator::cost::{Merge, TIE, Total, cost_of_losing, share_lost};
 use crate::estimator::reporter::differences;
 use crate::estimator::slice::{Sites, VOID};
@@ -15,6 +16,12 @@ use crate::model::Marking;
 
 /// The most rivals that a run starts with, outside exhaustive sites.
 const MAX_RIVALS: usize = 20_000;
+
+/// The most nodes of a circuit that are visited to check pairs of rivals.
+const PAIR_WORK: usize = 20_000_000;
+/// How much lighter than its members make it a pair may be: of best histories, and of sums, which
+/// are never quite independent.
+const PAIR_SLACK: (f64, f64) = (1e-6, 2.0);
 
 impl Population {
     /// A snapshot, with no rows, of a frame as it stands before its row.
@@ -65,7 +72,7 @@ impl Population {
 
     /// Starts at a snapshot's step. With `keep`, the rivals are whole markings.
     ///
-    /// A circuit has no territories, so a rival's is just where it differs from the leader now.
+    /// A circuit has no territories, so a rival's starts as where it differs from the leader now.
     pub fn start_from(&mut self, snapshot: &Snapshot, keep: Option<usize>) {
         let (plan, step) = (self.plan.clone(), snapshot.step);
         let (model, network) = (plan.model(), plan.network());
@@ -96,6 +103,7 @@ impl Population {
                 rival.0.sites.iter().any(|&site| !network.sites[site as usize].exhaustive)
             });
             rivals = without_products(rivals);
+            self.part_clashing(snapshot, &leader, &mut rivals);
             for site in
                 (0..self.branches.len() as u32).filter(|&s| network.sites[s as usize].exhaustive)
             {
@@ -113,6 +121,29 @@ impl Population {
         self.frame.carried = self.frame.rivals.len();
         (self.frame.step, self.frame.pruned) = (step, cost_of_losing(snapshot.pruned));
         self.frame.complete &= is_whole && snapshot.is_exact_for(self.merge.into());
+    }
+
+    /// Gives a site in common to each two rivals whose costs the belief does not let add, cheapest
+    /// first for as long as the work lasts.
+    fn part_clashing(&self, snapshot: &Snapshot, leader: &Story, rivals: &mut [Unnumbered]) {
+        let slack = if snapshot.weights == Weights::Sums { PAIR_SLACK.1 } else { PAIR_SLACK.0 };
+        let count = rivals.len();
+        let pairs = (0..count).flat_map(|later| (0..later).map(move |earlier| [earlier, later]));
+        for pair in pairs.take(PAIR_WORK / snapshot.belief.nodes.len()) {
+            let [first, second] = pair.map(|at| &rivals[at]);
+            if overlap(&first.0.sites, &second.0.sites) {
+                continue;
+            }
+            let mut states = self.slice.states().to_vec();
+            for &(unit, state) in first.0.changes.iter().chain(&second.0.changes) {
+                states[unit as usize] = state;
+            }
+            let weight = snapshot.best_weight(self.plan.model(), &self.slice.marking(&states));
+            if weight < leader.log_weight - first.1 - second.1 - slack {
+                let (site, sites) = (first.0.sites[0], &mut rivals[pair[1]].0.sites);
+                sites.insert(sites.partition_point(|&own| own < site), site);
+            }
+        }
     }
 
     /// A rival for each joint state of an exhaustive site, which depends on no other.
@@ -166,7 +197,7 @@ impl Population {
 /// A rival's difference, cost and history.
 type Unnumbered = (Difference, f64, History);
 
-/// Drops each rival that two others make up at no more cost, since they will be combined anyway.
+/// Drops each rival that two others make up at the same cost, since they will be combined anyway.
 fn without_products(mut rivals: Vec<Unnumbered>) -> Vec<Unnumbered> {
     let costs: FxHashMap<Changes, f64> =
         rivals.iter().map(|r| (r.0.changes.clone(), r.1)).collect();
@@ -178,7 +209,7 @@ fn without_products(mut rivals: Vec<Unnumbered>) -> Vec<Unnumbered> {
         let makes_it_up = |&(part, part_cost): &(&Changes, f64)| {
             part.len() < changes.len() && part.iter().all(|change| changes.contains(change)) && {
                 let rest: Changes = changes.iter().copied().filter(|c| !part.contains(c)).collect();
-                costs.get(&rest).is_some_and(|rest| rest + part_cost <= cost + TIE)
+                costs.get(&rest).is_some_and(|rest| (rest + part_cost - cost).abs() <= TIE)
             }
         };
         changes.first().is_some_and(|first| !by_first[first].iter().any(makes_it_up))

@@ -115,6 +115,30 @@ impl Snapshot {
         terms::variants(&self.belief).map(|term| self.story(model, term))
     }
 
+    /// The log weight of the heaviest term with this sorted marking.
+    pub fn best_weight(&self, model: &Model, marking: &[LocationId]) -> f64 {
+        let under = |&thread: &LocationId| {
+            let before = |end| marking.partition_point(|&at| at < end);
+            before(model.subtree(thread).end) - before(thread)
+        };
+        let mut weights: Vec<f64> = Vec::with_capacity(self.belief.nodes.len());
+        for node in &self.belief.nodes {
+            weights.push(match node {
+                Node::Leaf(Leaf { threads, marked, .. }) => {
+                    let agrees = marked.iter().all(|at| marking.binary_search(at).is_ok())
+                        && threads.iter().map(under).sum::<usize>() == marked.len();
+                    if agrees { 0.0 } else { f64::NEG_INFINITY }
+                }
+                Node::All(children) => children.iter().map(|child| weights[child.0]).sum(),
+                Node::Any(ways) => {
+                    let ways = ways.iter().map(|(weight, child)| weight + weights[child.0]);
+                    ways.fold(f64::NEG_INFINITY, f64::max)
+                }
+            });
+        }
+        weights.pop().unwrap_or(f64::NEG_INFINITY)
+    }
+
     fn story(&self, model: &Model, (log_weight, leaves): terms::Term<'_>) -> Story {
         let mut marking: Vec<_> = leaves.iter().flat_map(|leaf| &leaf.marked).copied().collect();
         marking.sort_unstable();

@@ -70,6 +70,9 @@ fn a_rivalry_keeps_every_weight() {
             assert!(stories.iter().all(|story| close(story, expected[&story.marking][kind])));
             assert!(stories.iter().flat_map(|story| story.past.onsets()).all(|since| since == 3));
         }
+        for (marking, [_, most]) in &expected {
+            assert!((bests.best_weight(plan.model(), marking) - most.ln()).abs() < 1e-9);
+        }
         let (few, is_whole) = bests.likeliest(plan.model(), 4);
         assert!(!is_whole && few == bests.likeliest(plan.model(), 1000).0[..4]);
 
