@@ -36,6 +36,7 @@ mod source;
 mod strays;
 mod table;
 mod time;
+mod trend;
 mod window;
 
 pub use channels::{Channel, Channels, Sample};

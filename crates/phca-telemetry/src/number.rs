@@ -95,7 +95,7 @@ pub(super) fn split_unit(text: &str) -> Option<(&str, &str)> {
 pub(super) fn is_unit(text: &str) -> bool {
     const SYMBOLS: &str = "- % s ms us V mV kV A mA W kW Wh kWh Ah mAh Hz kHz K C degC deg rad m mm \
                            km g kg N Nm Pa hPa kPa bar mbar psi rpm RPM dB ppm Ohm Volts volts Amps";
-    text.starts_with(['[', '(', '\u{b0}'])
+    text.starts_with(['[', '(', '\u{b0}', '\u{b5}', '\u{fffd}'])
         || text.split('/').all(|it| SYMBOLS.split(' ').any(|symbol| symbol == it))
 }
 

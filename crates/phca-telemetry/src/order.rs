@@ -6,13 +6,12 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashSet;
-
 use crate::entry::{Context, Entries, Entry, Next, Written};
 use crate::fault::{Fallible, Fault};
 use crate::names::quoted;
 use crate::strays;
 use crate::time::{Doubt, Scale};
+use crate::trend::{Trend, merge_blocks};
 
 /// How many entries a log's time is judged by, if nothing calls for more.
 const HEAD: usize = 256;
@@ -38,49 +37,6 @@ enum Stage {
     Judging,
     Turning,
     Flowing,
-}
-
-/// Which way times have run, and whether each signal's samples have come in one block.
-#[derive(Default)]
-struct Trend {
-    last: Option<f64>,
-    rises: u64,
-    falls: u64,
-    series: Option<u64>,
-    finished: FxHashSet<u64>,
-    is_mixed: bool,
-    /// Whether a block began at the wrong end of the one before it.
-    restarts: [bool; 2],
-}
-
-impl Trend {
-    #[inline]
-    fn take(&mut self, entry: &Entry) {
-        let Some(time) = entry.stamp.seconds else { return };
-        let last = self.last.replace(time).unwrap_or(time);
-        if !self.is_mixed && entry.series != self.series {
-            self.finished.extend(std::mem::replace(&mut self.series, entry.series));
-            let recurs = |series| series == Entry::MESSAGES || self.finished.contains(&series);
-            self.is_mixed = entry.series.is_none_or(recurs);
-            self.restarts[0] |= time < last;
-            self.restarts[1] |= time > last;
-        }
-        self.rises += u64::from(time > last);
-        self.falls += u64::from(time < last);
-    }
-
-    /// A stray stamp or two do not make a log that falls a rising one.
-    fn is_falling(&self) -> bool {
-        self.falls > 0 && self.rises * 4 <= self.falls
-    }
-
-    fn is_in_blocks(&self) -> bool {
-        self.series.is_some() && !self.is_mixed
-    }
-
-    fn needs_merging(&self) -> bool {
-        self.is_in_blocks() && self.restarts[usize::from(self.falls > self.rises)]
-    }
 }
 
 impl<'a> Ordered<'a> {
@@ -318,19 +274,4 @@ impl<'a> Ordered<'a> {
         }
         Ok(())
     }
-}
-
-/// Merges the signals' blocks by time. Each keeps its own order, so a stray stamp stays in sight.
-fn merge_blocks(entries: &mut VecDeque<Entry>) {
-    let (mut series, mut latest) = (None, f64::MIN);
-    let key = |entry: Entry| {
-        if std::mem::replace(&mut series, entry.series) != entry.series {
-            latest = f64::MIN;
-        }
-        latest = entry.stamp.seconds.map_or(latest, |seconds| seconds.max(latest));
-        (latest, entry)
-    };
-    let mut keyed: Vec<_> = std::mem::take(entries).into_iter().map(key).collect();
-    keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
-    *entries = keyed.into_iter().map(|(_, entry)| entry).collect();
 }

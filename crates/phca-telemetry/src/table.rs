@@ -8,7 +8,7 @@ use crate::entry::{Context, Entries, Entry, Next, Written};
 use crate::fault::{Fallible, Fault};
 use crate::formats::Table;
 use crate::layout::{Header, Layout};
-use crate::names::quoted;
+use crate::names::{quoted, words};
 use crate::number::is_unit;
 use crate::record::{Cell, Record};
 use crate::rows::Rows;
@@ -21,6 +21,8 @@ const MAX_SAMPLE_BYTES: usize = 64 << 20;
 const MAX_UNIT_ROWS: usize = 4;
 /// What spreadsheets write in the time column of a last row that sums up the others.
 const TOTALS: [&str; 5] = ["total", "totals", "sum", "average", "grand total"];
+
+const HEADINGS: &str = "a row of headings or units";
 
 pub(crate) struct TableEntries<T> {
     table: T,
@@ -63,13 +65,14 @@ impl<T: Table> TableEntries<T> {
         let mut skipped = 0;
         while skipped < unit_rows && gives_units(&layout, &sample[skipped], skipped > 0, context) {
             let row = &sample[skipped];
-            context.notes.once_about("heading", || {
-                format!("{file}:{}: skipped a row of headings or units", row.line)
-            });
-            if let Some(time) =
-                layout.time.as_mut().filter(|time| time.unit.is_none() && skipped == 0)
-            {
-                time.unit = unit_in(&row.cell(time.columns[0]).text());
+            context
+                .notes
+                .once_about(HEADINGS, || format!("{file}:{}: skipped {HEADINGS}", row.line));
+            if let Some(time) = layout.time.as_mut() {
+                // A row of descriptions may speak of hours or days too.
+                let cell = row.cell(time.columns[0]).text();
+                time.unit =
+                    time.unit.or_else(|| unit_in(&cell).filter(|_| words(&cell).len() <= 2));
             }
             skipped += 1;
         }
@@ -105,18 +108,9 @@ impl<T: Table> TableEntries<T> {
                 if skips_blanks && record.is_blank() {
                     return false;
                 }
-                let is_total =
-                    TOTALS.iter().any(|it| it.eq_ignore_ascii_case(text.trim_end_matches(':')));
-                if is_total || self.is_heading(record, context) {
-                    let (file, line, what) = (
-                        &self.file,
-                        record.line,
-                        if is_total { "totals" } else { "headings or units" },
-                    );
-                    let topic = if is_total { "totals" } else { "heading" };
-                    context
-                        .notes
-                        .once_about(topic, || format!("{file}:{line}: skipped a row of {what}"));
+                if let Some(what) = self.aside(record, text, context) {
+                    let (file, line) = (&self.file, record.line);
+                    context.notes.once_about(what, || format!("{file}:{line}: skipped {what}"));
                     return false;
                 }
             }
@@ -128,11 +122,14 @@ impl<T: Table> TableEntries<T> {
         if let Some(extra) =
             (width..record.len()).find(|&at| !is_open && !record.cell(at).is_blank())
         {
-            entry.faults.push(Fault::new(format!(
-                "the header has {width} columns, but this row has {} in column {}",
-                quoted(&record.cell(extra).text()),
-                extra + 1
-            )));
+            entry.faults.push(
+                Fault::new(format!(
+                    "the header has {width} columns, but this row has {} in column {}",
+                    quoted(&record.cell(extra).text()),
+                    extra + 1
+                ))
+                .hint("if every row has more cells than the header, name them all with --header"),
+            );
         } else {
             self.rows.read(record, entry, &mut self.spelling, &self.file, context);
         }
@@ -148,6 +145,22 @@ impl<T: Table> TableEntries<T> {
             entry.faults.insert(0, fault.clone());
         }
         entry.faults.is_empty() || !self.is_heading(record, context)
+    }
+
+    /// What a record is, if its time is no stamp because it is no step.
+    fn aside(&self, record: &Record, time: &str, context: &Context) -> Option<&'static str> {
+        let is_total = |text: &str| {
+            TOTALS.iter().any(|it| it.eq_ignore_ascii_case(text.trim_end_matches(':')))
+        };
+        let is_remark =
+            record.len() == 1 && self.heading.len() > 1 && !Kind::of(record.cell(0)).is_data();
+        if is_total(time) || time.is_empty() && is_total(&record.cell(0).text()) {
+            Some("a row of totals")
+        } else if self.is_heading(record, context) {
+            Some(HEADINGS)
+        } else {
+            (is_remark && context.timed && !time.is_empty()).then_some("a line of text")
+        }
     }
 
     /// Whether a record that cannot be data repeats the header, or the units under it.
@@ -214,7 +227,10 @@ fn read_sample(table: &mut dyn Table, mut sample: Vec<Record>) -> (Vec<Record>, 
 }
 
 fn is_data(record: &Record) -> bool {
-    record.cells().any(|cell| Kind::of(cell).is_data())
+    // Among units, 1 stands for none.
+    let has_time_unit =
+        record.cells().any(|cell| is_unit(&cell.text()) && unit_in(&cell.text()).is_some());
+    record.cells().any(|cell| Kind::of(cell).is_data() && !(has_time_unit && cell.text() == "1"))
 }
 
 /// R gives its row names no heading. A decimal comma also makes a cell too many, so more must show.
@@ -240,13 +256,17 @@ fn gives_units(layout: &Layout, row: &Record, follows_units: bool, context: &Con
     };
     let time =
         layout.time.as_ref().map(|time| row.cell(time.columns[0]).text()).unwrap_or_default();
-    let all_units = || row.cells().all(|cell| cell.is_blank() || is_unit(&cell.text()));
+    let all_units = || {
+        let cells: Vec<_> =
+            layout.used().into_iter().map(|at| row.cell(at)).filter(|it| !it.is_blank()).collect();
+        !cells.is_empty() && cells.iter().all(|cell| is_unit(&cell.text()))
+    };
     let is_wordy = !time.is_empty() && Kind::of(Cell::Text(time.as_bytes())) == Kind::Word;
     let cannot_be_data = layout.long.is_some() || layout.columns.iter().any(is_bad);
     !layout.columns.iter().any(is_value)
         && (follows_units && layout.time.is_some()
             || is_wordy && (cannot_be_data || context.timed || unit_in(&time).is_some())
-            || (cannot_be_data || layout.time.is_some()) && !row.is_blank() && all_units())
+            || (cannot_be_data || layout.time.is_some()) && all_units())
 }
 
 /// A skipped first column may hold any text, so a `#` there starts no comment.

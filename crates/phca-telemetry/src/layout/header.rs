@@ -151,7 +151,8 @@ fn by_shape(lines: &[Line]) -> Fallible<(usize, u8)> {
         line.filled() > 1 && (above.filled() == 1 || above.record.line + 1 < line.record.line)
     };
     let headings = &headings[headings.windows(2).rposition(follows_title).map_or(0, |at| at + 1)..];
-    let rank = |(_, way): &&(usize, &Way)| (way.time.is_some(), way.filled().min(width));
+    let rank =
+        |(_, way): &&(usize, &Way)| (way.filled() > 1, way.time.is_some(), way.filled().min(width));
     let (index, chosen) = headings.iter().rev().max_by_key(rank).unwrap_or(&headings[0]);
     // A header may be repeated further down.
     let first = ways.iter().find(|(_, way)| way.names == chosen.names);

@@ -12,7 +12,7 @@ pub(super) const DAY: f64 = 86_400.0;
 pub(super) const ISO: &str = "%Y-%m-%d";
 
 /// How a date may start. A clock and a zone may follow any of them.
-const DATES: [&str; 28] = [
+const DATES: [&str; 36] = [
     ISO,
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -41,10 +41,20 @@ const DATES: [&str; 28] = [
     "%B %d %Y",
     "%b %d %H:%M:%S%.f %Y",
     "%d %b %y",
+    "%b %d %H:%M:%S UTC %Y",
+    "%b %d %H:%M:%S%.f",
+    "%Y%m%d",
+    "%H:%M:%S%.f %m/%d/%Y",
+    "%H:%M:%S%.f %d/%m/%Y",
+    "%H:%M:%S%.f %d.%m.%Y",
+    "%j:%H:%M:%S%.f",
+    "%j/%H:%M:%S%.f",
 ];
 /// The day of the year has three digits, which tells it from a month.
-const ORDINALS: [&str; 4] = ["%Y-%j", "%Y/%j", "%Y:%j", "%Y %j"];
+const ORDINALS: [&str; 5] = ["%Y-%j", "%Y/%j", "%Y:%j", "%Y %j", "%y-%j"];
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%I:%M:%S%.f %p", "%H:%M", "%I:%M %p"];
+/// Clocks that would pass for something else if they stood alone.
+const CLOCKS_AFTER_DATES: [&str; 4] = ["%H:%M:%S:%3f", "%H.%M.%S%.f", "%H-%M-%S", "%H%M%S%.f"];
 /// The zones of RFC 2822, and a few others whose names mean one thing. Offsets are in hours.
 const ZONES: [(&str, i8); 16] = [
     ("Z", 0),
@@ -96,7 +106,7 @@ impl Pattern {
 
     /// Whether it is so rare that a likelier pattern is believed first.
     pub fn is_rare(&self) -> bool {
-        self.0.starts_with("%y")
+        self.0.starts_with("%y") && !self.0.ends_with("%j")
     }
 
     pub fn read(&self, text: &str) -> Option<Moment> {
@@ -115,23 +125,32 @@ impl Pattern {
             return Some(Moment { date, time, offset: Some(Offset::UTC) });
         }
         // jiff takes `05` for the year 5, and `5` for the fifth day of the year.
-        let is_short = is_listed && self.0.ends_with("%j") && used != "2025-001".len();
+        let is_short = is_listed
+            && self.0.ends_with("%j")
+            && used != self.0.len() + if self.0.starts_with("%Y") { 3 } else { 1 };
         if is_short || fields.year().is_some_and(|year| year < 1000) {
             return None;
         }
         let has_date = fields.day().is_some() || fields.day_of_year().is_some();
         if has_date && fields.year().is_none() {
-            // Any leap year will do, since only the gaps matter.
-            fields.set_year(Some(2000)).ok()?;
+            // Only the gaps matter. A leap year would add a day to most logs that pass February.
+            fields.set_year(Some(2001)).ok()?;
         }
         let date = if has_date { Some(fields.to_date().ok()?) } else { None };
         let rest = text.get(used..)?;
+        // A code or a count can start with digits that make a date.
+        if is_listed && self.0 == "%Y%m%d" && (used != 8 || rest.is_empty()) {
+            return None;
+        }
         let (time, rest) = if fields.hour().or(fields.minute()).is_some() {
             fields.set_hour(fields.hour().or(Some(0))).ok()?;
             (Some(fields.to_time().ok()?), rest)
         } else {
             let after = rest.trim_start_matches([' ', 'T', ',', '_', '-', ':', '/', '@']);
-            match clock_prefix(after).filter(|_| after.len() < rest.len()) {
+            match clock_prefix(after, &CLOCKS)
+                .or_else(|| clock_prefix(after, &CLOCKS_AFTER_DATES))
+                .filter(|_| after.len() < rest.len())
+            {
                 Some((time, rest)) => (Some(time), rest),
                 None => (None, rest),
             }
@@ -168,14 +187,14 @@ fn without_weekday(text: &str) -> &str {
 }
 
 /// The time of day that a text starts with, and the rest of the text.
-fn clock_prefix(text: &str) -> Option<(Time, &str)> {
+fn clock_prefix<'a>(text: &'a str, patterns: &[&str]) -> Option<(Time, &'a str)> {
     // Newer systems put a narrow space before AM and PM, which jiff does not skip.
     if let Some((before, after)) = text.split_once(['\u{202f}', '\u{a0}']) {
         let joined = format!("{before} {after}");
-        let (time, rest) = clock_prefix(&joined)?;
+        let (time, rest) = clock_prefix(&joined, patterns)?;
         return Some((time, text.get(text.len() - rest.len()..)?));
     }
-    CLOCKS.iter().find_map(|pattern| {
+    patterns.iter().find_map(|pattern| {
         let (fields, used) = BrokenDownTime::parse_prefix(pattern, text).ok()?;
         let rest = text.get(used..)?;
         (rest.is_empty() || zone(rest).is_some()).then_some((fields.to_time().ok()?, rest))
@@ -184,7 +203,8 @@ fn clock_prefix(text: &str) -> Option<(Time, &str)> {
 
 /// A zone, such as `+02:00`, `GMT-0500` or `CET`.
 pub(super) fn zone(text: &str) -> Option<Offset> {
-    let text = text.trim();
+    // JavaScript adds the name in brackets.
+    let text = text.split('(').next().unwrap_or(text).trim();
     if let Some((_, hours)) = ZONES.iter().find(|(name, _)| *name == text) {
         return Offset::from_hours(*hours).ok();
     }
@@ -197,7 +217,7 @@ pub(super) fn clock(text: &str) -> Option<f64> {
     if text.len() > 40 || !text.contains(':') {
         return None;
     }
-    let (time, _) = clock_prefix(text)?;
+    let (time, _) = clock_prefix(text, &CLOCKS)?;
     Some(time.duration_since(Time::midnight()).as_secs_f64())
 }
 

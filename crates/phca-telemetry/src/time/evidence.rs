@@ -6,7 +6,7 @@ use super::{Kind, rough_seconds};
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
 use crate::names::{Match, listed, quoted};
-use crate::record::Record;
+use crate::record::{Cell, Record};
 
 const CALENDAR: [&str; 6] = ["year", "month", "day", "hour", "minute", "second"];
 
@@ -97,8 +97,16 @@ impl Evidence<'_> {
         let (kind, name) = (self.kind(column), &self.names[column]);
         let (is_usual, is_hinted) = (grounds.is_enough(), grounds != Grounds::None);
         let probable = |is: bool| if is { Likeness::Probable } else { Likeness::None };
+        // A time comes before the signals, where only counters and labels stand beside it.
+        let leads = column == 0
+            || self.taken.iter().all(|&signal| column < signal) && !self.taken.is_empty();
+        let all_have = |mark| self.rows.iter().all(|row| row.cell(column).text().contains(mark));
         if !kind.is_data() {
-            return probable(is_usual || is_hinted && self.timed && kind == Kind::Code);
+            let differs = self.rows.windows(2).any(|it| it[0].cell(column) != it[1].cell(column));
+            return match kind {
+                Kind::Code if !is_hinted && leads && differs && all_have(':') => Likeness::Doubtful,
+                _ => probable(is_usual || is_hinted && self.timed && kind == Kind::Code),
+            };
         }
         let numbers = self.numbers(column);
         let count =
@@ -121,17 +129,25 @@ impl Evidence<'_> {
         }
         let is_epoch = numbers.last().is_some_and(|&last| is_since_1970(last));
         let has_unit = column == 0 && (kind == Kind::Duration || unit_in(name).is_some());
-        let is_suggested = is_hinted || is_epoch || has_unit;
+        // pandas writes an index with no heading, and one of floats is no count of rows.
+        let is_index = column == 0 && name.is_empty() && all_have('.');
+        let is_suggested = is_hinted || is_epoch || has_unit || is_index;
         match (is_suggested, falls > rises) {
             (true, true) if moves && !is_epoch && (!is_hinted || headings::counts_down(name)) => {
                 Likeness::Doubtful
             }
             (true, _) if self.timed && (moves || numbers.len() < 2) => Likeness::Sure,
             // Where the time is only a label, a mistake costs more than a miss.
-            (true, _) if is_hinted && rises.min(falls) == 0 && rises + falls > 1 => Likeness::Sure,
+            (true, _) if (is_hinted || is_epoch) && rises.min(falls) == 0 && rises + falls > 1 => {
+                Likeness::Sure
+            }
             (true, _) => probable(self.timed && is_hinted && (is_epoch || context.options.sort)),
             (false, false)
-                if column == 0 && moves && falls == 0 && !counts_steps(&numbers, context) =>
+                if leads
+                    && moves
+                    && falls == 0
+                    && (column == 0 || numbers.len() > 4)
+                    && !counts_steps(&numbers, context) =>
             {
                 Likeness::Doubtful
             }
@@ -175,16 +191,27 @@ impl Evidence<'_> {
         let partner = match self.kind(column) {
             Kind::Day => nearest(Kind::Clock).map(|clock| (vec![column, clock], Join::Words)),
             Kind::Clock => nearest(Kind::Day).map(|day| (vec![day, column], Join::Words)),
-            Kind::Number => others.find_map(|other| {
-                let unit = headings::fraction(&self.names[column], &self.names[other])?;
-                let fits = self.numbers(column).iter().all(|number| number.fract() == 0.0)
-                    && self.numbers(other).iter().all(|&number| unit.seconds(number) < 1.0);
-                fits.then(|| (vec![column, other], Join::Fraction(unit)))
-            }),
+            Kind::Number => others.find_map(|other| self.numeric_pair(column, other)),
             _ => None,
         };
         let (columns, join) = partner.unwrap_or((vec![column], Join::Words));
         TimeColumn::new(self.names, columns, join)
+    }
+
+    /// Seconds and their fraction, or a time of day and its date that are both all digits.
+    fn numeric_pair(&self, column: usize, other: usize) -> Option<(Vec<usize>, Join)> {
+        let has_digits = |at, count| {
+            self.rows.iter().all(|row| matches!(row.cell(at), Cell::Text(it) if it.len() == count && it.iter().all(u8::is_ascii_digit)))
+        };
+        let is_date = self.names[other].eq_ignore_ascii_case("date")
+            && TimeColumn::is_hinted(&self.names[column]);
+        if is_date && has_digits(other, 8) && has_digits(column, 6) {
+            return Some((vec![other, column], Join::Words));
+        }
+        let unit = headings::fraction(&self.names[column], &self.names[other])?;
+        let fits = self.numbers(column).iter().all(|number| number.fract() == 0.0)
+            && self.numbers(other).iter().all(|&number| unit.seconds(number) < 1.0);
+        fits.then(|| (vec![column, other], Join::Fraction(unit)))
     }
 
     fn calendar(&self) -> Option<TimeColumn> {

@@ -7,7 +7,7 @@ use crate::TimeUnit;
 use crate::names::words;
 
 /// What exports call the time, best first, in lower case and without punctuation.
-const NAMES: [&str; 14] = [
+const NAMES: [&str; 15] = [
     "time",
     "timestamp",
     "datetime",
@@ -22,10 +22,13 @@ const NAMES: [&str; 14] = [
     "xvalue",
     "t",
     "date",
+    "xaxis",
 ];
 /// A name with a word that starts or ends in one of these may be the time's.
-const HINTS: [&str; 9] =
-    ["time", "stamp", "elapsed", "epoch", "clock", "date", "zeit", "temps", "tiempo"];
+const HINTS: [&str; 13] = [
+    "time", "stamp", "elapsed", "epoch", "clock", "date", "zeit", "temps", "tiempo", "datum",
+    "logged", "recorded", "when",
+];
 /// Words that start or end so, and have nothing to do with it.
 const FALSE_HINTS: [&str; 5] = ["timer", "timeout", "update", "validate", "lifetime"];
 const COUNTDOWNS: [&str; 6] = ["left", "remaining", "remain", "to", "until", "countdown"];
@@ -89,7 +92,8 @@ fn usual(words: &[String]) -> Option<(usize, Option<TimeUnit>)> {
 
 /// The unit that a heading or a cell of a row of units names, as in `elapsed_ms` or `[min]`.
 pub(crate) fn unit_in(text: &str) -> Option<TimeUnit> {
-    let words = words(text);
+    // A micro sign that is not in UTF-8 must not leave plain seconds.
+    let words = words(&text.replace("\u{fffd}s", "us"));
     let named = |(at, word): (usize, &String)| {
         let joined = word.strip_prefix("time").filter(|unit| unit.len() > 1);
         // `time_of_day` says what is counted, and not how.

@@ -7,13 +7,15 @@ mod column;
 mod dates;
 mod evidence;
 mod headings;
+mod judge;
 mod scale;
 mod units;
 
 pub(crate) use column::TimeColumn;
 pub(crate) use evidence::Evidence;
 pub(crate) use headings::unit_in;
-pub(crate) use scale::{Doubt, Scale};
+pub(crate) use judge::Doubt;
+pub(crate) use scale::Scale;
 
 use jiff::tz::Offset;
 

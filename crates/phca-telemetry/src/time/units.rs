@@ -12,6 +12,9 @@ const ENOUGH_TO_SPAN: usize = 5;
 pub(super) const SERIALS: std::ops::Range<f64> = 20_000.0..80_000.0;
 pub(super) const SERIAL_OF_1970: f64 = 25_569.0;
 
+/// This century, counted from the years 1601 and 1.
+const WINDOWS_TICKS: [std::ops::Range<f64>; 2] = [1.26e17..1.57e17, 6.31e17..6.62e17];
+
 const HINT: &str = "give their unit with --time-unit";
 
 impl TimeUnit {
@@ -89,6 +92,10 @@ impl Spacing {
             1e6..1e9 | 3e9.. if is_px4 => Us,
             _ => S,
         };
+        if period.is_some() && WINDOWS_TICKS.iter().any(|years| years.contains(&self.middle)) {
+            return Err(Fault::new("the times look like Windows's ticks of 100 ns")
+                .hint("export them as dates, or pass --time-unit ns if they are nanoseconds"));
+        }
         let (Some(period), Some(&least)) = (period, self.gaps.first()) else { return Ok(by_size) };
         let periods = |unit: TimeUnit| unit.seconds(least) / period;
         // In the first second after boot, and from the 17th minute, PX4's stamps look like seconds.

@@ -84,6 +84,12 @@ fn the_time_is_found_by_its_name_or_its_contents() {
             "Year;Month;Day;Hour;Minute;Second",
             "2025;5;6;9;0;58|2025;5;6;9;0;59|2025;5;6;9;1;1|2025;5;6;9;1;2",
         ),
+        ("", "0.0|1.0|3.0|4.0"),
+        ("MET", "001/23:59:58|001/23:59:59|002/00:00:01|002/00:00:02"),
+        ("time", "Feb 28 23:59:58|Feb 28 23:59:59|Mar  1 00:00:01|Mar  1 00:00:02"),
+        ("Date;Time", "20250506;090058|20250506;090059|20250506;090101|20250506;090102"),
+        ("time", "2025-05-06_09-00-00|2025-05-06_09-00-01|2025-05-06_09-00-03|2025-05-06_09-00-04"),
+        ("time (\u{fffd}s)", "0|1000000|3000000|4000000"),
         ("response_time;uptime", "9;0|2;1|7;3|1;4"),
     ] {
         assert_eq!(rows(LAMP, &log(heading, stamps)), STEPS, "{heading}: {stamps}");
@@ -92,6 +98,14 @@ fn the_time_is_found_by_its_name_or_its_contents() {
         [("Time (h)", "0|1|3|4"), ("time", "45783|45783.041667|45783.125|45783.166667")]
     {
         assert_eq!(rows(HOURLY, &log(heading, stamps)), STEPS, "{heading}");
+    }
+}
+
+#[test]
+fn a_row_under_the_header_gives_the_unit() {
+    for units in ["ms,,", "Hours of testing,Lamp,Gain\n[ms],-,-", "ms,-,1"] {
+        let log = format!("time,lit,gain\n{units}\n0,0\n1000,1\n3000,0\n4000,1\nEnd of data\n");
+        assert_eq!(rows(LAMP, &log), STEPS, "{units}");
     }
 }
 
@@ -141,6 +155,12 @@ fn what_could_be_read_in_two_ways_is_refused_until_an_option_says() {
         assert_refused(model, &log, &["a.csv:", hint]);
         assert_eq!(read_with(model, &[&log], &options).rows, STEPS, "{log}");
     }
+    assert_refused(
+        LAMP,
+        &log("week;tow", "9;0.2|9;1.2|9;3.2|9;4.2|9;7.2"),
+        &["`tow`", "--time-column"],
+    );
+    assert_refused(LAMP, &log("time", "638821188000000000|638821188010000000"), &["ticks"]);
     let countdown = log("time_left", "9|8|6|5");
     assert_refused(LAMP, &countdown, &["--no-time"]);
     assert_eq!(
