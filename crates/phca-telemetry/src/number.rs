@@ -74,6 +74,27 @@ fn ungrouped(text: &str) -> Option<String> {
     (leads && groups.all(|group| group.len() == 3 && digits(group))).then(|| text.replace(mark, ""))
 }
 
+/// The shortest decimal that a 32-bit float stands for, unless that has over seven digits.
+#[inline]
+pub(super) fn widen(narrow: f32) -> f64 {
+    const POWERS: [f64; 19] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+        1e17, 1e18,
+    ];
+    /// Adding this and taking it away rounds to a whole number, with no call.
+    const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+    let wide = f64::from(narrow);
+    // Printing and parsing is right for all, but costs more than the rest of reading a sample.
+    if !(1e-9..1e5).contains(&narrow.abs()) {
+        return if narrow == 0.0 { wide } else { narrow.to_string().parse().unwrap_or(wide) };
+    }
+    // The power of ten of its first digit, or one less. 77/256 is the logarithm of 2.
+    let power = ((i32::from((narrow.to_bits() >> 23) as u8) - 127) * 77) >> 8;
+    let scales = POWERS[(4 - power) as usize..].iter().take(4);
+    let mut decimals = scales.map(|scale| (wide * scale + ROUNDER - ROUNDER) / scale);
+    decimals.find(|&decimal| decimal as f32 == narrow).unwrap_or(wide)
+}
+
 /// A number and the unit after it, as in `24.1 V`, `85%` or `3 m/s2`.
 pub(super) fn split_unit(text: &str) -> Option<(&str, &str)> {
     let is_exponent = |at: usize| {
@@ -101,7 +122,17 @@ pub(super) fn is_unit(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::DecimalMark;
+    use super::{DecimalMark, widen};
+
+    #[test]
+    fn a_narrow_float_is_the_decimal_that_it_prints_as() {
+        for (digits, power) in
+            (1..10_000_000).step_by(4999).flat_map(|it| (-20..8).map(move |power| (it, power)))
+        {
+            let narrow: f32 = format!("-{digits}e{power}").parse().unwrap();
+            assert_eq!(Ok(widen(narrow)), narrow.to_string().parse(), "{narrow}");
+        }
+    }
 
     #[test]
     fn reads_either_mark_and_refuses_to_guess() {

@@ -25,8 +25,7 @@ impl<'a> Cell<'a> {
     /// The decimal number that a 32-bit float stands for. Merely widened, 4.7 would fall below a
     /// threshold of 4.7.
     pub fn narrow(number: f32) -> Self {
-        let mut digits = zmij::Buffer::new();
-        Self::Number(fast_float2::parse(digits.format(number)).unwrap_or(number.into()))
+        Self::Number(crate::number::widen(number))
     }
 
     #[inline]

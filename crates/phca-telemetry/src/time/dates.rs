@@ -208,7 +208,12 @@ pub(super) fn zone(text: &str) -> Option<Offset> {
     if let Some((_, hours)) = ZONES.iter().find(|(name, _)| *name == text) {
         return Offset::from_hours(*hours).ok();
     }
-    let text = text.trim_start_matches("GMT").trim_start_matches("UTC").trim_end_matches(" UTC");
+    // Mosquitto writes a local time, a `Z` and then the true offset.
+    let text = text
+        .trim_start_matches('Z')
+        .trim_start_matches("GMT")
+        .trim_start_matches("UTC")
+        .trim_end_matches(" UTC");
     ["%:::z", "%z"].iter().find_map(|pattern| BrokenDownTime::parse(pattern, text).ok()?.offset())
 }
 

@@ -85,7 +85,8 @@ fn other_long_forms_are_known_by_their_names_or_their_cells() {
     assert_refused(SWITCH, &odd, &["a.csv:1", "--value-column"]);
     let options = ReadOptions { value_column: Some("b".into()), ..ReadOptions::default() };
     assert_eq!(read_with(SWITCH, &[&odd], &options).rows, ROWS);
-    let broker = r#"{"tst": "2025-05-06T09:00:00Z", "topic": "rig", "payload": {"on": "ON"}}"#;
+    let broker =
+        r#"{"tst": "2025-05-06T09:00:00.403958Z+0000", "topic": "rig", "payload": {"on": "ON"}}"#;
     assert_eq!(rows(r#"observe lit: bool from "rig.on";"#, broker), ["true"]);
 }
 

@@ -98,6 +98,9 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn unsigned(&mut self, size: usize) -> Option<u64> {
+        if let (8, false) = (size, self.is_big_endian) {
+            return self.take(8, 1)?.first_chunk().copied().map(u64::from_le_bytes);
+        }
         let (bytes, add) = (self.take(size, 1)?, |sum, &byte| sum << 8 | u64::from(byte));
         Some(if self.is_big_endian {
             bytes.iter().fold(0, add)
