@@ -23,6 +23,8 @@ enum Reader<'a> {
     /// A decompressor, and how many bytes it has given.
     #[cfg(any(feature = "gzip", feature = "zstd"))]
     Expanded(Box<dyn Read + Send + 'a>, u64),
+    #[cfg(any(feature = "gzip", feature = "zstd"))]
+    Failed(io::ErrorKind, String),
 }
 
 impl<'a> Bytes<'a> {
@@ -43,6 +45,9 @@ impl<'a> Bytes<'a> {
 
     /// The first bytes, which will be read again. It waits for more only while `is_short` says so.
     pub fn start(&mut self, is_short: impl Fn(&[u8]) -> bool) -> Fallible<Vec<u8>> {
+        if !self.start.get_ref().is_empty() {
+            return Ok(self.start.get_ref().iter().copied().take(1024).collect());
+        }
         let (mut start, mut length) = (vec![0; 64 << 10], 0);
         while is_short(&start[..length]) {
             match self.read_waiting(&mut start[length..])? {
@@ -75,13 +80,38 @@ impl<'a> Bytes<'a> {
         self,
         decompressor: impl FnOnce(Self) -> io::Result<D>,
     ) -> Fallible<Self> {
-        if matches!(self.reader, Reader::Expanded(..)) {
+        if matches!(self.reader, Reader::Expanded(..) | Reader::Failed(..)) {
             let cause = crate::fault::Fault::new("the file is compressed twice");
             return Err(cause.hint("unpack it once first"));
         }
         let (is_stored, count) = (self.is_stored, Arc::clone(&self.count));
         let reader = Reader::Expanded(Box::new(decompressor(self)?), 0);
-        Ok(Self { start: Cursor::default(), reader, is_stored, count })
+        let mut expanded = Self { start: Cursor::default(), reader, is_stored, count };
+        if is_stored {
+            expanded.unpack_first_read()?;
+        }
+        Ok(expanded)
+    }
+
+    /// Unpacks what has been read of the file, so that one that expands too far is refused before
+    /// millions of its rows are tracked. Any other error waits until the rows before it are read.
+    #[cfg(any(feature = "gzip", feature = "zstd"))]
+    fn unpack_first_read(&mut self) -> io::Result<()> {
+        let (packed, mut start, mut buffer) =
+            (self.count.load(Relaxed), Vec::new(), vec![0; 64 << 10]);
+        while self.count.load(Relaxed) == packed {
+            match self.read(&mut buffer) {
+                Ok(0) => break,
+                Ok(length) => start.extend_from_slice(&buffer[..length]),
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Err(error),
+                Err(error) => {
+                    self.reader = Reader::Failed(error.kind(), error.to_string());
+                    break;
+                }
+            }
+        }
+        self.start = Cursor::new(start);
+        Ok(())
     }
 
     /// For a format whose index is at its end. A stream is read into memory.
@@ -113,6 +143,8 @@ impl Read for Bytes<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = match (self.start.read(buffer)?, &mut self.reader) {
             (length @ 1.., _) => return Ok(length),
+            #[cfg(any(feature = "gzip", feature = "zstd"))]
+            (_, Reader::Failed(kind, cause)) => return Err(io::Error::new(*kind, cause.clone())),
             (_, Reader::File(file)) => file.read(buffer)?,
             (_, Reader::Stream(stream)) => stream.read(buffer)?,
             #[cfg(any(feature = "gzip", feature = "zstd"))]
@@ -140,10 +172,13 @@ pub(super) fn check_expansion(packed: u64, expanded: u64) -> io::Result<()> {
     const FREE_BYTES: u64 = 32 << 20;
     const MAX_RATIO: u64 = 500;
     if expanded > FREE_BYTES.max(packed.saturating_mul(MAX_RATIO)) {
-        return Err(io::Error::other(format!(
-            "the file expands past the limit of {MAX_RATIO} times its size; if it is sound, store \
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!(
+                "the file expands past the limit of {MAX_RATIO} times its size; if it is sound, store \
              it without compression"
-        )));
+            ),
+        ));
     }
     Ok(())
 }

@@ -10,8 +10,9 @@ use mcap::sans_io::linear_reader::{LinearReadEvent, LinearReader, LinearReaderOp
 use rustc_hash::FxHashMap;
 
 use super::bytes::{Bytes, check_expansion};
+use super::guard::decode;
 use super::messages::{Batch, Decoder, Patient, Sorted, chosen_time};
-use super::{decode, json, ros};
+use super::{json, ros};
 use crate::channels::Channel;
 use crate::entry::{Context, Entries, Written};
 use crate::fault::{Fallible, Fault};

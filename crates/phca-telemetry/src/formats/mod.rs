@@ -5,6 +5,8 @@
 
 mod bytes;
 mod delimited;
+#[cfg(any(feature = "parquet", feature = "xlsx", feature = "ulog", feature = "mcap"))]
+mod guard;
 mod json;
 mod lines;
 #[cfg(feature = "mcap")]
@@ -197,19 +199,5 @@ fn text<'a>(
             Ok(Box::new(json::JsonLines::open(table.lines, file, context)?))
         }
         None => Err(empty()),
-    }
-}
-
-/// Runs a library's decoder, which may panic on a damaged file.
-#[cfg(any(feature = "parquet", feature = "xlsx", feature = "ulog", feature = "mcap"))]
-fn decode<T, E: std::fmt::Display>(
-    format: &str,
-    work: impl FnOnce() -> Result<T, E>,
-) -> Fallible<T> {
-    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {
-        Ok(result) => result.map_err(|cause| {
-            Fault::new(format!("the {format} file is damaged: {:.200}", cause.to_string()))
-        }),
-        Err(_) => Err(Fault::new(format!("the {format} file is damaged"))),
     }
 }

@@ -9,7 +9,8 @@ use parquet::schema::types::ColumnDescriptor;
 use serde_json::Value;
 
 use super::bytes::{Bytes, Seekable, check_expansion};
-use super::{MAX_LINE_BYTES, Table, decode};
+use super::guard::decode;
+use super::{MAX_LINE_BYTES, Table};
 use crate::entry::Next;
 use crate::fault::{Fallible, Fault};
 use crate::record::{Cell, Record};

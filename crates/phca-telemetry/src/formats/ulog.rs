@@ -9,8 +9,9 @@ use px4_ulog::stream_parser::LogParser;
 use px4_ulog::stream_parser::model::{FlattenedFieldType as Type, FlattenedFormat};
 use rustc_hash::FxHashMap;
 
+use super::guard::decode;
 use super::messages::{Batch, Decoder, Patient, Sorted, chosen_time};
-use super::{Bytes, MAX_LINE_BYTES, decode};
+use super::{Bytes, MAX_LINE_BYTES};
 use crate::TimeUnit;
 use crate::channels::Channel;
 use crate::entry::{Context, Entries, Written};

@@ -6,7 +6,8 @@ use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, Xl
 use self_cell::{MutBorrow, self_cell};
 
 use super::bytes::{Bytes, Seekable, check_expansion};
-use super::{Table, decode, empty};
+use super::guard::decode;
+use super::{Table, empty};
 use crate::entry::{Context, Entries, Next};
 use crate::fault::{Fallible, Fault};
 use crate::layout::find_header;
@@ -112,10 +113,19 @@ fn check_archive(archive: &mut Box<dyn Archive>) -> Fallible<()> {
         while let length @ 1.. = decode("xlsx", || part.read(&mut buffer))? {
             expanded += length as u64;
             check_expansion(packed, expanded)?;
+            if claims_too_many_strings(&buffer[..length]) {
+                return Err(Fault::new("the xlsx file is damaged: its count of strings is absurd"));
+            }
         }
     }
     drop(zip);
     Ok(archive.rewind()?)
+}
+
+/// calamine reserves room for as many strings as a workbook claims, which could end the process.
+fn claims_too_many_strings(part: &[u8]) -> bool {
+    let count = memchr::memmem::find(part, b" uniqueCount=").and_then(|at| part.get(at + 14..));
+    count.is_some_and(|count| count.iter().take_while(|byte| byte.is_ascii_digit()).count() > 8)
 }
 
 impl Table for Sheet {

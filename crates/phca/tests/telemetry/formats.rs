@@ -121,12 +121,18 @@ fn a_recording_that_is_cut_short_keeps_its_messages() {
     let reading = read_with(&rig("power/bus", "-"), cut, &ReadOptions::default());
     assert_eq!(filled(&reading).len(), 4);
     assert!(reading.notes.contains("cut short"));
+    let whole = file("run.csv.gz");
+    let cut = LogSource::bytes("cut", &whole[..whole.len() - 4]);
+    let reading = read_with(&rig("bus", "-"), cut, &ReadOptions::default());
+    assert!(reading.rows.len() >= 12 && reading.error.is_some(), "{reading:?}");
 }
 
 #[test]
 fn a_small_file_that_expands_without_end_is_refused() {
     for name in ["bomb.csv.gz", "bomb.csv.zst", "bomb.parquet", "bomb.xlsx", "bomb.mcap"] {
-        let error = read(&rig("bus", "/power/mode"), name).error.unwrap();
+        let Reading { rows, error, .. } = read(&rig("bus", "/power/mode"), name);
+        let error = error.unwrap();
+        assert!(rows.is_empty(), "{name}");
         assert!(error.contains(name) && error.contains("expands past the limit"), "{error}");
     }
 }
