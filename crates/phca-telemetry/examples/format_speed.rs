@@ -1,4 +1,4 @@
-//! Times reading a log into rows against a bare pass of its format's library.
+//! Times reading a log into rows against a bare pass of its format's library, on Linux.
 //!
 //! `cargo run --release -p phca-telemetry --all-features --example format_speed -- MODEL LOG...`
 //!
@@ -8,7 +8,6 @@ use std::error::Error;
 use std::fs::File;
 use std::hint::black_box;
 use std::io::{BufRead, BufReader, Read};
-use std::time::Instant;
 
 use calamine::Reader;
 use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -66,11 +65,19 @@ fn bare(path: &str) -> Outcome {
     Ok(())
 }
 
+/// This thread's processor time in seconds, which Linux brings up to date when it yields.
+fn clock() -> Result<f64, Box<dyn Error>> {
+    std::thread::yield_now();
+    let figures = std::fs::read_to_string("/proc/thread-self/schedstat")?;
+    Ok(figures.split(' ').next().unwrap_or("").parse::<f64>()? / 1e9)
+}
+
 /// The least of several runs, in seconds.
 fn time(work: impl Fn() -> Outcome) -> Result<f64, Box<dyn Error>> {
     (0..9).try_fold(f64::MAX, |least, _| {
-        let start = Instant::now();
-        work().map(|()| least.min(start.elapsed().as_secs_f64()))
+        let start = clock()?;
+        work()?;
+        Ok(least.min(clock()? - start))
     })
 }
 
