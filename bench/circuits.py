@@ -1,19 +1,22 @@
 """The diagnosis competition's circuits, side by side with the RC2 MaxSAT solver.
 
-leaders  the smallest diagnosis of each scenario, checked and timed
-groups   each scenario's whole ambiguity group, within a second
-rows     made-up logs of 20 rows with the same faults, on every circuit
+leaders       the smallest diagnosis of each scenario, checked, and timed with and without rivals
+groups        each scenario's whole ambiguity group, within a second
+belief        each fault's probability, beside exact counting and its share of the ties
+rows          made-up logs of 20 rows with the same faults, on every circuit
+observations  all the smallest diagnoses of logs of 100 rows, beside the times of HSD
 """
 
 import argparse
 import csv
+import functools
 import gc
 import graphlib
 import json
 import multiprocessing
-import os
 import random
 import re
+import resource
 import signal
 import subprocess
 import tempfile
@@ -22,6 +25,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from dd.autoref import BDD, Function
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 from pysat.solvers import Solver
@@ -29,6 +33,9 @@ from pysat.solvers import Solver
 import common
 
 CIRCUITS = common.SHARED / "circuits"
+OBSERVATIONS = common.SHARED / "observations"
+# The probability of each gate's fault in the models.
+PRIOR = 0.001
 Row = dict[str, bool]
 
 
@@ -105,6 +112,48 @@ class Circuit:
         with Solver(bootstrap_with=formula.hard) as solver:
             return bool(solver.solve(assumptions=sound))
 
+    def marginals(self, row: Row) -> dict[str, float]:
+        """Each gate's exact probability, by counting over a decision diagram of all diagnoses."""
+        bdd = BDD()
+        makers = {gate.output: gate for gate in self.gates}
+        order: dict[str, Gate] = {}
+
+        def place(wire: str) -> None:
+            if (gate := makers.get(wire)) and wire not in order:
+                for source in gate.inputs:
+                    place(source)
+                order[wire] = gate
+
+        for wire in self.observed:
+            place(wire)
+        last_read = {wire: gate for gate in order.values() for wire in gate.inputs}
+        bdd.declare(*(name for wire, gate in order.items() for name in (gate.name, wire)))
+
+        def truth(wire: str) -> Function:
+            return (bdd.true if row[wire] else bdd.false) if wire in row else bdd.var(wire)
+
+        fits = bdd.true
+        for wire, gate in order.items():
+            inputs = [~truth(w) if gate.negated_inputs else truth(w) for w in gate.inputs]
+            value = functools.reduce(
+                lambda a, b: bdd.apply("xor" if gate.xor else "and", a, b), inputs
+            )
+            sound = truth(wire).equiv(~value if gate.negated_output else value)
+            done = [w for w in gate.inputs if last_read[w] is gate and w not in row]
+            fits = bdd.exist(done, fits & (sound | bdd.var(gate.name)))
+
+        @functools.cache
+        def weight(node: Function, faulty: str | None) -> float:
+            if node.var is None:
+                return float(node == bdd.true)
+            low, high = (node.bdd.let({node.var: value}, node) for value in (False, True))
+            chance = 1 if node.var == faulty else PRIOR
+            return (1 - chance) * weight(low, faulty) + chance * weight(high, faulty)
+
+        chances = {g.name: PRIOR * weight(fits, g.name) / weight(fits, None) for g in self.gates}
+        weight.cache_clear()  # No node may outlive its diagram.
+        return chances
+
     def simulate(self, faulty: Collection[Gate], rng: random.Random) -> Row:
         """A row with random inputs, in which each faulty gate gives a random output."""
         makers = {gate.output: gate for gate in self.gates}
@@ -154,22 +203,64 @@ def scenarios(names: Sequence[str]) -> dict[str, list[dict[str, str]]]:
 
 
 def leaders(names: Sequence[str], patience: float) -> Iterator[list[object]]:
-    totals = [0.0, 0.0]
+    totals = [0.0] * 4
     for name, answers in scenarios(names).items():
         circuit, logs = Circuit(name), [answer["log"] for answer in answers]
-        command = ["track", circuit.path, *logs, "--each", "--jobs", 1, "--best", 1]
-        ours, theirs, stopped = common.cost(*command, "--format", "json").seconds, 0.0, 0
+        command = ["track", circuit.path, *logs, "--each", "--jobs", 1]
+        variants = [[], ["--best", "1"], ["--scoring", "rank"]]
+        times = [common.cost(*command, *o, "--format", "json").seconds for o in variants]
+        theirs, stopped = 0.0, 0
         for answer, report in zip(answers, common.reports(*command), strict=True):
             formula = circuit.formula(read_rows(Path(answer["log"])))
-            leader = report["estimates"][0]
             fewest, seconds = rc2(formula, patience)
             theirs, stopped = theirs + seconds, stopped + (fewest is None)
-            assert len(leader["faults"]) == int(answer["fewest_faults"]), answer
-            assert fewest in (None, len(leader["faults"])), answer
-            assert report["exact"] and circuit.explains(formula, leader), answer
-        yield [name, len(circuit.gates), len(logs), f"{ours:.3f}", f"{theirs:.3f}", stopped]
-        totals = [totals[0] + ours, totals[1] + theirs]
+            size = len(report["estimates"][0]["faults"])
+            assert size == int(answer["fewest_faults"]) and fewest in (None, size), answer
+            assert report["exact"], answer
+            assert all(circuit.explains(formula, one) for one in report["estimates"]), answer
+        times.append(theirs)
+        yield [name, len(circuit.gates), len(logs), *(f"{t:.3f}" for t in times), stopped]
+        totals = [total + seconds for total, seconds in zip(totals, times, strict=True)]
     yield ["all", "", "", *(f"{total:.3f}" for total in totals), ""]
+
+
+def belief(names: Sequence[str], every: int) -> Iterator[list[object]]:
+    def error(marginals: dict[str, float], right: dict[str, float]) -> float:
+        return max(abs(marginals.get(f, 0) - right.get(f, 0)) for f in {*marginals, *right})
+
+    for name, answers in scenarios(names).items():
+        circuit, exact, shared, times = Circuit(name), [], [], []
+        for answer in answers[::every]:
+            report, seconds = timed("belief", circuit.path, answer["log"])
+            ties, _ = timed("track", circuit.path, answer["log"], "--within", 1, "--best", 1)
+            only = {fault["location"]: 1.0 for fault in ties["estimates"][0]["faults"]}
+            shared.append(error(report["marginals"], ties.get("ambiguity", {}).get("shares", only)))
+            times.append(seconds)
+            if name.startswith("74"):
+                right = circuit.marginals(read_rows(Path(answer["log"]))[0])
+                exact.append(error(report["marginals"], {f"{g}.Faulty": right[g] for g in right}))
+        worst = f"{max(exact):.4f}" if exact else ""
+        yield [name, len(times), worst, f"{max(shared):.3f}", common.duration(max(times))]
+
+
+def observations() -> Iterator[list[object]]:
+    totals: dict[str, list[float]] = {}
+    with (OBSERVATIONS / "answers.csv").open() as file:
+        for answer in csv.DictReader(file):
+            files = [OBSERVATIONS / f"{answer['circuit']}.{kind}" for kind in ("phca", "csv")]
+            command = ["track", *files, "--within", 1]
+            *_, report = common.reports(*command)
+            sizes = [len(estimate["faults"]) for estimate in report["estimates"]]
+            assert sizes == [int(answer["fewest_faults"])] * int(answer["diagnoses"]), answer
+            own = [
+                1,
+                common.cost(*command, "--format", "json").seconds,
+                float(answer["hsd_seconds"]),
+            ]
+            for key in (answer["circuit"].split("mut")[0], "all"):
+                totals[key] = [a + b for a, b in zip(totals.pop(key, [0] * 3), own, strict=True)]
+    for key, (logs, ours, theirs) in totals.items():
+        yield [key, logs, common.duration(ours), common.duration(theirs), f"{theirs / ours:.1f}"]
 
 
 def groups(names: Sequence[str], every: int) -> None:
@@ -198,15 +289,19 @@ def count(report: common.Report) -> int:
     return int(group["count"]) if group and group["complete"] else 1
 
 
+def children_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def timed(*arguments: object, limit: int = 60) -> tuple[common.Report, float]:
     """The last report of one run, and its processor time. Past `limit` seconds, there is none."""
-    before = sum(os.times()[2:4])
+    before = children_seconds()
     command = ["prlimit", f"--cpu={limit}", common.binary(), *map(str, arguments)]
     done = subprocess.run([*command, "--format", "json"], capture_output=True)
     if done.returncode > 0:
         raise RuntimeError(done.stderr.decode())
     report = json.loads(done.stdout.splitlines()[-1]) if done.returncode == 0 else {}
-    return report, sum(os.times()[2:4]) - before
+    return report, children_seconds() - before
 
 
 def rows(names: Sequence[str], sizes: Sequence[int], seed: int, patience: float) -> None:
@@ -223,27 +318,28 @@ def rows(names: Sequence[str], sizes: Sequence[int], seed: int, patience: float)
                 writer.writerows({wire: int(value) for wire, value in row.items()} for row in log)
                 file.flush()
                 report, ours = timed("track", circuit.path, file.name, "--best", 1)
-            if not report:
-                table.append([name, size, "", "over 60", ""])
-                continue
+                _, default = timed("track", circuit.path, file.name)
             formula, leader = circuit.formula(log), report["estimates"][0]
             assert circuit.explains(formula, leader), (name, size)
             fewest, seconds = rc2(formula, patience)
             assert fewest in (None, len(leader["faults"])) or not report["exact"], (name, size)
             theirs = f"{'over ' if fewest is None else ''}{seconds:.3f}"
             found = f"{len(leader['faults'])}{'' if report['exact'] else ', unproven'}"
-            table.append([name, size, found, f"{ours:.2f}", theirs])
-    common.print_table(["circuit", "injected", "fewest", "phca, s", "RC2, s"], table)
+            table.append([name, size, found, f"{default:.3f}", f"{ours:.3f}", theirs])
+    headings = ["circuit", "injected", "fewest", "default, s", "--best 1, s", "RC2, s"]
+    common.print_table(headings, table)
 
 
 def main() -> None:
     formatter = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
-    parser.add_argument("part", choices=["leaders", "groups", "rows"])
+    parser.add_argument("part", choices=["leaders", "groups", "belief", "rows", "observations"])
     parser.add_argument("circuits", nargs="*", help="all of them if left out")
-    parser.add_argument("--faults", type=int, nargs="+", default=[2, 4], help="injected by `rows`")
     parser.add_argument(
-        "--every", type=int, default=1, help="`groups` takes one scenario in this many"
+        "--faults", type=int, nargs="+", default=[3, 6, 10], help="injected by `rows`"
+    )
+    parser.add_argument(
+        "--every", type=int, default=1, help="`groups` and `belief` take one scenario in this many"
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--patience", type=float, default=60, help="seconds that RC2 is given")
@@ -253,8 +349,22 @@ def main() -> None:
         rows(names, arguments.faults, arguments.seed, arguments.patience)
     elif arguments.part == "groups":
         groups(names, arguments.every)
+    elif arguments.part == "belief":
+        headings = ["circuit", "scenarios", "worst error", "furthest from a share", "slowest"]
+        common.print_table(headings, belief(names, arguments.every))
+    elif arguments.part == "observations":
+        common.print_table(["circuit", "logs", "phca", "HSD", "ratio"], observations())
     else:
-        headings = ["circuit", "parts", "scenarios", "phca, s", "RC2, s", "RC2 stopped"]
+        headings = [
+            "circuit",
+            "parts",
+            "scenarios",
+            "default, s",
+            "--best 1, s",
+            "rank, s",
+            "RC2, s",
+            "stopped",
+        ]
         common.print_table(headings, leaders(names, arguments.patience))
 
 

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import SHARED, binary, cost, duration, print_table, reports
+from common import SHARED, binary, cost, duration, phca, print_table, reports
 from l2_checker import Checker, Row, read_model
 
 PITEX, REGRESSION = SHARED / "livingstone/pitex", SHARED / "livingstone/regression"
@@ -158,6 +158,52 @@ def warnings_hidden() -> Iterator[None]:
             os.close(shown)
 
 
+def time_hazard(answers: list[dict[str, str]]) -> bool:
+    """The imported model, without and with a hazard on a mode and a reading."""
+    text, model = phca("import", PITEX / "pitex.xmpl"), read_model(PITEX / "pitex.xmpl")
+    reading = min(model.observed)
+    hazard = f"hazard risk = `test.sv32`.open or `{reading}` == {model.domains[reading][0]};"
+    times = []
+    for source in (text, text + hazard):
+        with tempfile.NamedTemporaryFile("w", suffix=".phca") as file, warnings_hidden():
+            print(source, file=file, flush=True)
+            scripts = [PITEX / "scenarios" / f"{answer['scenario']}.scr" for answer in answers]
+            times.append([cost(*command(Path(file.name), script)).seconds for script in scripts])
+    worst = max(after / before for before, after in zip(*times, strict=True))
+    totals = [duration(sum(seconds)) for seconds in times]
+    print_table(["without", "with a hazard", "worst ratio"], [[*totals, f"{worst:.1f}"]])
+    return bool(worst <= 3)
+
+
+def compare_belief(answers: list[dict[str, str]]) -> bool:
+    """At each scenario's end, how far a fault's probability is from its share of the ties."""
+    path = PITEX / "pitex.xmpl"
+    model, results = read_model(path), []
+    for answer in answers:
+        steps = list(model.read_script(PITEX / "scenarios" / f"{answer['scenario']}.scr"))
+        rows = [row for verb, row in steps[:-1] if verb == "progress"] + [steps[-1][1]]
+        with tempfile.NamedTemporaryFile("w", suffix=".csv") as log, warnings_hidden():
+            writer = csv.DictWriter(log, sorted({name for row in rows for name, _ in row}))
+            writer.writeheader()
+            writer.writerows(map(dict, rows))
+            log.flush()
+            arguments = [path, log.name, "--report", "last"]
+            [belief], [ties] = (reports(verb, *arguments) for verb in ("belief", "track"))
+            seconds = cost("belief", *arguments, runs=1).seconds
+        only = {fault["location"]: 1.0 for fault in ties["estimates"][0]["faults"]}
+        shares = ties.get("ambiguity", {}).get("shares", only)
+        marginals = belief["marginals"]
+        gap = max(abs(marginals.get(f, 0) - shares.get(f, 0)) for f in {*marginals, *shares})
+        results.append((gap, answer["scenario"], seconds))
+    results.sort()
+    shown = [results[len(results) // 2], *results[-3:], max(results, key=lambda one: one[2])]
+    print_table(
+        ["scenario (median, three furthest, slowest)", "furthest from a share", "time"],
+        ([name, f"{gap:.3f}", duration(seconds)] for gap, name, seconds in shown),
+    )
+    return True
+
+
 def check_scenarios(answers: list[dict[str, str]]) -> bool:
     kinds: Counter[str] = Counter()
     named: Counter[str] = Counter()
@@ -213,14 +259,20 @@ def simulate_runs(seed: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["time", "check", "simulate"])
+    tasks = {
+        "time": time_scenarios,
+        "check": check_scenarios,
+        "hazard": time_hazard,
+        "belief": compare_belief,
+    }
+    parser.add_argument("task", choices=[*tasks, "simulate"])
     parser.add_argument("--seed", type=int, default=1, help="for simulate")
     arguments = parser.parse_args()
     if arguments.task == "simulate":
         return int(not simulate_runs(arguments.seed))
     with (PITEX / "answers.csv").open() as file:
         answers = list(csv.DictReader(file))
-    return int(not (time_scenarios if arguments.task == "time" else check_scenarios)(answers))
+    return int(not tasks[arguments.task](answers))
 
 
 if __name__ == "__main__":

@@ -40,8 +40,9 @@ impl Lit {
         self.0 as usize
     }
 
+    /// Whether it asserts its atom.
     #[inline]
-    pub(super) fn is_positive(self) -> bool {
+    pub fn is_positive(self) -> bool {
         self.0 & 1 == 0
     }
 
@@ -79,6 +80,12 @@ impl Variable {
             Self::Free { first, size: 2 } => Lit::of(first as usize).when(value == 1),
             Self::Free { first, .. } => Lit::of(first as usize + value),
         }
+    }
+
+    /// Of a variable with three values or more, the two-valued one that is 1 just when it has this value.
+    pub fn having(self, value: usize) -> Self {
+        debug_assert!(self.values().len() > 2);
+        Self::Free { first: self.is(value).atom() as u32, size: 2 }
     }
 
     /// The values that it can take.

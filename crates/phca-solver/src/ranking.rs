@@ -80,6 +80,14 @@ impl Ranking {
         }
     }
 
+    /// Some solution, where [`Ranking::best`] gave none because the work ran out.
+    pub fn hurried(&mut self) -> Option<Solution> {
+        match &mut self.method {
+            Method::Conflicts(optimizer) if !optimizer.is_proven() => optimizer.hurried(),
+            _ => None,
+        }
+    }
+
     /// After [`Ranking::best`], a solution that is as cheap and makes these literals true.
     /// They must rule out whatever has been excluded.
     pub fn tied(&mut self, literals: &[Lit], work: &mut Work) -> Option<Solution> {

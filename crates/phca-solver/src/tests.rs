@@ -98,7 +98,8 @@ fn the_factored_optima_are_the_cheapest_solutions_each_once() {
             .filter(|(_, cost)| **cost < least + TIE)
             .map(|(key, _)| set(key))
             .collect();
-        let optima = Optima::of(problem, &shown, false, &mut Work::unlimited());
+        let optima =
+            Optima::of(problem, &shown, &shown[..seed as usize % 2], false, &mut Work::unlimited());
         let mut found = optima.map(|optima| sets(&optima, optima.root)).unwrap_or_default();
         found.sort_unstable();
         expected.sort_unstable();
@@ -111,7 +112,7 @@ fn without_work_a_solution_still_comes_but_is_not_called_best() {
     for seed in 0..100 {
         let (problem, _) = random_problem(seed);
         let mut optimizer = Optimizer::new(&problem);
-        let solution = optimizer.best(HARD, &mut Work::new(0));
+        let solution = optimizer.best(HARD, &mut Work::new(0)).or_else(|| optimizer.hurried());
         assert_eq!(solution.is_some(), !brute_force(&problem, &[]).is_empty());
         assert!(
             solution.is_none_or(|found| is_feasible(&problem, &found)) && !optimizer.is_proven()

@@ -20,9 +20,9 @@ pub use scales::Scales;
 use serde::{Deserialize, Serialize};
 pub use units::Unit;
 pub use window::WindowSize;
-pub use window::{Encoding, Window, Writer, any, cost_of};
+pub use window::{Encoding, Switch, Window, Writer, any, cost_of};
 
-use crate::model::Mechanism;
+use crate::model::{Mechanism, SignalKind};
 use crate::{Error, ErrorKind, Model, Result, Row, Scoring};
 
 /// A compiled model. It is cheap to clone, and estimators on any thread can share it.
@@ -176,8 +176,24 @@ impl Plan {
         self.tables.encoding.get_or_init(|| Encoding::of(self))
     }
 
-    /// The model as the ranked search takes it, unless it is of another kind.
+    /// Whether no part ever changes state.
+    pub(crate) fn is_static(&self) -> bool {
+        self.model.locations.iter().all(|location| location.rules.is_empty())
+    }
+
+    /// Whether a row either fits a state or does not, with nothing between.
+    pub(crate) fn is_hard(&self) -> bool {
+        let mut constraints = self.mechanisms().iter().flat_map(|mechanism| &mechanism.constraints);
+        constraints.all(|constraint| constraint.probability >= 1.0) && !self.has_noise()
+    }
+
+    fn has_noise(&self) -> bool {
+        let is_noisy = |kind| matches!(kind, SignalKind::Reading { noise } if noise > 0.0);
+        self.model.signals.iter().any(|signal| is_noisy(signal.kind))
+    }
+
+    /// The model as the flat search takes it, unless it is of another kind.
     pub(crate) fn flat(&self) -> Option<&Arc<Plant>> {
-        self.tables.flat.get_or_init(|| Plant::of(&self.model).map(Arc::new)).as_ref()
+        self.tables.flat.get_or_init(|| Plant::of(self).map(Arc::new)).as_ref()
     }
 }

@@ -3,8 +3,7 @@
 use super::enumeration::Enumeration;
 use super::filter::Beam;
 use super::method::Method;
-use super::ranked::RankTracker;
-use super::search::Search;
+use super::search;
 use crate::{BeliefOptions, Plan, Result, TrackOptions};
 
 /// Past this many joint transitions, an exact step takes milliseconds. Only a caller who sets the
@@ -13,21 +12,29 @@ const EXACT_HISTORIES: f64 = 5e5;
 /// Past this many joint transitions, the factored form of sums is far quicker and about as right.
 const EXACT_SUMS: f64 = 2e4;
 
+/// Whether a model is for the search, because no filter can follow it.
+fn is_for_search(plan: &Plan) -> bool {
+    !plan.network().is_exhaustive() && (search::is_flat(plan) || search::is_wide(plan))
+}
+
 pub(super) fn for_track(plan: &Plan, options: &TrackOptions) -> Result<Box<dyn Method>> {
-    Ok(match RankTracker::new(plan, options) {
-        Some(ranked) => Box::new(ranked),
-        None if !plan.network().is_exhaustive() && Search::suits(plan) => {
-            Box::new(Search::new(plan, options.clone()))
-        }
-        None if options.horizon.is_some() => Box::new(Beam::of_histories(plan, options)),
-        None => Box::new(Beam::of_histories(&plan.thinned(EXACT_HISTORIES)?, options)),
+    // A small flat model is tracked as a large one is, since that is exact and quicker still.
+    Ok(if is_for_search(plan) || search::walks_whole_log(plan, options) {
+        search::of_histories(plan, options)
+    } else if options.horizon.is_some() {
+        Box::new(Beam::of_histories(plan, options))
+    } else {
+        Box::new(Beam::of_histories(&plan.thinned(EXACT_HISTORIES)?, options))
     })
 }
 
 pub(super) fn for_belief(plan: &Plan, options: &BeliefOptions) -> Result<Box<dyn Method>> {
-    Ok(match (RankTracker::for_belief(plan, options), options.keep) {
-        (Some(ranked), _) => Box::new(ranked),
-        (None, Some(keep)) => Box::new(Enumeration::new(plan, keep, options.limit())),
-        (None, None) => Box::new(Beam::of_sums(&plan.thinned(EXACT_SUMS)?, options.limit())),
+    Ok(match options.keep {
+        // The papers' enumeration needs an order to work values out in, which a flat model lacks.
+        keep if is_for_search(plan) && (keep.is_none() || search::is_flat(plan)) => {
+            search::of_belief(plan, options)
+        }
+        Some(keep) => Box::new(Enumeration::new(plan, keep, options.limit())),
+        None => Box::new(Beam::of_sums(&plan.thinned(EXACT_SUMS)?, options.limit())),
     })
 }

@@ -6,10 +6,12 @@
 //! row fitted, is asked for nothing more but its [`Method::snapshot`].
 
 use std::any::Any;
+use std::sync::Arc;
 
 use super::budget::Budget;
 use super::conflict::Concessions;
 use super::past::Past;
+use super::search::Posterior;
 use super::snapshot::Snapshot;
 use super::ties::Ties;
 use crate::model::{Expr, Hazard, LocationId, SignalId};
@@ -163,6 +165,8 @@ pub(super) struct Answer {
     pub marginals: Option<Vec<(LocationId, f64)>>,
     /// The share of probability that may be misplaced.
     pub pruned: Option<f64>,
+    /// From a search for several histories: the total weight, and the probabilities that it gives.
+    pub posterior: Option<Arc<Posterior>>,
 }
 
 /// An estimate, before it has names.

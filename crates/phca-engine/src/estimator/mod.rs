@@ -17,7 +17,6 @@ mod method;
 mod options;
 mod past;
 mod population;
-mod ranked;
 mod report;
 mod reporter;
 mod run;

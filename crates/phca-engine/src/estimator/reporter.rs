@@ -32,7 +32,7 @@ impl Reporter {
         conflict: &[SignalId],
         hazards: &[f64],
     ) -> Report {
-        let Answer { candidates, exact, ties, marginals, pruned } = answer;
+        let Answer { candidates, exact, ties, marginals, pruned, .. } = answer;
         let fault = |(fault, chance): (LocationId, f64)| (&model.locations[fault].name, chance);
         let hazards = model.hazards.iter().map(|hazard| &hazard.name).zip(hazards.iter().copied());
         Report {

@@ -1,8 +1,7 @@
 //! The sets of faults that tie with the leader, as a method gives them, and their naming.
 
-use std::collections::BTreeMap;
-
 use num_bigint::BigUint;
+use rand::{RngExt, SeedableRng};
 
 use super::{Ambiguity, FaultSets};
 use crate::Model;
@@ -11,6 +10,8 @@ use crate::solver::{Node, Optima};
 
 /// The most names in a counted group's factored form that is shown.
 const LONGEST: usize = 10_000;
+/// A group of no more sets than this is factored afresh from its list, which reads better.
+const FEW: usize = 32;
 
 pub(super) enum Ties {
     /// One set from each piece, with the faults that are common to all.
@@ -32,7 +33,7 @@ pub(super) struct Group {
     /// The fault that each label stands for.
     pub faults: Vec<LocationId>,
     /// How many sets each node has.
-    pub counts: Vec<BigUint>,
+    counts: Vec<BigUint>,
 }
 
 impl Ties {
@@ -41,13 +42,21 @@ impl Ties {
         Self::Listed { pieces: vec![Piece { sets, complete }], common: Vec::new() }
     }
 
+    /// A counted group. `complete` says whether all ties were open to the solver.
+    pub fn of_group(group: Group, complete: bool) -> Self {
+        let complete = complete && group.optima.complete;
+        if group.size() > FEW {
+            return Self::Counted(group, complete);
+        }
+        let faults = |labels: Vec<usize>| labels.into_iter().map(|at| group.faults[at]).collect();
+        Self::of_sets(group.listed(FEW).into_iter().map(faults).collect(), complete)
+    }
+
     /// Nothing if there is no tie after all.
     pub fn named(self, model: &Model) -> Option<Ambiguity> {
         match self {
             Self::Listed { pieces, common } => product(model, &pieces, &common),
-            Self::Counted(group, complete) => {
-                (group.size() > 1).then(|| Ambiguity { complete, ..group.named(model) })
-            }
+            Self::Counted(group, complete) => Some(Ambiguity { complete, ..group.named(model) }),
         }
     }
 }
@@ -72,34 +81,63 @@ fn product(model: &Model, pieces: &[Piece], common: &[LocationId]) -> Option<Amb
 }
 
 impl Group {
-    /// How many sets it has, or the largest number if it has more.
-    pub fn size(&self) -> usize {
-        self.size_of(self.optima.root)
+    pub fn new(optima: Optima, faults: Vec<LocationId>) -> Self {
+        let mut counts: Vec<BigUint> = Vec::new();
+        for node in &optima.nodes {
+            counts.push(match node {
+                Node::Label(_) => 1u8.into(),
+                Node::All(parts) => parts.iter().map(|&at| &counts[at]).product(),
+                Node::Any(parts) => parts.iter().map(|&at| &counts[at]).sum(),
+            });
+        }
+        Self { optima, faults, counts }
     }
 
-    fn size_of(&self, node: usize) -> usize {
-        usize::try_from(&self.counts[node]).unwrap_or(usize::MAX)
+    /// The natural log of how many sets it has.
+    pub fn log_size(&self) -> f64 {
+        let total = &self.counts[self.optima.root];
+        let top = BigUint::from(1u8) << total.bits();
+        libm::log(ratio(total, &top)) + total.bits() as f64 * std::f64::consts::LN_2
+    }
+
+    /// How many sets it has, or the largest number if it has more.
+    pub fn size(&self) -> usize {
+        usize::try_from(&self.counts[self.optima.root]).unwrap_or(usize::MAX)
+    }
+
+    /// The labels of up to so many of its sets.
+    pub fn listed(&self, most: usize) -> Vec<Vec<usize>> {
+        (0..self.size().min(most)).map(|rank| self.labels(rank.into())).collect()
+    }
+
+    /// The labels of so many sets, each drawn evenly from all, and the same on every run.
+    pub fn sample(&self, count: usize) -> Vec<Vec<usize>> {
+        let (mut random, total) =
+            (rand_pcg::Pcg64::seed_from_u64(0), &self.counts[self.optima.root]);
+        let mut digits =
+            || BigUint::new((0..total.bits() / 32 + 2).map(|_| random.random()).collect());
+        (0..count).map(|_| self.labels(digits() % total)).collect()
     }
 
     /// The labels of the set that has this rank, sorted.
-    pub fn labels(&self, rank: usize) -> Vec<usize> {
+    fn labels(&self, rank: BigUint) -> Vec<usize> {
         let (mut labels, mut pending) = (Vec::new(), vec![(self.optima.root, rank)]);
         while let Some((node, mut rank)) = pending.pop() {
             match &self.optima.nodes[node] {
                 Node::Label(label) => labels.push(*label),
                 Node::All(parts) => {
                     for &part in parts {
-                        pending.push((part, rank % self.size_of(part)));
-                        rank /= self.size_of(part);
+                        pending.push((part, &rank % &self.counts[part]));
+                        rank /= &self.counts[part];
                     }
                 }
                 Node::Any(parts) => {
                     for &part in parts {
-                        let Some(later) = rank.checked_sub(self.size_of(part)) else {
+                        if rank < self.counts[part] {
                             pending.push((part, rank));
                             break;
-                        };
-                        rank = later;
+                        }
+                        rank -= &self.counts[part];
                     }
                 }
             }
@@ -121,19 +159,25 @@ impl Group {
                 }
             });
         }
+        let shares = self.shares().into_iter();
+        let shares = shares.map(|(at, share)| (model.locations[at].name.clone(), share)).collect();
+        let sets = (lengths[optima.root] <= LONGEST).then(|| spell(optima, optima.root, name));
+        Ambiguity { count: counts[optima.root].to_string(), complete: true, sets, shares }
+    }
+
+    /// For each fault, the share of the sets that have it.
+    pub fn shares(&self) -> Vec<(LocationId, f64)> {
+        let Self { optima, faults, counts } = self;
         // How many of all the sets pass through each node, from the root down.
         let total = &counts[optima.root];
         let mut through = vec![BigUint::ZERO; counts.len()];
         through[optima.root] = total.clone();
-        let mut shares = BTreeMap::new();
+        let mut shares = Vec::new();
         for (index, node) in optima.nodes.iter().enumerate().rev() {
             let flow = std::mem::take(&mut through[index]);
             match node {
                 _ if flow == BigUint::ZERO => {}
-                Node::Label(label) => {
-                    let scaled = u64::try_from((flow << 62u8) / total).unwrap_or_default();
-                    shares.insert(name(*label), scaled as f64 / (1u64 << 62) as f64);
-                }
+                Node::Label(label) => shares.push((faults[*label], ratio(&flow, total))),
                 Node::All(parts) => parts.iter().for_each(|&at| through[at] += &flow),
                 Node::Any(parts) => {
                     parts
@@ -142,9 +186,12 @@ impl Group {
                 }
             }
         }
-        let sets = (lengths[optima.root] <= LONGEST).then(|| spell(optima, optima.root, name));
-        Ambiguity { count: total.to_string(), complete: true, sets, shares }
+        shares
     }
+}
+
+fn ratio(part: &BigUint, whole: &BigUint) -> f64 {
+    u64::try_from((part << 62u8) / whole).unwrap_or_default() as f64 / (1u64 << 62) as f64
 }
 
 fn spell(optima: &Optima, node: usize, name: &impl Fn(usize) -> String) -> FaultSets {

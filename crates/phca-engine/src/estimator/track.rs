@@ -3,8 +3,7 @@
 use super::method::Method;
 use super::run::Run;
 use super::saved::Shape;
-use super::search::Search;
-use super::{Estimator, Report, TrackOptions, Update, choose};
+use super::{Estimator, Report, TrackOptions, Update, choose, search};
 use crate::model::LocationId;
 use crate::{Plan, Result, Row};
 
@@ -56,7 +55,7 @@ impl Tracker {
     #[doc(hidden)]
     pub fn prepare(plan: &Plan) {
         let method = choose::for_track(plan, &TrackOptions::default());
-        if method.is_ok_and(|method| method.name() == Search::NAME) {
+        if method.is_ok_and(|method| method.name() == search::WINDOW) {
             plan.encoding().dominance(plan);
         }
     }
@@ -65,7 +64,7 @@ impl Tracker {
     #[doc(hidden)]
     pub fn by_search(plan: &Plan, options: TrackOptions) -> Result<Self> {
         options.check()?;
-        Self::with(plan, Box::new(Search::new(plan, options.clone())), &options)
+        Self::with(plan, search::by_window(plan, &options), &options)
     }
 
     /// Goes on from what [`Estimator::save`] gave, in this release or an earlier one. The options

@@ -41,11 +41,11 @@ impl Optimizer {
             self.sat.require(enough.map(|wish| wish.lit).chain([!descending]));
         }
         self.sat.require([!descending]);
-        if best.is_none() && !self.proven { self.settle() } else { best }
+        best
     }
 
     /// Finds some solution quickly, by giving up the lightest wish of each core that is easily seen.
-    pub(super) fn settle(&mut self) -> Option<Solution> {
+    pub fn hurried(&mut self) -> Option<Solution> {
         self.proven = false;
         self.replace_cores();
         let mut assumptions = self.assumptions(0.0);

@@ -95,7 +95,7 @@ impl Optimizer {
     }
 
     /// The cheapest solution, unless none costs `ceiling` or less. If the work runs out, it gives
-    /// the best that it can at once, and [`Optimizer::is_proven`] says so.
+    /// nothing or a solution that [`Optimizer::is_proven`] denies. Then see [`Optimizer::hurried`].
     pub fn best(&mut self, ceiling: f64, work: &mut Work) -> Option<Solution> {
         (self.proven, self.excess) = (true, 0.0);
         // Heavy wishes go first: a core that mixed them with light ones would only chip at them.
@@ -103,7 +103,8 @@ impl Optimizer {
             self.wishes.iter().map(|wish| wish.weight).fold(0.0, f64::max) / STRATUM;
         while self.bound <= ceiling + TIE {
             if work.is_spent() {
-                return self.settle();
+                self.proven = false;
+                return None;
             }
             match self.solve(self.assumptions(threshold), work) {
                 Answer::Unknown => {}

@@ -281,7 +281,9 @@ impl Sat {
             } else if self.learned > self.learned_limit {
                 self.backtrack(0);
                 self.forget();
-            } else if let Some(atom) = self.queue.next(|atom| self.values[2 * atom] == 0) {
+            } else if self.trail.len() + 1 < self.atoms()
+                && let Some(atom) = self.queue.next(|atom| self.values[2 * atom] == 0)
+            {
                 self.levels.push(self.trail.len());
                 self.assign(Lit::of(atom).when(self.phases[atom]), Reason::Decided);
             } else {

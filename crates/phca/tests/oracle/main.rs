@@ -15,3 +15,4 @@ mod simulate;
 mod track;
 mod trellis;
 mod trial;
+mod wide;

@@ -1,4 +1,4 @@
-//! Compiles a model for the ranked search, if it is of the kind that the search can take.
+//! Compiles a model for the flat search, if it is of the kind that the search can take.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -6,12 +6,13 @@ use super::{Cost, Exit, Fact, Facts, Jump, Jumps, Machine, Mode, NEVER, Plant, c
 use crate::compiler::{Partition, Writer, any};
 use crate::model::{Draw, Expr, LocationId, NEGLIGIBLE, Outcome, SignalId, SignalKind};
 use crate::solver::{Lit, Problem, Variable};
-use crate::{Model, Scoring};
+use crate::{Model, Plan, Scoring};
 
 impl Plant {
     /// Compiles a model, unless it is of another kind.
-    pub fn of(model: &Model) -> Option<Self> {
-        if !is_flat_and_hard(model) {
+    pub fn of(plan: &Plan) -> Option<Self> {
+        let model = plan.model();
+        if model.scoring != Scoring::Rank || !plan.is_hard() || !is_flat(model) {
             return None;
         }
         let bodies = model.parts.iter().flat_map(|part| &model.locations[part.body].holds);
@@ -26,18 +27,14 @@ impl Plant {
             let [draw] = &model.locations[body].starts[..] else { return None };
             starts.push(builder.jumps(body, draw)?);
         }
-        builder.finish(starts, failures)
+        let absences = model.hazards.iter().map(|hazard| builder.absence(&hazard.condition));
+        let absences = absences.collect();
+        Some(Self { absences, ..builder.finish(starts, failures)? })
     }
 }
 
-fn is_flat_and_hard(model: &Model) -> bool {
-    let mut holds = model.holds.iter().chain(model.locations.iter().flat_map(|l| &l.holds));
-    let is_noisy = |kind: SignalKind| matches!(kind, SignalKind::Reading { noise } if noise > 0.0);
-    model.scoring == Scoring::Rank
-        && model.hazards.is_empty()
-        && holds.all(|holds| holds.probability == 1.0)
-        && !model.signals.iter().any(|signal| is_noisy(signal.kind))
-        && model.parts.iter().all(|part| !part.generated && !model.locations[part.body].fault)
+fn is_flat(model: &Model) -> bool {
+    model.parts.iter().all(|part| !part.generated && !model.locations[part.body].fault)
         && model.locations.iter().all(|location| {
             location.parent.is_none_or(|parent| {
                 !location.generated && model.locations[parent].parent.is_none()
@@ -192,6 +189,13 @@ impl<'a> Builder<'a> {
         Some(failures)
     }
 
+    /// The fact that a condition is false. It is kept as an exit that belongs to no machine.
+    fn absence(&mut self, condition: &'a Expr) -> Fact {
+        self.note_modes(condition);
+        let holds = self.writer.name(condition);
+        self.add_exit(Exit { to: None, cost: 0 }, !holds)
+    }
+
     fn add_exit(&mut self, exit: Exit, open: Lit) -> Fact {
         self.exits.push(exit);
         self.literals.push(open);
@@ -237,6 +241,7 @@ impl<'a> Builder<'a> {
         Some(Plant {
             steering: (0..variables.len()).filter(steers).collect(),
             signals: variables,
+            absences: Vec::new(),
             start,
             other_starts: Jumps::new(starts, failures.cheapest.iter().copied()),
             failures,

@@ -20,7 +20,7 @@ pub const TIE: Cost = 256;
 /// The cost of what cannot happen. A few can be added without overflow.
 pub const NEVER: Cost = 1 << 60;
 
-/// All that the ranked search needs of a model.
+/// All that the flat search needs of a model.
 #[derive(Serialize, Deserialize)]
 pub struct Plant {
     pub machines: Vec<Machine>,
@@ -36,6 +36,8 @@ pub struct Plant {
     pub signals: Vec<Variable>,
     /// The commands, and the readings that guards read.
     pub steering: Vec<SignalId>,
+    /// For each hazard, the fact that its condition is false.
+    pub absences: Vec<Fact>,
     /// Each machine's cheapest start, and what they cost together.
     pub start: (Facts, Cost),
     /// How step 0 may differ from that.

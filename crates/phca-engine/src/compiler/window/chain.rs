@@ -4,7 +4,7 @@ use super::Encoding;
 use super::formula::Writer;
 use super::moves::outlook;
 use crate::model::{Constraint, LocationId, SignalKind};
-use crate::solver::{Lit, Problem, Solution, Variable};
+use crate::solver::{Lit, Problem, Solution, TIE, Variable};
 use crate::{Plan, Row};
 
 /// A state that a window can begin in, and what it cost to get there.
@@ -66,7 +66,17 @@ impl<'a> Window<'a> {
                 .zip(&outlooks[steps])
                 .for_each(|(&v, costs)| problem.charge(v, |value| costs[value]));
         }
-        let arrivals = vec![(problem.size(), problem.constant)];
+        Self::at(plan, problem, origin, state, outlooks)
+    }
+
+    fn at(
+        plan: &'a Plan,
+        problem: Problem,
+        origin: Variable,
+        state: Vec<Variable>,
+        outlooks: Vec<Vec<Vec<f64>>>,
+    ) -> Self {
+        let (arrivals, encoding) = (vec![(problem.size(), problem.constant)], plan.encoding());
         Self {
             problem,
             origin,
@@ -77,6 +87,41 @@ impl<'a> Window<'a> {
             plan,
             encoding,
         }
+    }
+
+    /// Begins at step 0 of a model that never changes state, in a state that can be the cheapest.
+    ///
+    /// Those have at most one fault in a cone, so each cone is one variable that says where, with
+    /// one cost. The solver then need not rule out the faults of a cone one by one.
+    pub fn of_cones(plan: &'a Plan) -> Self {
+        let (encoding, mut problem) = (plan.encoding(), Problem::default());
+        let switches = &encoding.dominance(plan).switches;
+        let mut state = vec![None; encoding.states.variables.len()];
+        for (at, top) in switches.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?)))
+        {
+            let all = || {
+                top.cone.iter().chain([&at]).filter_map(|&at| Some((at, switches[at].as_ref()?)))
+            };
+            if top.cone.is_empty() || all().any(|(_, switch)| switch.usual != 0) {
+                continue;
+            }
+            let tied = || all().filter(|(_, switch)| switch.price <= top.price + TIE);
+            let place = problem.variable((1 + tied().count()).max(3));
+            all().for_each(|(at, _)| state[at] = Some(Variable::Fixed(0)));
+            tied().zip(1..).for_each(|((at, _), value)| state[at] = Some(place.having(value)));
+            problem.require([place.is(0), place.is(1), Lit::constant(tied().count() > 1)]);
+            problem.prefer([place.is(0)], top.price);
+        }
+        let own = state.into_iter().zip(&encoding.states.variables).map(|(shared, own)| {
+            problem.constant += shared.map_or(0.0, |_| own.start[0]);
+            shared.unwrap_or_else(|| {
+                let variable = problem.variable(own.markings.len());
+                problem.charge(variable, |value| own.start[value]);
+                variable
+            })
+        });
+        let state = own.collect();
+        Self::at(plan, problem, Variable::Fixed(0), state, Vec::new())
     }
 
     /// The last stage's index.

@@ -15,6 +15,7 @@ use std::sync::OnceLock;
 
 pub use chain::Window;
 use dominance::Dominance;
+pub use dominance::Switch;
 pub use formula::{Writer, any};
 use moves::Move;
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,8 @@ pub struct Encoding {
     /// Each state variable's moves, in terms of `step`, which leaves their costs out.
     moves: Vec<Vec<Move>>,
     sizes: Vec<usize>,
+    /// The model's variables, each after those that it is produced from.
+    pub order: Vec<usize>,
     #[serde(with = "super::once")]
     dominance: OnceLock<Dominance>,
 }
@@ -97,7 +100,12 @@ impl Encoding {
         let sizes: Vec<usize> = (0..model.variables.len()).map(|v| model.values(v).len()).collect();
         let start = start(model, &states);
         let (row, (step, moves)) = (row(plan, &states, &sizes), step(model, &states, &sizes));
-        Self { states, row, start, step, moves, sizes, dominance: OnceLock::new() }
+        let mut ranks = vec![0; sizes.len()];
+        let outputs = plan.mechanisms().iter().flat_map(|mechanism| &mechanism.outputs);
+        outputs.zip(1..).for_each(|(&output, rank)| ranks[output] = rank);
+        let mut order: Vec<usize> = (0..sizes.len()).collect();
+        order.sort_by_key(|&variable| ranks[variable]);
+        Self { states, row, start, step, moves, sizes, order, dominance: OnceLock::new() }
     }
 
     /// Whether no part ever changes its marking.
@@ -147,11 +155,11 @@ impl Encoding {
         known: &[Option<u16>],
         times: f64,
     ) -> Vec<Variable> {
-        let variable = |(known, &size): (&Option<u16>, &usize)| match known {
-            Some(value) => Variable::Fixed(u32::from(*value)),
-            None => problem.variable(size),
-        };
-        let values: Vec<Variable> = known.iter().zip(&self.sizes).map(variable).collect();
+        let mut values = vec![Variable::Fixed(0); self.sizes.len()];
+        for &at in &self.order {
+            let fixed = known[at].map(|value| Variable::Fixed(value.into()));
+            values[at] = fixed.unwrap_or_else(|| problem.variable(self.sizes[at]));
+        }
         self.row.copy_into(problem, [state, &values, &[]], times);
         values
     }

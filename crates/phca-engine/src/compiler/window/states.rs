@@ -91,6 +91,17 @@ impl States {
         self.places[location].iter().map(|&(index, _)| index)
     }
 
+    /// Each variable and value that marks a location.
+    pub fn values_marking(&self, location: LocationId) -> impl Iterator<Item = (usize, usize)> {
+        self.places[location].iter().flat_map(|(at, marks)| {
+            (0..marks.len()).filter(|&value| marks[value]).map(|value| (*at, value))
+        })
+    }
+
+    pub fn is_marked(&self, values: &[u16], location: LocationId) -> bool {
+        self.places[location].iter().any(|(at, marks)| marks[usize::from(values[*at])])
+    }
+
     /// Each variable's value in a marking that the model can reach.
     pub fn encode(&self, marking: &[LocationId]) -> Vec<u16> {
         let mut shares = vec![Marking::new(); self.variables.len()];

@@ -96,6 +96,7 @@ impl Method for Enumeration {
             ties: None,
             marginals: Some(marginals.into_iter().collect()),
             pruned: Some(share_lost(kept.pruned)),
+            ..Answer::default()
         }
     }
 

@@ -59,6 +59,7 @@ impl Beam {
             ties: None,
             marginals: Some(population.fault_chances(&odds).into_iter().collect()),
             pruned: Some(share_lost(population.frame.pruned)),
+            ..Answer::default()
         }
     }
 }

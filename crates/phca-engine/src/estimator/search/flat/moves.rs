@@ -1,11 +1,11 @@
 //! The nodes that follow from one: jumps out of a conflict, and exits to the next step.
 
+use super::astar::AStar;
 use super::obstacle::Obstacle;
-use super::search::Search;
 use super::timeline::{Arrival, Before, Kind, Node, Task};
 use crate::compiler::flat::{Fact, Facts, Jump};
 
-impl Search<'_> {
+impl AStar<'_> {
     /// Tries each jump of each machine in a conflict.
     pub(super) fn resolve(&mut self, task: &Task, facts: &Facts, node: Node, conflict: &Obstacle) {
         let jumps = self.plant.jumps(self.step(task));

@@ -1,12 +1,18 @@
-//! Trajectories through the window, best first. Where the state never changes, a row joins the
-//! problem only once it has refuted a solution.
+//! Trajectories through the window, best first. Where the state never changes, a row that
+//! refutes a solution adds only that conflict to the problem, and joins it whole once it has
+//! refuted several.
 
-use super::checker::{Checker, least_cost};
-use super::memory::{Found, Memory, OriginId};
+use super::WindowSearch;
+use super::checker::{Checker, Conflict, least_cost};
+use super::memory::{Found, OriginId};
 use crate::compiler::Window;
 use crate::model::{LocationId, Value};
 use crate::solver::{Lit, Optimizer, Problem, Ranking, Solution, Work};
 use crate::{Plan, Row};
+
+/// How many conflicts are taken from a row before it is written. Each is cheap, but a row can have
+/// exponentially many.
+const CONFLICTS_A_ROW: u64 = 3;
 
 /// What the trajectories must differ in.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,8 +25,9 @@ pub(super) enum Key {
     State(usize),
 }
 
-/// The window's problem with its first `rows` rows, each at a stage of its own if there are `stages`.
-pub(super) fn window<'a>(plan: &'a Plan, memory: &Memory, stages: bool, rows: usize) -> Window<'a> {
+/// The window's problem with its first `rows` rows, each at a stage of its own if there are stages.
+pub(super) fn window(search: &WindowSearch, rows: usize) -> Window<'_> {
+    let (plan, memory, stages) = (&search.plan, &search.memory, search.has_stages);
     let origins: Vec<_> = memory.origins.iter().map(|o| (&o.state[..], o.cost)).collect();
     let steps = if stages { memory.entries.len() - 1 } else { 0 };
     let mut window = Window::new(plan, &origins, steps);
@@ -43,9 +50,10 @@ pub(super) struct Session<'a> {
     pub window: Window<'a>,
     /// For each of the window's rows, whether it is in the problem by now.
     pub written: Vec<bool>,
-    plan: &'a Plan,
-    memory: &'a Memory,
+    search: &'a WindowSearch,
     checker: &'a mut Option<Checker>,
+    /// For each row, how many solutions it has refuted. Empty until the checker has the rows.
+    refutations: Vec<u64>,
     ranking: Ranking,
     shown: Vec<Lit>,
     /// For each fault, whether it is marked at each stage, up to the one that the key is about.
@@ -54,21 +62,22 @@ pub(super) struct Session<'a> {
     additions: Vec<Problem>,
     /// Whether the rows that were written before this session are in the problem yet.
     loaded: bool,
+    /// Whether, once the work has run out, any trajectory is better than none.
+    pub hurries: bool,
     proven: bool,
 }
 
 impl<'a> Session<'a> {
-    /// With `stages`, each row has a stage of its own. Without, it can go on from what an earlier
-    /// session under the same key `learned`.
+    /// Without stages, it can go on from what an earlier session under the same key `learned`.
     pub fn new(
-        plan: &'a Plan,
-        memory: &'a Memory,
+        search: &'a WindowSearch,
         checker: &'a mut Option<Checker>,
-        (key, stages): (Key, bool),
+        key: Key,
         learned: Option<Optimizer>,
     ) -> Self {
+        let (plan, memory, stages) = (&search.plan, &search.memory, search.has_stages);
         let model = plan.model();
-        let mut window = window(plan, memory, stages, if stages { usize::MAX } else { 0 });
+        let mut window = window(search, if stages { usize::MAX } else { 0 });
         let last = window.last();
         let shown: Vec<Lit> = match key {
             Key::Faults => faults(plan).map(|fault| window.marked(last, fault)).collect(),
@@ -102,14 +111,15 @@ impl<'a> Session<'a> {
         Self {
             window,
             written,
-            plan,
-            memory,
+            search,
             checker,
+            refutations: Vec::new(),
             ranking,
             shown,
             histories,
             additions,
             proven,
+            hurries: true,
             loaded: stages || resumed,
         }
     }
@@ -121,12 +131,9 @@ impl<'a> Session<'a> {
 
     /// Leaves out faults that others dominate. Only the first trajectory is then the best.
     pub fn skip_dominated(&mut self) {
-        let settled = &self.plan.encoding().dominance(self.plan).settled;
-        if !settled.is_empty()
-            && self.memory.origins.is_empty()
-            && let Some(optimizer) = self.ranking.optimizer()
-        {
-            for &(variable, value) in settled {
+        let WindowSearch { plan, memory, .. } = self.search;
+        if let Some(optimizer) = self.ranking.optimizer().filter(|_| memory.origins.is_empty()) {
+            for (variable, value) in plan.encoding().dominance(plan).settled() {
                 optimizer.sat().require([self.window.states[0][variable].is(value)]);
             }
         }
@@ -143,6 +150,23 @@ impl<'a> Session<'a> {
             .exclude(self.shown.iter().zip(key).map(|(lit, &truth)| lit.when(truth)).collect());
     }
 
+    /// Under [`Key::Faults`], rules out the trajectories that have this key but for some faults.
+    pub fn exclude_but(&mut self, key: &[bool], is_free: impl Fn(LocationId) -> bool) {
+        let statements = faults(&self.search.plan).zip(&self.shown).zip(key);
+        let binding = statements.filter(|((fault, _), _)| !is_free(*fault));
+        self.ranking.exclude(binding.map(|((_, lit), &truth)| lit.when(truth)).collect());
+    }
+
+    pub fn checker(&mut self) -> &mut Checker {
+        self.checker.get_or_insert_with(|| Checker::new(&self.search.plan))
+    }
+
+    /// As [`Session::best`], but nothing unless it is proven the cheapest.
+    pub fn proven_best(&mut self, ceiling: f64, work: &mut Work) -> Option<Found> {
+        self.hurries = false;
+        self.best(ceiling, None, work).map(|(found, _)| found).filter(|_| self.proven)
+    }
+
     /// The cheapest trajectory not excluded, unless none costs `ceiling` or less. Among ties, it
     /// has just the `favoured` faults if it can; that needs nothing to have been excluded.
     pub fn best(
@@ -152,18 +176,20 @@ impl<'a> Session<'a> {
         work: &mut Work,
     ) -> Option<(Found, Solution)> {
         if !std::mem::replace(&mut self.loaded, true) {
-            let entries = self.memory.entries.iter().enumerate();
+            let entries = self.search.memory.entries.iter().enumerate();
             entries.filter(|(_, entry)| entry.written).for_each(|(index, _)| self.write(index));
         }
         let (mut solution, unwritten) = loop {
             let unwritten = self.unwritten_cost();
-            let mut solution = self.ranking.best(ceiling - unwritten, work)?;
+            let ceiling = ceiling - unwritten;
+            let best = self.ranking.best(ceiling, work);
+            self.proven &= best.is_some() || self.ranking.is_proven();
+            let mut solution = best.or_else(|| self.hurries.then(|| self.ranking.hurried())?)?;
             if let Some(wanted) = favoured.and_then(|faults| self.having(faults, &solution)) {
                 solution = self.ranking.tied(&wanted, work).unwrap_or(solution);
             }
-            match self.refuting_row(&solution) {
-                Some(index) => self.write(index),
-                None => break (solution, unwritten),
+            if !self.is_refuted(&solution, work) {
+                break (solution, unwritten);
             }
         };
         self.proven &= self.ranking.is_proven();
@@ -183,7 +209,7 @@ impl<'a> Session<'a> {
     /// The statement that just these faults are marked last, unless the solution makes it already.
     fn having(&self, wanted: &[LocationId], solution: &Solution) -> Option<Vec<Lit>> {
         let last = self.histories.iter().map(|history| history[history.len() - 1]);
-        let marked = faults(self.plan).zip(last);
+        let marked = faults(&self.search.plan).zip(last);
         let statement: Vec<Lit> = marked.map(|(id, lit)| lit.when(wanted.contains(&id))).collect();
         statement.iter().any(|&lit| !solution.holds(lit)).then_some(statement)
     }
@@ -209,24 +235,47 @@ impl<'a> Session<'a> {
 
     fn unwritten_cost(&self) -> f64 {
         let entries =
-            self.memory.entries.iter().zip(&self.written).filter(|(_, written)| !**written);
-        entries.map(|(entry, _)| least_cost(self.plan, &entry.row) * entry.times as f64).sum()
+            self.search.memory.entries.iter().zip(&self.written).filter(|(_, written)| !**written);
+        entries
+            .map(|(entry, _)| least_cost(&self.search.plan, &entry.row) * entry.times as f64)
+            .sum()
     }
 
-    /// An unwritten row that costs more than the least under this solution.
-    fn refuting_row(&mut self, solution: &Solution) -> Option<usize> {
+    /// Whether an unwritten row costs more than the least under a solution. If so, the problem
+    /// gains what rules that out.
+    fn is_refuted(&mut self, solution: &Solution, work: &Work) -> bool {
+        let (plan, entries) = (&self.search.plan, &self.search.memory.entries);
+        if !self.written.contains(&false) {
+            return false;
+        }
+        let checker = self.checker.get_or_insert_with(|| Checker::new(plan));
+        if self.refutations.is_empty() {
+            self.refutations.resize(entries.len(), 0);
+            checker.load(plan, entries);
+        }
         let state = self.window.state(0, solution);
-        let mut unwritten = (0..self.written.len()).filter(|&index| !self.written[index]);
-        unwritten.find(|&index| {
-            let checker = self.checker.get_or_insert_with(|| Checker::new(self.plan));
-            !checker.fits(self.plan, &state, &self.memory.entries[index].row)
-        })
+        let conflict = checker.refute(plan, &state, entries, |row| !self.written[row]);
+        let Some(Conflict { row, values }) = conflict else { return false };
+        self.refutations[*row] += 1;
+        let is_early = self.refutations[*row] <= CONFLICTS_A_ROW && !work.is_spent();
+        match self.ranking.optimizer().filter(|_| self.search.is_hard && is_early) {
+            Some(optimizer) => {
+                let statement =
+                    |&(at, value): &(usize, u16)| self.window.states[0][at].is(value.into());
+                optimizer.forbid(values.iter().map(statement));
+            }
+            None => {
+                let row = *row;
+                self.write(row);
+            }
+        }
+        true
     }
 
     fn write(&mut self, index: usize) {
-        let entry = &self.memory.entries[index];
+        let entry = &self.search.memory.entries[index];
         let row: (&Row, f64) = (&entry.row, entry.times as f64);
-        let (plan, state) = (self.plan, &self.window.states[0]);
+        let (plan, state) = (&self.search.plan, &self.window.states[0]);
         let Some(optimizer) = self.ranking.optimizer() else { return };
         let mut addition = optimizer.blank();
         let values = plan.encoding().write_row(plan.model(), &mut addition, state, row);
@@ -239,20 +288,26 @@ impl<'a> Session<'a> {
     }
 
     fn last_values(&mut self, solution: &Solution) -> Vec<Value> {
-        if self.plan.model().hazards.is_empty() {
-            return Vec::new();
+        let variables = self.window.values.iter();
+        if variables.len() == 0 || self.search.plan.model().hazards.is_empty() {
+            return last_values(self.search, self.checker, &self.window.state(0, solution));
         }
-        if !self.window.values.is_empty() {
-            return self
-                .window
-                .values
-                .iter()
-                .map(|&variable| solution.value(variable) as Value)
-                .collect();
-        }
-        let checker = self.checker.get_or_insert_with(|| Checker::new(self.plan));
-        let last = &self.memory.entries[self.written.len() - 1].row;
-        checker.fits(self.plan, &self.window.state(0, solution), last);
-        checker.values(self.plan)
+        variables.map(|&variable| solution.value(variable) as Value).collect()
     }
+}
+
+/// The variables under the last row, which a state fits at the least cost, if hazards may read them.
+pub(super) fn last_values(
+    search: &WindowSearch,
+    checker: &mut Option<Checker>,
+    state: &[u16],
+) -> Vec<Value> {
+    let plan = &search.plan;
+    let Some(last) = search.memory.entries.last().filter(|_| !plan.model().hazards.is_empty())
+    else {
+        return Vec::new();
+    };
+    let checker = checker.get_or_insert_with(|| Checker::new(plan));
+    checker.fits(plan, state, &last.row);
+    checker.values(plan)
 }

@@ -36,6 +36,8 @@ pub struct Goal<'a> {
     pub ties: usize,
     /// How much more than the first an answer may cost.
     pub slack: Cost,
+    /// Whether an answer with one more failure, which fits as it stands, is wanted too.
+    pub needless: bool,
     /// The modes in which answers must differ.
     pub distinct: &'a Facts,
     /// The effort allowed if the budget sets no bound, and what each answer adds to it.
@@ -62,7 +64,7 @@ impl Answers {
     }
 }
 
-pub struct Search<'a> {
+pub struct AStar<'a> {
     pub(super) plant: &'a Plant,
     pub(super) line: &'a mut Timeline,
     /// The step of the newest row.
@@ -77,12 +79,13 @@ pub struct Search<'a> {
     ahead: Vec<Obstacles>,
     /// Each of those, as far back as it has been taken.
     receding: Vec<(u64, Arc<Obstacle>)>,
+    needless: bool,
     hurried: bool,
     spent: u64,
     scratch: Vec<Cost>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> AStar<'a> {
     pub fn new(plant: &'a Plant, line: &'a mut Timeline, target: u64) -> Self {
         let (own, near, parked, receding, scratch) = Default::default();
         let ahead = vec![Obstacles::default()];
@@ -95,6 +98,7 @@ impl<'a> Search<'a> {
             parked,
             ahead,
             receding,
+            needless: true,
             hurried: false,
             spent: 0,
             scratch,
@@ -109,6 +113,7 @@ impl<'a> Search<'a> {
         goal: Goal,
         budget: &mut Budget,
     ) -> Answers {
+        self.needless = goal.needless;
         if let Some((modes, node)) = leader {
             self.reach(OWN, modes.clone(), *node, node.cost, Kind::Leader);
         }
@@ -132,9 +137,9 @@ impl<'a> Search<'a> {
                 break !self.hurried;
             };
             budget.spend(1);
-            if let Some((modes, node)) = self.perform(task, Some(slot))
-                && seen.insert(modes.among(goal.distinct))
-            {
+            let Some((modes, node)) = self.perform(task, Some(slot)) else { continue };
+            self.queue_extra(task, 0);
+            if seen.insert(modes.among(goal.distinct)) {
                 ceiling = ceiling.min(node.cost + goal.slack);
                 let earns = found.len() < LONGEST && budget.left().is_none();
                 allowed = allowed.saturating_add(goal.work_per_answer * u64::from(earns));
@@ -243,7 +248,14 @@ impl<'a> Search<'a> {
         if node.cost < task.cost {
             return None;
         } else if let Kind::Extra(index) = task.kind {
-            self.jump(&task, &facts, node, plant.jumps(step).all[index as usize], None);
+            let jump = plant.jumps(step).all[index as usize];
+            // One that does not fit alone may lead to another that makes up for it.
+            let mut fits = |slot| {
+                self.line.checker.check(plant, slot, &plant.with(&facts, jump.to, None)).is_none()
+            };
+            if self.needless || !newest.is_some_and(&mut fits) {
+                self.jump(&task, &facts, node, jump, None);
+            }
             self.queue_extra(task, index + 1);
             return None;
         } else if !is_own && task.kind != Kind::Leader && self.line.layer(step).tried >= WIDTH {
@@ -261,10 +273,7 @@ impl<'a> Search<'a> {
                 return None;
             }
             Some(obstacle) => self.resolve(&task, &facts, node, &obstacle),
-            None if is_own => {
-                self.queue_extra(task, 0);
-                return Some((facts, node));
-            }
+            None if is_own => return Some((facts, node)),
             None => {
                 if self.leave(&task, facts, node) && step + 1 == self.target && newest.is_some() {
                     let newest = self.line.layer(self.target).ids().next_back();

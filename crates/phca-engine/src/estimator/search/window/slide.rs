@@ -1,6 +1,6 @@
 //! Keeping memory bounded: the oldest rows give way to the states that they best lead to.
 
-use super::Search;
+use super::WindowSearch;
 use super::memory::{Found, Origin};
 use super::session::{Key, Session};
 use crate::estimator::past::Past;
@@ -15,7 +15,7 @@ const ORIGINS: usize = 24;
 /// The most rows that differ, and the most of them written, where the state never changes.
 const STATIC_ROWS: (usize, usize) = (1 << 14, 128);
 
-impl Search {
+impl WindowSearch {
     pub(super) fn horizon(&self) -> usize {
         self.options.horizon.unwrap_or(DEFAULT_HORIZON)
     }
@@ -23,7 +23,7 @@ impl Search {
     /// How many states the window can begin in.
     pub(super) fn carried(&self) -> usize {
         let each = ORIGINS + 2 * self.options.best.unwrap_or(0).min(64);
-        if self.has_stages() { each } else { 10 * each }
+        if self.has_stages { each } else { 10 * each }
     }
 
     /// Makes room for another row, if the window is full.
@@ -33,10 +33,10 @@ impl Search {
         let written = self.memory.entries.iter().filter(|entry| entry.written).count();
         match self.options.keep {
             Some(keep) if rows > horizon => self.carry(Key::Markings(rows), 1, keep, work),
-            None if self.has_stages() && rows > horizon.saturating_add(BATCH) => {
+            None if self.has_stages && rows > horizon.saturating_add(BATCH) => {
                 self.carry(Key::State(rows - horizon), rows - horizon, carried, work);
             }
-            None if !self.has_stages() && (rows >= STATIC_ROWS.0 || written >= STATIC_ROWS.1) => {
+            None if !self.has_stages && (rows >= STATIC_ROWS.0 || written >= STATIC_ROWS.1) => {
                 self.carry(Key::State(0), rows, carried, work);
             }
             _ => {}
@@ -45,10 +45,10 @@ impl Search {
 
     /// Drops the first `rows` rows, and keeps the states that the best `count` trajectories then have.
     fn carry(&mut self, key: Key, rows: usize, count: usize, work: &mut Work) {
-        let (stages, summed) = (self.has_stages(), self.is_summed());
+        let (stages, summed) = (self.has_stages, self.is_summed());
         let stage = if stages { rows } else { 0 };
-        let (mut checker, mut weigher) = (self.checker.take(), None);
-        let mut session = Session::new(&self.plan, &self.memory, &mut checker, (key, stages), None);
+        let (mut checker, mut weigher) = (self.memory.checker.take(), None);
+        let mut session = Session::new(self, &mut checker, key, None);
         let mut origins: Vec<Origin> = Vec::new();
         let mut dropped = HARD;
         for rank in 0..=count {
@@ -72,7 +72,7 @@ impl Search {
         if summed || !session.is_proven() {
             dropped = f64::MIN;
         }
-        self.checker = checker;
+        self.memory.checker = checker;
         let memory = &mut self.memory;
         if !origins.is_empty() {
             memory.first += memory.entries.drain(..rows).map(|entry| entry.times).sum::<u64>();

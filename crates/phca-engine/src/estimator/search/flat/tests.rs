@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-use super::RankTracker;
+use super::FlatSearch;
 use crate::model::{Expr, Follow, LocationId, Markings, SignalKind, Stepper, Value};
 use crate::{
     Distinct, Estimate, Estimator, Model, Plan, Row, Status, TrackOptions, Tracker, language,
@@ -14,13 +14,14 @@ use crate::{
 
 /// A tracker that reconsiders only so many rows.
 fn with_window(plan: &Plan, options: &TrackOptions, window: u64) -> Tracker {
-    let method = RankTracker { window, ..RankTracker::new(plan, options).unwrap() };
+    let method =
+        FlatSearch { window, ..FlatSearch::new(plan, options, super::Purpose::Histories).unwrap() };
     Tracker::with(plan, Box::new(method), options).unwrap()
 }
 
 fn line(tracker: &Tracker) -> &super::Timeline {
     let method: &dyn std::any::Any = &*tracker.0.method;
-    &method.downcast_ref::<RankTracker>().unwrap().state.line
+    &method.downcast_ref::<FlatSearch>().unwrap().state.line
 }
 
 /// The least rank of each marking.
@@ -29,7 +30,8 @@ type Ranks = BTreeMap<Vec<LocationId>, u32>;
 fn random_model(random: &mut Pcg64) -> String {
     let mut text = String::from(
         "scoring rank; type T = a | b | c; command go: T = a; var h: bool; var k: T;
-         observe x: bool; observe y: T; observe z: bool;\n",
+         observe x: bool; observe y: T; observe z: bool;
+         hazard risk = h or (k == a and not p0.Off);\n",
     );
     let atoms = ["h", "x", "z", "k == a", "k == y", "y != b", "k in {b, c}", "x == z", "h != x"];
     let condition = |random: &mut Pcg64| {
@@ -178,10 +180,14 @@ fn rank_as_told(model: &Model, rows: &[Row], estimate: &Estimate) -> Option<u32>
         let is_last = step + 1 == rows.len() as u64;
         ranks = if is_last { fitting(model, &ranks, row) } else { advance(model, &ranks, row) };
     }
+    ranks.get(&marking_of(model, estimate)).copied()
+}
+
+fn marking_of(model: &Model, estimate: &Estimate) -> Vec<LocationId> {
     let mut marking: Vec<_> =
         estimate.marking.iter().map(|name| model.location(name).unwrap()).collect();
     marking.sort_unstable();
-    ranks.get(&marking).copied()
+    marking
 }
 
 /// Runs one random log, checks every report, and gives how many were exact.
@@ -248,6 +254,11 @@ fn trial(seed: u64, window: u64, max_work: Option<u64>) -> usize {
         ranks = advance(model, &ranks, &row);
         rows.push(row);
         let estimate = report.estimates.choose(random).unwrap();
+        let marking = marking_of(model, estimate);
+        let is_risky =
+            |values: &Vec<Value>| truth(model, &model.hazards[0].condition, &marking, values);
+        let is_certain = valuations(model, &marking, &rows[step]).iter().all(is_risky);
+        assert_eq!(estimate.hazards.len(), usize::from(is_certain), "{context}");
         let told = rank_as_told(model, &rows, estimate);
         assert!(told.is_some() && told <= estimate.rank, "{told:?} {estimate:?} {context}");
     }
@@ -270,6 +281,43 @@ fn a_short_window_or_little_work_never_passes_for_exact() {
         trial(1_000_000 + seed, 1, None);
         trial(2_000_000 + seed, 100, Some(seed % 40));
     }
+}
+
+#[test]
+fn belief_weighs_each_marking_as_its_best_history() {
+    let mut errors = Vec::new();
+    for seed in 0..seeds() {
+        let random = &mut Pcg64::seed_from_u64(3_000_000 + seed);
+        let plan =
+            Plan::compile(language::parse("random", &random_model(random)).unwrap()).unwrap();
+        let method = crate::estimator::search::of_belief(&plan, &Default::default());
+        let mut belief = Tracker::with(&plan, method, &TrackOptions::default()).unwrap();
+        let (model, mut ranks) = (plan.model(), start(plan.model()));
+        for _ in 0..5 {
+            let row = random_row(model, random);
+            let fits = fitting(model, &ranks, &row);
+            if fits.is_empty() {
+                break;
+            }
+            belief.step(&row).unwrap();
+            let marginals = belief.report().marginals.unwrap();
+            let weight = |test: &dyn Fn(&[LocationId]) -> bool| {
+                fits.iter()
+                    .filter(|(it, _)| test(it))
+                    .map(|(_, &rank)| 0.1f64.powi(rank as i32))
+                    .sum::<f64>()
+            };
+            for (id, fault) in model.locations.iter().enumerate().filter(|(_, it)| it.fault) {
+                let right = weight(&|marking| marking.contains(&id)) / weight(&|_| true);
+                errors.push((marginals.get(&fault.name).unwrap_or(&0.0) - right).abs());
+            }
+            ranks = advance(model, &ranks, &row);
+        }
+    }
+    // Faults here are as likely as 1 in 10, so what two needless ones do together shows.
+    errors.sort_by(f64::total_cmp);
+    let [most, worst] = [errors.len() * 95 / 100, errors.len() - 1].map(|at| errors[at]);
+    assert!(most < 1e-4 && worst < 0.02, "marginals are off by {most}, and at worst {worst}");
 }
 
 const VALVE: &str = "scoring rank;
@@ -331,7 +379,7 @@ fn models_of_other_kinds_are_left_to_other_estimators() {
         ("goto Open;", "goto Stuck @ 0.5 | Broken @ 0.5;"),
     ] {
         let model = language::parse("valve", &VALVE.replace(plain, other)).unwrap();
-        assert!(super::Plant::of(&model).is_none(), "{other}");
+        assert!(Plan::compile(model).unwrap().flat().is_none(), "{other}");
     }
 }
 
@@ -352,8 +400,9 @@ fn a_stuck_model_names_the_step_and_the_mode() {
 #[test]
 fn belief_in_a_large_model_is_shared_among_the_best_histories() {
     use crate::{Belief, BeliefOptions};
-    let spares: String =
-        (0..6).map(|n| format!("var f{n}: bool; part w{n} = Valve(open, f{n});")).collect();
+    let spare =
+        |n| format!("var f{n}: bool; part w{n} = Valve(open, f{n}); holds f{n} implies any;");
+    let spares = (0..12).map(spare).collect::<String>() + "var any: bool;";
     let plan =
         Plan::compile(language::parse("valves", &(VALVE.to_string() + &spares)).unwrap()).unwrap();
     let options =

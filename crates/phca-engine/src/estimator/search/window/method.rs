@@ -1,7 +1,7 @@
-//! The search as a method.
+//! The window strategy as a method.
 
 use super::memory::{Memory, Origin};
-use super::{DEFAULT_WORK, Search, session};
+use super::{DEFAULT_WORK, Purpose, WindowSearch, session};
 use crate::estimator::budget::Budget;
 use crate::estimator::conflict::{Concessions, causes_in};
 use crate::estimator::method::{Answer, Fit, Headline, Method};
@@ -11,28 +11,29 @@ use crate::model::{Expr, LocationId, SignalId, SignalKind, Value};
 use crate::solver::Work;
 use crate::{Diagnostic, Result, Row};
 
-impl Search {
+impl WindowSearch {
     /// The row that is being tried.
     fn last_row(&mut self) -> &mut Row {
         &mut self.memory.entries.last_mut().expect("a row was tried").row
     }
 }
 
-impl Method for Search {
+impl Method for WindowSearch {
     fn name(&self) -> &'static str {
-        Self::NAME
+        crate::estimator::search::WINDOW
     }
 
     fn try_row(&mut self, row: &Row, budget: &mut Budget) -> Result<Fit> {
         let (work, fits) = match self.pending.take() {
             None => {
                 let mut work = Work::new(budget.left().unwrap_or(self.default_work()));
-                let fits = self.enter(row, budget.left().unwrap_or(DEFAULT_WORK[1]) / 4, &mut work);
+                let fits = self.enter(row, budget.left().unwrap_or(DEFAULT_WORK) / 4, &mut work);
                 (work, fits)
             }
             Some((work, true)) if self.last_row() == row => (work, true),
             Some((mut work, _)) => {
                 self.last_row().clone_from(row);
+                self.memory.learned = None;
                 let fits = self.find_leader(&mut work);
                 (work, fits)
             }
@@ -48,7 +49,7 @@ impl Method for Search {
         let memory = &mut self.memory;
         memory.favoured = Some(self.plan.encoding().states.faults(memory.found[0].now()));
         memory.steps += std::mem::replace(&mut self.times, 1);
-        self.pending = None;
+        (self.pending, self.reported) = (None, None);
     }
 
     fn concessions(&mut self, row: &Row) -> Option<Concessions> {
@@ -58,7 +59,7 @@ impl Method for Search {
         let hard = (0..signals.len()).filter(is_hard).filter_map(|id| Some((id, row.get(id)?)));
         let readings: Vec<(SignalId, Value)> = hard.collect();
         readings.iter().for_each(|&(id, _)| self.last_row().set(id, None));
-        let window = session::window(&plan, &self.memory, self.has_stages(), usize::MAX);
+        let window = session::window(self, usize::MAX);
         let right = |&(id, read): &(SignalId, Value)| {
             (id, window.values[signals[id].variable].is(read.into()))
         };
@@ -68,8 +69,8 @@ impl Method for Search {
 
     fn causes(&mut self, row: &Row) -> Vec<Diagnostic> {
         let last = self.memory.entries.len() - 1;
-        let mut window = session::window(&self.plan, &self.memory, self.has_stages(), last);
-        if self.has_stages() && last > 0 {
+        let mut window = session::window(self, last);
+        if self.has_stages && last > 0 {
             window.add_step();
         }
         causes_in(self.plan.model(), window, row)
@@ -81,13 +82,20 @@ impl Method for Search {
     }
 
     fn answer(&mut self, budget: &mut Budget) -> Answer {
-        self.estimates(budget)
+        let answer = self.estimates(budget);
+        self.reported.clone_from(&answer.posterior);
+        self.purpose.shape(answer)
     }
 
-    /// It has no probabilities, so what the leader says is taken as certain.
     fn chances(&mut self, conditions: &[&Expr]) -> Vec<f64> {
-        let leader = &self.memory.found[0];
-        conditions.iter().map(|condition| f64::from(self.is_true(leader, condition))).collect()
+        let posterior = self.reported.clone().or_else(|| {
+            // Alerts ask after every row, so they get the quicker posterior.
+            let purpose = std::mem::replace(&mut self.purpose, Purpose::Probabilities);
+            let answer = self.estimates(&mut Budget::new(self.options.max_work));
+            self.purpose = purpose;
+            answer.posterior
+        });
+        conditions.iter().map(|it| posterior.as_ref().map_or(0.0, |p| p.chance(it))).collect()
     }
 
     fn leader_window(&mut self) -> Vec<Vec<LocationId>> {
@@ -141,7 +149,7 @@ impl Method for Search {
     }
 
     fn repeat_next(&mut self, times: u64) -> bool {
-        self.times = if self.has_stages() { 1 } else { times };
+        self.times = if self.has_stages { 1 } else { times };
         self.times == times
     }
 }

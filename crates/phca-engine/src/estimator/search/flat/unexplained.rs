@@ -1,15 +1,15 @@
 //! What the solver can say of a row that nothing fits.
 
+use super::astar::AStar;
 use super::checker::statements;
-use super::search::Search;
-use super::{RankTracker, WORK};
+use super::{FlatSearch, WORK};
 use crate::compiler::Window;
 use crate::estimator::conflict::{Concessions, causes_in};
 use crate::model::SignalKind;
 use crate::solver::Lit;
 use crate::{Diagnostic, Row};
 
-impl RankTracker {
+impl FlatSearch {
     /// Whether a row fits some modes that each machine, taken alone, could be in.
     pub(super) fn might_fit(&mut self, row: &Row) -> bool {
         let unreachable = self.unreachable();
@@ -40,7 +40,7 @@ impl RankTracker {
     /// What the cheapest marking breaks, when nothing fits a row's commands.
     pub(super) fn broken(&mut self, row: &Row) -> Vec<Diagnostic> {
         let (step, line) = (self.state.line.next(), &mut self.state.line);
-        Search::new(&self.plant, line, step).carry(1, WORK);
+        AStar::new(&self.plant, line, step).carry(1, WORK);
         let arrival = line.layer(step).arrivals.iter().min_by_key(|arrival| arrival.cost);
         let marking = self.plant.marking(arrival.map_or(&self.plant.start.0, |first| &first.modes));
         let state = self.plan.encoding().states.encode(&marking);

@@ -6,6 +6,7 @@
 //! and catches up if later rows rule out the cheaper ones.
 
 mod answer;
+mod astar;
 mod belief;
 mod checker;
 mod method;
@@ -13,7 +14,6 @@ mod moves;
 mod obstacle;
 mod onsets;
 mod restart;
-mod search;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -23,11 +23,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::budget::Budget;
+use super::Purpose;
 use crate::compiler::flat::{self, Cost, Facts, NEVER, Plant};
+use crate::estimator::budget::Budget;
 use crate::model::SignalKind;
 use crate::{Distinct, Plan, Row, TrackOptions};
-use search::{Answers, Goal, Search};
+use astar::{AStar, Answers, Goal};
 use timeline::{Node, Timeline};
 
 /// The fewest rows that can be reconsidered, memory allowing. At twice that, half are forgotten.
@@ -43,22 +44,27 @@ const WORK: u64 = 200_000;
 const WORK_PER_ANSWER: u64 = 100;
 /// The most answers that are found in order to describe a tie for the lead.
 const MOST_TIES: usize = 256;
+/// How many diagnoses a posterior is made from, and how many if they all tie.
+const DIAGNOSES: (usize, usize) = (256, 4096);
+/// The most by which the leader may outweigh one of them.
+const REACH: f64 = 1e6;
 
 /// How much is asked about a row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Want {
     Leader,
     Report,
+    /// The markings that have no needless fault, for a posterior.
+    Diagnoses,
 }
 
 /// Follows a log.
 #[derive(Clone)]
-pub(crate) struct RankTracker {
+pub(super) struct FlatSearch {
     plan: Plan,
     plant: Arc<Plant>,
     options: TrackOptions,
-    /// For belief, the most estimates in a report.
-    shared: Option<usize>,
+    purpose: Purpose,
     window: u64,
     state: State,
     /// The rows tried at this step, each with what it gave. A second search could break a tie
@@ -85,19 +91,16 @@ struct Taken {
     hurried: bool,
 }
 
-impl RankTracker {
-    /// Starts before the first row, unless the model or the options are of another kind.
-    pub fn new(plan: &Plan, options: &TrackOptions) -> Option<Self> {
-        if options.keep.is_some() || options.distinct == Distinct::Trajectories {
-            return None;
-        }
+impl FlatSearch {
+    /// Starts before the first row, unless the model is of another kind.
+    pub fn new(plan: &Plan, options: &TrackOptions, purpose: Purpose) -> Option<Self> {
         let plant = plan.flat()?.clone();
         let state = State { line: Timeline::new(&plant), last: None };
         Some(Self {
             plan: plan.clone(),
             plant,
             options: options.clone(),
-            shared: None,
+            purpose,
             window: WINDOW,
             state,
             tries: Vec::new(),
@@ -152,13 +155,16 @@ impl RankTracker {
         budget: &mut Budget,
     ) -> Answers {
         let (plant, line) = (&*self.plant, &mut self.state.line);
+        let (best, ties, within) = match want {
+            Want::Leader => (1, 0, None),
+            Want::Report => (self.options.limit(), MOST_TIES, self.options.within),
+            Want::Diagnoses => (DIAGNOSES.0, DIAGNOSES.1, Some(REACH)),
+        };
         let goal = Goal {
-            best: if want == Want::Report { self.options.limit() } else { 1 },
-            ties: if want == Want::Report { MOST_TIES } else { 0 },
-            slack: self
-                .options
-                .within
-                .map_or(NEVER, |ratio| flat::cost(1.0 / ratio).min(NEVER) + flat::TIE),
+            best,
+            ties,
+            slack: within.map_or(NEVER, |ratio| flat::cost(1.0 / ratio).min(NEVER) + flat::TIE),
+            needless: want != Want::Diagnoses,
             distinct: if self.options.distinct == Distinct::States {
                 &plant.all_modes
             } else {
@@ -168,7 +174,7 @@ impl RankTracker {
             work_per_answer: WORK_PER_ANSWER,
         };
         let slot = line.checker.slot(plant, row);
-        Search::new(plant, line, step).rank(slot, leader, goal, budget)
+        AStar::new(plant, line, step).rank(slot, leader, goal, budget)
     }
 
     /// Keeps memory bounded, by forgetting the older half of the rows when there are too many.
@@ -177,7 +183,7 @@ impl RankTracker {
         let rows = line.next() - line.first;
         if rows >= 2 * self.window || (line.size > MOST_NODES && rows >= 2) {
             let cut = line.first + rows / 2;
-            Search::new(&self.plant, line, cut).carry(CARRIED, CARRIED as u64 * (rows + 16));
+            AStar::new(&self.plant, line, cut).carry(CARRIED, CARRIED as u64 * (rows + 16));
             line.summarise(&self.plant, cut);
             line.forget(cut);
         }

@@ -3,19 +3,20 @@
 //! Mostly the problem's costs are the true ones. Where a weight is a sum, they only guide the
 //! search: a pool of the cheapest is weighed in full, and the rest is ruled out by a bound or not at all.
 
+use super::WindowSearch;
+use super::checker::Checker;
 use super::memory::Found;
 use super::session::{Key, Session, window};
-use super::{Search, is_hard};
 use crate::estimator::Weigher;
 use crate::model::{LocationId, SignalKind};
 use crate::solver::{HARD, Optimizer, Ranking, TIE, Work};
-use crate::{Distinct, Scoring};
+use crate::{Distinct, Plan, Scoring};
 
 /// Where costs only guide, trajectories beyond those asked for are weighed until about this
 /// many parts have been, counting each once a row.
 const POOL_WORK: usize = 400_000;
 
-/// The result of [`Search::rank`].
+/// The result of [`WindowSearch::rank`].
 pub(super) struct Ranked {
     pub found: Vec<Found>,
     /// Whether nothing in the window that is left out would displace one of them.
@@ -26,7 +27,7 @@ pub(super) struct Ranked {
     pub learned: Option<Optimizer>,
 }
 
-impl Search {
+impl WindowSearch {
     /// Whether a trajectory's weight is a sum that the problem's cost does not give.
     pub(super) fn is_summed(&self) -> bool {
         match self.plan.model().scoring {
@@ -51,21 +52,23 @@ impl Search {
         work: &mut Work,
     ) -> Ranked {
         let key = match self.options.distinct {
+            _ if !self.has_stages && self.faults_tell => Key::Faults,
             Distinct::Faults => Key::Faults,
             Distinct::States => Key::Markings(1),
             Distinct::Trajectories => Key::Markings(self.horizon().saturating_add(1)),
         };
-        let (mut checker, mut weigher) = (self.checker.take(), self.weigher.take());
+        let (mut checker, mut weigher) = (self.memory.checker.take(), self.weigher.take());
         let size = self.plan.units().len() * self.memory.entries.len();
         let pool = limit.saturating_add((POOL_WORK / size.max(1)).clamp(8, 48));
-        let mut session =
-            Session::new(&self.plan, &self.memory, &mut checker, (key, self.has_stages()), learned);
+        let mut session = Session::new(self, &mut checker, key, learned);
         let summed = self.is_summed();
         let slack = if summed { self.slack(key) } else { 0.0 };
-        if self.options.limit() == 1 && !self.has_stages() {
+        if limit == 1 && !self.has_stages {
             session.skip_dominated();
         }
         found.iter().for_each(|known| session.exclude(&known.key));
+        let can_mend = self.is_monotone();
+        session.hurries = !can_mend;
         let mut proven = true;
         while summed || found.len() < limit {
             if (work.is_spent() && !found.is_empty()) || found.len() >= pool {
@@ -83,7 +86,7 @@ impl Search {
             if summed || limit > 1 {
                 session.exclude(&next.key);
             }
-            if summed || !(session.is_proven() || is_hard(&self.plan) && !self.has_stages()) {
+            if summed || !(session.is_proven() || self.is_hard && !self.has_stages) {
                 next.cost = self.weigh(&mut weigher, &next, None);
             }
             if next.cost < HARD {
@@ -92,8 +95,40 @@ impl Search {
         }
         proven &= session.is_proven() && slack < HARD;
         let (written, learned) = (session.written.clone(), session.into_learned());
-        (self.checker, self.weigher) = (checker, weigher);
+        if can_mend && found.is_empty() && !proven {
+            found.extend(self.mended_leader(&mut checker));
+        }
+        (self.memory.checker, self.weigher) = (checker, weigher);
         Ranked { found, proven, written, learned }
+    }
+
+    /// Whether the model is plain, and a state that fits the rows still does with more faults.
+    pub(super) fn is_monotone(&self) -> bool {
+        self.is_plain() && self.is_hard && self.plan.encoding().dominance(&self.plan).is_monotone()
+    }
+
+    /// In a hurry, a diagnosis with no needless fault: the last leader, with the part furthest
+    /// downstream in each conflict, less whatever it can then do without.
+    fn mended_leader(&self, checker: &mut Option<Checker>) -> Option<Found> {
+        let (plan, entries) = (&self.plan, &self.memory.entries);
+        let switches: Vec<_> = plan.encoding().dominance(plan).switches.iter().flatten().collect();
+        let usual: Vec<u16> = switches.iter().map(|switch| switch.usual as u16).collect();
+        let mut state = self.memory.found.first().map_or(&usual[..], Found::now).to_vec();
+        let own = checker.get_or_insert_with(|| Checker::new(plan));
+        own.load(plan, entries);
+        while let Some(conflict) = own.refute(plan, &state, entries, |_| true) {
+            let sound = conflict.values.iter().filter(|&&(at, value)| value == usual[at]);
+            state[sound.max_by_key(|&&(at, _)| switches[at].mechanism)?.0] ^= 1;
+        }
+        for at in 0..state.len() {
+            let was = std::mem::replace(&mut state[at], usual[at]);
+            if was != usual[at] && own.refute(plan, &state, entries, |_| true).is_some() {
+                state[at] = was;
+            }
+        }
+        let variables = plan.encoding().states.variables.iter().zip(&state);
+        let cost = variables.map(|(variable, &value)| variable.start[usize::from(value)]).sum();
+        Some(self.found_in(checker, state, cost))
     }
 
     /// A trajectory's true cost from step 0: in all, or until it reaches a stage.
@@ -121,9 +156,9 @@ impl Search {
         cost
     }
 
-    /// [`Search::weigh`] where the best hidden values count, which the solver finds however they are linked.
+    /// [`WindowSearch::weigh`] where the best hidden values count, which the solver finds however they are linked.
     fn cheapest_valuation(&self, found: &Found, until: Option<usize>) -> f64 {
-        let mut window = window(&self.plan, &self.memory, self.has_stages(), usize::MAX);
+        let mut window = window(self, usize::MAX);
         for (variables, values) in window.states.iter().zip(&found.states) {
             variables
                 .iter()
@@ -131,23 +166,9 @@ impl Search {
                 .for_each(|(v, &value)| window.problem.require([v.is(value.into())]));
         }
         let solution = Ranking::new(&window.problem, Vec::new()).best(HARD, &mut Work::unlimited());
-        solution.map_or(HARD, |solution| match until.filter(|_| self.has_stages()) {
+        solution.map_or(HARD, |solution| match until.filter(|_| self.has_stages) {
             Some(stage) => window.cost_until(stage, &solution),
             None => window.problem.cost(&solution),
-        })
-    }
-
-    /// Whether no two values of a state variable look alike under a key.
-    pub(super) fn tells_states_apart(&self, key: Key) -> bool {
-        let model = self.plan.model();
-        self.plan.encoding().states.variables.iter().all(|state| {
-            let shown = |marking: &[LocationId]| match key {
-                Key::Faults => model.faults_in(marking),
-                _ => model.shown(marking),
-            };
-            let mut keys: Vec<_> = state.markings.iter().map(|marking| shown(marking)).collect();
-            keys.sort_unstable();
-            keys.windows(2).all(|pair| pair[0] != pair[1])
         })
     }
 
@@ -158,7 +179,7 @@ impl Search {
         let model = self.plan.model();
         let normalised = self.plan.mechanisms().iter().filter(|mechanism| mechanism.normalised);
         let soft = normalised.flat_map(|m| &m.constraints).any(|c| c.probability < 1.0);
-        if self.has_stages() || !self.tells_states_apart(key) || soft {
+        if self.has_stages || !tells_states_apart(&self.plan, key) || soft {
             return HARD;
         }
         // Owned values sum to 1. A reading that no part owns adds one term for each value.
@@ -174,4 +195,17 @@ impl Search {
         }
         slack
     }
+}
+
+/// Whether no two values of a state variable look alike under a key.
+pub(super) fn tells_states_apart(plan: &Plan, key: Key) -> bool {
+    fn all_differ<T: PartialEq>(all: &[T]) -> bool {
+        all.iter().enumerate().all(|(at, one)| !all[..at].contains(one))
+    }
+    plan.encoding().states.variables.iter().all(|state| match key {
+        Key::Faults => all_differ(&state.faults),
+        _ => {
+            all_differ(&state.markings.iter().map(|it| plan.model().shown(it)).collect::<Vec<_>>())
+        }
+    })
 }

@@ -1,6 +1,6 @@
-//! The ranked search as a method.
+//! The flat strategy as a method.
 
-use super::{RankTracker, Taken, Want};
+use super::{FlatSearch, Purpose, Taken, Want};
 use crate::estimator::budget::Budget;
 use crate::estimator::conflict::Concessions;
 use crate::estimator::method::{Answer, Fit, Headline, Method};
@@ -9,9 +9,9 @@ use crate::estimator::snapshot::Snapshot;
 use crate::model::{Expr, LocationId};
 use crate::{Diagnostic, Result, Row};
 
-impl Method for RankTracker {
+impl Method for FlatSearch {
     fn name(&self) -> &'static str {
-        if self.shared.is_some() { "ranked belief" } else { "ranked" }
+        "flat search"
     }
 
     fn try_row(&mut self, row: &Row, budget: &mut Budget) -> Result<Fit> {
@@ -62,18 +62,22 @@ impl Method for RankTracker {
     }
 
     fn headline(&mut self) -> Headline {
-        Headline { faults: self.faults(&self.leader().0), hazards: Vec::new() }
+        let (modes, line) = (self.leader().0, &mut self.state.line);
+        let last = self.state.last.as_ref();
+        let slot = last.map(|taken| line.checker.slot(&self.plant, &taken.row));
+        let hazards = slot.map(|slot| self.hazards(slot, &modes)).unwrap_or_default();
+        Headline { faults: self.faults(&modes), hazards }
     }
 
     fn answer(&mut self, budget: &mut Budget) -> Answer {
-        match self.shared {
-            Some(best) => self.belief(best, budget),
-            None => self.histories(budget),
-        }
+        let answer = self.histories(budget);
+        let posterior = (self.purpose == Purpose::Belief).then(|| self.posterior(budget)).flatten();
+        self.purpose.shape(Answer { posterior: posterior.map(Into::into), ..answer })
     }
 
     fn chances(&mut self, conditions: &[&Expr]) -> Vec<f64> {
-        self.shares_of(conditions)
+        let posterior = self.posterior(&mut Budget::new(self.options.max_work));
+        conditions.iter().map(|it| posterior.as_ref().map_or(0.0, |p| p.chance(it))).collect()
     }
 
     fn leader_window(&mut self) -> Vec<Vec<LocationId>> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Checker;
 use crate::Row;
 use crate::estimator::past::Past;
 use crate::model::{LocationId, Value};
@@ -52,7 +53,7 @@ pub(crate) struct Entry {
 }
 
 /// The rows that are still open to doubt, and what is kept of the ones before.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Memory {
     /// How many rows have been taken.
     pub steps: u64,
@@ -66,6 +67,8 @@ pub(crate) struct Memory {
     pub dropped: Option<f64>,
     /// What has been learned from the written rows, if they are hard and the state never changes.
     pub learned: Option<Optimizer>,
+    /// The conflicts that it finds depend on what it has been asked, and decide among ties.
+    pub checker: Option<Checker>,
     /// The best trajectories known, leader first.
     pub found: Vec<Found>,
     /// Whether they are proven to be the best in the window.

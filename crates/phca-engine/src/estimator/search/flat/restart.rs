@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::RankTracker;
+use super::FlatSearch;
 use super::timeline::{ArrivalId, Before, Timeline};
 use crate::compiler::flat::{self, Cost, DECADE, Facts};
 use crate::estimator::past::Past;
@@ -11,7 +11,7 @@ use crate::estimator::snapshot::{Circuit, Snapshot, Story, Weights};
 /// How many states it starts from, beyond one for each failure that the leader may hide.
 const STARTS: usize = 4 * super::CARRIED;
 
-impl RankTracker {
+impl FlatSearch {
     pub(super) fn describe(&self) -> Snapshot {
         let (plant, line) = (&*self.plant, &self.state.line);
         let (step, layer) = (line.first, line.layer(line.first));

@@ -1,0 +1,43 @@
+//! The diagnoses that a posterior is made from. A marking weighs as much as its best history,
+//! which is how ranks combine in Spohn's calculus: the likeliest way stands for them all.
+
+use smallvec::smallvec;
+
+use super::timeline::Node;
+use super::{FlatSearch, Want};
+use crate::compiler::flat::{Facts, log_weight};
+use crate::estimator::budget::Budget;
+use crate::estimator::search::posterior::{Diagnosis, Odds, Posterior};
+
+impl FlatSearch {
+    /// The posterior after the last row taken.
+    pub(super) fn posterior(&mut self, budget: &mut Budget) -> Option<Posterior> {
+        let (step, _, answers) = self.last_answers(Want::Diagnoses, budget)?;
+        let plan = self.plan.clone();
+        let diagnoses = answers.found.iter().map(|(modes, node)| self.diagnosis(step, modes, node));
+        Some(Posterior::of(&plan, diagnoses))
+    }
+
+    /// A failure costs the same whenever it comes, so one that lies hidden may as well come last.
+    fn diagnosis(&mut self, step: u64, modes: &Facts, node: &Node) -> Diagnosis {
+        let (plant, states) = (&*self.plant, &self.plan.encoding().states);
+        let slot = self.state.line.layer(step).slot;
+        let mut odds: Vec<smallvec::SmallVec<[f64; 2]>> =
+            states.variables.iter().map(|own| smallvec![0.0; own.faults.len()]).collect();
+        // A machine jumps only once in a step.
+        let arrival = self.state.line.layer(step)[node.origin].modes.clone();
+        let has_stayed = |to: usize| arrival.has(plant.mode(modes, plant.modes[to].machine));
+        for jump in plant.jumps(step).all.iter().filter(|it| !modes.has(it.to) && has_stayed(it.to))
+        {
+            let (failed, location) =
+                (plant.with(modes, jump.to, None), plant.modes[jump.to].location);
+            if self.state.line.checker.check(plant, slot, &failed).is_none() {
+                for (at, value) in states.values_marking(location) {
+                    odds[at][value] = libm::exp(log_weight(jump.cost)).max(odds[at][value]);
+                }
+            }
+        }
+        let (state, odds) = (states.encode(&plant.marking(modes)), Odds::new(odds));
+        Diagnosis { state, cost: -log_weight(node.cost), hazards: self.hazards(slot, modes), odds }
+    }
+}

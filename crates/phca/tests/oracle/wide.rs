@@ -1,0 +1,240 @@
+//! Circuits that only the search can take, against trying every set of faults.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use phca::{Belief, BeliefOptions, Estimator, Plan, Report, Row, TrackOptions, Tracker};
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+
+use crate::common;
+
+const INPUTS: usize = 4;
+const GATES: usize = 12;
+/// Parts that nothing reads, which make the model too large to filter.
+const SPARES: usize = 24;
+const PRIOR: f64 = 0.001;
+
+type Rule = (&'static str, fn(bool, bool) -> bool);
+const RULES: [Rule; 5] = [
+    ("a and b", |a, b| a && b),
+    ("a or b", |a, b| a || b),
+    ("not (a and b)", |a, b| !(a && b)),
+    ("not (a iff b)", |a, b| a != b),
+    ("not a", |a, _| !a),
+];
+
+/// A random circuit with a few faulty gates. A set of gates is a number, with a bit for each.
+struct Circuit {
+    gates: Vec<(Rule, [usize; 2])>,
+    outputs: Vec<usize>,
+    plan: Plan,
+    faulty: usize,
+    /// For each set of gates, whether their faults explain all the rows so far.
+    explains: Vec<bool>,
+    random: Pcg64,
+}
+
+impl Circuit {
+    fn new(seed: u64) -> Self {
+        let mut random = Pcg64::seed_from_u64(seed);
+        let gate = |wire: usize| {
+            let rule = *RULES.choose(&mut random).unwrap();
+            (rule, [3, wire].map(|reach| wire - 1 - random.random_range(0..reach)))
+        };
+        let gates: Vec<_> = (INPUTS..INPUTS + GATES).map(gate).collect();
+        let is_unread = |wire: &usize| gates.iter().all(|(_, inputs)| !inputs.contains(wire));
+        let outputs: Vec<usize> = (INPUTS..INPUTS + GATES).filter(is_unread).collect();
+        let mut text = String::from("scoring consistency; hazard both = g0.Bad or g1.Bad;\n");
+        for wire in 0..INPUTS + GATES + SPARES {
+            let kind = if wire < INPUTS || outputs.contains(&wire) { "observe" } else { "var" };
+            text += &format!("{kind} w{wire}: bool;\n");
+        }
+        for (at, ((rule, _), [a, b])) in
+            gates.iter().chain(&[(RULES[4], [0, 1]); SPARES]).enumerate()
+        {
+            text += &format!(
+                "part g{at} = G{at}(w{a}, w{b}, w{}); component G{at}(a: bool, b: bool, out y: bool) {{
+                   start Good @ {} | Bad @ {PRIOR}; mode Good {{ holds y iff ({rule}); }} fault Bad;
+                 }}\n",
+                INPUTS + at,
+                1.0 - PRIOR
+            );
+        }
+        let plan = Plan::compile(phca::language::parse("circuit.phca", &text).unwrap()).unwrap();
+        let faulty = (0..4).fold(0, |set, _| set | 1 << random.random_range(0..GATES));
+        Self { gates, outputs, plan, faulty, explains: vec![true; 1 << GATES], random }
+    }
+
+    fn wires(&self, inputs: [bool; INPUTS], flipped: usize) -> Vec<bool> {
+        let mut wires = inputs.to_vec();
+        for (at, &((_, rule), [a, b])) in self.gates.iter().enumerate() {
+            wires.push(rule(wires[a], wires[b]) != (flipped >> at & 1 == 1));
+        }
+        wires
+    }
+
+    /// A row with random inputs, in which some outputs are not read.
+    fn next_row(&mut self) -> Row {
+        let (inputs, flips) = (self.random.random(), self.random.random_range(0..1 << GATES));
+        let wires = self.wires(inputs, self.faulty & flips);
+        let mut read: Vec<usize> = (0..INPUTS).collect();
+        read.extend(self.outputs.iter().filter(|_| self.random.random_bool(0.9)));
+        let mut fits = vec![false; 1 << GATES];
+        for set in 0..fits.len() {
+            let has_fitting_part = (0..GATES).any(|at| fits[set & !(1 << at)]);
+            let theirs = self.wires(inputs, set);
+            fits[set] = has_fitting_part || read.iter().all(|&wire| theirs[wire] == wires[wire]);
+            self.explains[set] &= fits[set];
+        }
+        let mut row = Row::new(self.plan.model());
+        for wire in read {
+            row.set(
+                self.plan.model().signal(&format!("w{wire}")).unwrap(),
+                Some(wires[wire].into()),
+            );
+        }
+        row
+    }
+
+    fn diagnoses(&self) -> impl Iterator<Item = usize> {
+        (0..self.explains.len()).filter(|&set| self.explains[set])
+    }
+
+    fn probability(&self, event: impl Fn(usize) -> bool) -> f64 {
+        let weight = |set: usize| (PRIOR / (1.0 - PRIOR)).powi(set.count_ones() as i32);
+        let total: f64 = self.diagnoses().map(weight).sum();
+        self.diagnoses().filter(|&set| event(set)).map(weight).sum::<f64>() / total
+    }
+}
+
+fn sets(report: &Report) -> Vec<usize> {
+    let gate = |name: &str| name[1..name.len() - ".Bad".len()].parse::<usize>().unwrap();
+    let set = |faults: &[phca::Fault]| faults.iter().map(|f| 1 << gate(&f.location)).sum();
+    report.estimates.iter().map(|estimate| set(&estimate.faults)).collect()
+}
+
+#[test]
+fn ties_and_rivals_are_right_after_every_row() {
+    for seed in 0..40 {
+        let mut circuit = Circuit::new(seed);
+        let mut trackers = [Some(1.0), None].map(|within| {
+            Tracker::new(&circuit.plan, TrackOptions { within, ..Default::default() }).unwrap()
+        });
+        // Some logs have more rows than one word simulates.
+        for step in 0..if seed < 3 { 150 } else { 6 } {
+            let row = circuit.next_row();
+            let [all, best] = trackers.each_mut().map(|tracker| {
+                tracker.step(&row).unwrap();
+                tracker.report()
+            });
+            let fewest = circuit.diagnoses().map(usize::count_ones).min().unwrap();
+            let ties: Vec<usize> =
+                circuit.diagnoses().filter(|s| s.count_ones() == fewest).collect();
+            let mut listed = sets(&all);
+            listed.sort_unstable();
+            assert!(all.exact && best.exact && listed == ties, "seed {seed}, step {step}");
+            let count = best.ambiguity.as_ref().map_or("1", |group| &group.count);
+            assert_eq!(count, ties.len().to_string(), "seed {seed}, step {step}");
+            assert_eq!(BTreeSet::from_iter(sets(&best)).len(), 5);
+            for (rank, set) in sets(&best).into_iter().enumerate() {
+                assert_eq!(set.count_ones(), fewest + u32::from(rank >= ties.len()));
+                assert!(circuit.explains[set % (1 << GATES)], "seed {seed}, step {step}");
+            }
+        }
+    }
+}
+
+#[test]
+fn belief_is_that_of_exact_counting() {
+    for seed in 100..130 {
+        let mut circuit = Circuit::new(seed);
+        let mut belief = Belief::new(&circuit.plan, BeliefOptions::default()).unwrap();
+        for step in 0..3 {
+            belief.step(&circuit.next_row()).unwrap();
+            let report = belief.report();
+            let check = |found: f64, right: f64| {
+                assert!(
+                    (found - right).abs() < 1e-4,
+                    "seed {seed}, step {step}: {found} for {right}"
+                );
+            };
+            for gate in 0..GATES + SPARES {
+                let right = if gate < GATES {
+                    circuit.probability(|set| set >> gate & 1 == 1)
+                } else {
+                    PRIOR
+                };
+                check(report.marginals.as_ref().unwrap()[&format!("g{gate}.Bad")], right);
+            }
+            check(report.hazards["both"], circuit.probability(|set| set & 3 != 0));
+            let leader = circuit.probability(|set| set == sets(&report)[0]);
+            check(
+                report.estimates[0].probability.unwrap(),
+                leader * (1.0 - PRIOR).powi(SPARES as i32),
+            );
+        }
+    }
+}
+
+#[test]
+fn without_work_a_diagnosis_fits_and_has_no_needless_fault() {
+    for seed in 200..220 {
+        let mut circuit = Circuit::new(seed);
+        let options = TrackOptions { best: Some(1), max_work: Some(1), ..Default::default() };
+        let mut tracker = Tracker::new(&circuit.plan, options).unwrap();
+        for _ in 0..6 {
+            tracker.step(&circuit.next_row()).unwrap();
+            let set = sets(&tracker.report())[0];
+            let is_needless = |at: usize| set >> at & 1 == 1 && circuit.explains[set ^ (1 << at)];
+            assert!(circuit.explains[set] && !(0..GATES).any(is_needless), "seed {seed}");
+        }
+    }
+}
+
+/// The reports on a model and a log in `../shared`.
+fn reports(command: &str, model: &str, log: &str, options: &[&str]) -> Vec<Report> {
+    let [model, log] = [model, log].map(|path| common::shared(path).display().to_string());
+    common::phca(&[&[command, &model, &log, "--format", "json"], options].concat()).reports()
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn belief_on_a_circuit_agrees_with_the_shares_of_its_ties() {
+    let run = |command, options| {
+        reports(command, "circuits/c432.phca", "circuits/c432/036.csv", options).remove(0)
+    };
+    let shares: BTreeMap<String, f64> = run("track", &["--within", "1"]).ambiguity.unwrap().shares;
+    let marginals = run("belief", &[]).marginals.unwrap();
+    assert!(!shares.contains_key("gate432.Faulty") && marginals.len() == 160);
+    for (fault, chance) in marginals {
+        assert!((chance - shares.get(&fault).unwrap_or(&0.0)).abs() < 0.03, "{fault}: {chance}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn six_faults_in_twenty_rows_are_proven_at_every_row() {
+    for scoring in ["consistency", "rank"] {
+        let options = ["--report", "every", "--scoring", scoring];
+        let all = reports("track", "circuits/c1908.phca", "faults/c1908-six-faults.csv", &options);
+        assert_eq!(all.len(), 20);
+        assert!(all.iter().all(|report| report.exact && !report.bounded));
+        assert!(all[19].estimates[0].faults.len() <= 6);
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn logs_of_a_hundred_rows_have_their_known_diagnoses() {
+    let answers = std::fs::read_to_string(common::shared("observations/answers.csv")).unwrap();
+    for line in answers.lines().skip(1) {
+        let [name, fewest, count, _] = line.split(',').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        let [model, log] = ["phca", "csv"].map(|kind| format!("observations/{name}.{kind}"));
+        let last = reports("track", &model, &log, &["--within", "1"]).pop().unwrap();
+        assert!(last.exact && last.estimates.len().to_string() == count, "{line}");
+        assert!(last.estimates.iter().all(|it| it.faults.len().to_string() == fewest), "{line}");
+    }
+}
