@@ -69,6 +69,7 @@ impl TrackOptions {
             _ => return Err(ErrorKind::Usage.error("`distinct` must be a PHCA_DISTINCT_ constant")),
         };
         Ok(phca::TrackOptions {
+            order: None,
             best: given(self.best),
             within: given(self.within),
             horizon: given(self.horizon).or(self.has_horizon.then_some(0)),

@@ -4,13 +4,16 @@
 
 pub mod compiler;
 pub mod estimator;
+mod index;
 pub mod simulation;
 
 pub use compiler::{Plan, WindowSize};
 pub use estimator::{
-    Alert, Ambiguity, Belief, BeliefOptions, DEFAULT_BEST, Distinct, Estimate, Estimator, Fault,
-    FaultSets, Report, Status, TrackOptions, Tracker, Update,
+    Alert, Ambiguity, Approach, Belief, BeliefOptions, Cause, DEFAULT_BEST, Distinct, Estimate,
+    Estimator, Fault, FaultSets, Finding, Latent, MethodKind, Order, Report, Standing, Status,
+    TrackOptions, Tracker, Update,
 };
+use index::index;
 #[cfg(test)]
 use phca_language::language;
 use phca_model::{Diagnostic, Error, ErrorKind, Model, Result, Row, Scoring, error, model};

@@ -50,6 +50,7 @@ impl<'py> Keywords<'py> {
 
     pub fn tracking(&self) -> PyResult<TrackOptions> {
         Ok(TrackOptions {
+            order: None,
             best: self.take("best", WHOLE)?,
             within: self.take("within", "a number")?,
             horizon: self.take("horizon", WHOLE)?,

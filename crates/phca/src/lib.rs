@@ -59,8 +59,9 @@ pub mod store;
 
 #[doc(inline)]
 pub use phca_engine::{
-    Alert, Ambiguity, Belief, BeliefOptions, DEFAULT_BEST, Distinct, Estimate, Estimator, Fault,
-    FaultSets, Plan, Report, Status, TrackOptions, Tracker, Update, WindowSize, simulation,
+    Alert, Ambiguity, Approach, Belief, BeliefOptions, Cause, DEFAULT_BEST, Distinct, Estimate,
+    Estimator, Fault, FaultSets, Finding, Latent, MethodKind, Order, Plan, Report, Standing,
+    Status, TrackOptions, Tracker, Update, WindowSize, simulation,
 };
 use phca_engine::{compiler, estimator};
 #[cfg(feature = "language")]

@@ -8,6 +8,7 @@ mod partition;
 mod scales;
 mod sites;
 mod stored;
+pub(crate) mod tree;
 mod units;
 mod window;
 
@@ -55,6 +56,8 @@ struct Tables {
     encoding: OnceLock<Encoding>,
     #[serde(with = "once")]
     flat: OnceLock<Option<Arc<Plant>>>,
+    #[serde(with = "once")]
+    tree: OnceLock<tree::Decomposition>,
     thinned: Mutex<Vec<(f64, Arc<Filtering>)>>,
 }
 
@@ -168,6 +171,23 @@ impl Plan {
     #[doc(hidden)]
     pub fn mechanisms(&self) -> &[Mechanism] {
         &self.tables.mechanisms
+    }
+
+    /// One step as a tree.
+    pub(crate) fn tree(&self) -> &tree::Decomposition {
+        self.tables.tree.get_or_init(|| self.decompose(&tree::Limits::default()))
+    }
+
+    fn decompose(&self, limits: &tree::Limits) -> tree::Decomposition {
+        tree::Decomposition::new(&self.model, self.units(), self.mechanisms(), limits)
+    }
+
+    /// A plan whose tree is cut as finely as it can be, and is one chain if `wide`.
+    #[doc(hidden)]
+    pub fn with_forced_tree(model: Model, wide: bool) -> Result<Self> {
+        let plan = Self::compile(model)?;
+        plan.tables.tree.get_or_init(|| plan.decompose(&tree::Limits::forced(wide)));
+        Ok(plan)
     }
 
     /// The model as a valued constraint problem.

@@ -120,15 +120,15 @@ fn permanent_composites(model: &Model) -> Vec<bool> {
     permanent
 }
 
-fn targets(draw: &Draw) -> impl Iterator<Item = LocationId> + '_ {
+pub(super) fn targets(draw: &Draw) -> impl Iterator<Item = LocationId> + '_ {
     draw.iter().flat_map(|outcome| outcome.targets.iter().copied())
 }
 
-fn always_enters(draw: &Draw) -> bool {
+pub(super) fn always_enters(draw: &Draw) -> bool {
     draw.iter().all(|outcome| !outcome.targets.is_empty())
         && 1.0 - draw.iter().map(|outcome| outcome.probability).sum::<f64>() < NEGLIGIBLE
 }
 
-fn is_certain(draw: &Draw) -> bool {
+pub(super) fn is_certain(draw: &Draw) -> bool {
     draw.len() == 1 && draw[0].probability >= 1.0
 }

@@ -1,16 +1,17 @@
 //! Picks the method that a model's shape and the options call for.
 
+use serde::Serialize;
+
 use super::enumeration::Enumeration;
 use super::filter::Beam;
 use super::method::Method;
 use super::search;
-use crate::{BeliefOptions, Plan, Result, TrackOptions};
+use super::tree::{Goal, TreeFilter};
+use crate::{BeliefOptions, Order, Plan, Result, TrackOptions};
 
 /// Past this many joint transitions, an exact step takes milliseconds. Only a caller who sets the
 /// horizon, and so may be covering the whole log, is made to pay that.
 const EXACT_HISTORIES: f64 = 5e5;
-/// Past this many joint transitions, the factored form of sums is far quicker and about as right.
-const EXACT_SUMS: f64 = 2e4;
 
 /// Whether a model is for the search, because no filter can follow it.
 fn is_for_search(plan: &Plan) -> bool {
@@ -21,6 +22,8 @@ pub(super) fn for_track(plan: &Plan, options: &TrackOptions) -> Result<Box<dyn M
     // A small flat model is tracked as a large one is, since that is exact and quicker still.
     Ok(if is_for_search(plan) || search::walks_whole_log(plan, options) {
         search::of_histories(plan, options)
+    } else if options.order == Some(Order::Probability) {
+        Box::new(TreeFilter::new(plan, Goal::Diagnosis, options.limit()))
     } else if options.horizon.is_some() {
         Box::new(Beam::of_histories(plan, options))
     } else {
@@ -35,6 +38,54 @@ pub(super) fn for_belief(plan: &Plan, options: &BeliefOptions) -> Result<Box<dyn
             search::of_belief(plan, options)
         }
         Some(keep) => Box::new(Enumeration::new(plan, keep, options.limit())),
-        None => Box::new(Beam::of_sums(&plan.thinned(EXACT_SUMS)?, options.limit())),
+        None => Box::new(TreeFilter::new(plan, Goal::Belief, options.limit())),
     })
+}
+
+/// How a model is diagnosed under the default options.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Approach {
+    /// The method.
+    pub method: MethodKind,
+    /// How many leaves the filter's tree has. The search has no tree.
+    pub leaves: Option<usize>,
+    /// The most wires that cross one edge of that tree.
+    pub width: Option<usize>,
+}
+
+/// The ways to diagnose a model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum MethodKind {
+    /// A filter that carries every joint state of each connected piece.
+    Exact,
+    /// A filter on a tree, which merges histories that are alike.
+    Tree,
+    /// The same, but so wide that it carries only the likely values of its wires.
+    Chain,
+    /// A search for the heaviest diagnoses.
+    Search,
+}
+
+impl Plan {
+    /// How the model is diagnosed under the default options.
+    pub fn approach(&self) -> Result<Approach> {
+        let options = TrackOptions { order: Some(Order::Probability), ..TrackOptions::default() };
+        if for_track(self, &options)?.name() != TreeFilter::DATED {
+            return Ok(Approach { method: MethodKind::Search, leaves: None, width: None });
+        }
+        let tree = self.tree();
+        let method = match (tree.exact, tree.is_wide()) {
+            (true, _) => MethodKind::Exact,
+            (_, false) => MethodKind::Tree,
+            (_, true) => MethodKind::Chain,
+        };
+        Ok(Approach {
+            method,
+            leaves: Some(tree.nodes.len().div_ceil(2)),
+            width: Some(tree.width()),
+        })
+    }
 }

@@ -47,8 +47,10 @@ pub(super) trait Method: Any + Send + Sync + BoxedClone {
     /// The estimates after the last row taken. It must change no later result.
     fn answer(&mut self, budget: &mut Budget) -> Answer;
 
-    /// The probability of each condition after the last row taken.
-    fn chances(&mut self, conditions: &[&Expr]) -> Vec<f64>;
+    /// The probability of each condition after the last row taken, if it keeps probabilities.
+    fn chances(&mut self, _conditions: &[&Expr]) -> Vec<f64> {
+        Vec::new()
+    }
 
     /// The leader's whole markings over the horizon, oldest first, if it keeps histories.
     fn leader_window(&mut self) -> Vec<Vec<LocationId>> {
@@ -167,6 +169,36 @@ pub(super) struct Answer {
     pub pruned: Option<f64>,
     /// From a search for several histories: the total weight, and the probabilities that it gives.
     pub posterior: Option<Arc<Posterior>>,
+    pub diagnosis: Option<Diagnosis>,
+}
+
+/// The probabilities, beyond what age explains, at which a finding is suspected and shown.
+pub(super) const SUSPECTED: f64 = 0.5;
+pub(super) const SHOWN: f64 = 0.9;
+
+/// What the readings show, apart from what is only probable by age.
+pub(super) struct Diagnosis {
+    /// Surest first.
+    pub findings: Vec<Found>,
+    pub latent: Vec<(LocationId, f64)>,
+}
+
+/// A finding, before it has names.
+pub(super) struct Found {
+    pub probability: f64,
+    pub noticed: u64,
+    /// Likeliest first, each with the probability that of `faults` exactly these are present.
+    pub causes: Vec<(Vec<LocationId>, f64)>,
+    pub faults: Vec<Dated>,
+}
+
+/// A fault with its probability, its likeliest first step and a 90% interval for that.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Dated {
+    pub fault: LocationId,
+    pub probability: f64,
+    pub since: u64,
+    pub onset: [u64; 2],
 }
 
 /// An estimate, before it has names.
@@ -180,6 +212,8 @@ pub(super) struct Candidate {
     pub hazards: Vec<HazardId>,
     /// Its faults with their dates. Without it, they are the marking's, undated.
     pub past: Option<Past>,
+    /// If given, its present faults, in place of the marking's or the past's.
+    pub dated: Option<Vec<Dated>>,
     /// The window's markings, oldest first.
     pub trajectory: Option<Vec<Vec<LocationId>>>,
 }

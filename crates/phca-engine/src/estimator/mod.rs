@@ -26,10 +26,12 @@ mod slice;
 mod snapshot;
 mod ties;
 mod track;
+mod tree;
 mod weigher;
 
 pub use ambiguity::*;
 pub use belief::Belief;
+pub use choose::{Approach, MethodKind};
 pub use options::*;
 pub use report::*;
 pub use track::Tracker;

@@ -21,9 +21,23 @@ pub enum Distinct {
     Trajectories,
 }
 
+/// What a [`Tracker`](super::Tracker)'s estimates are, and what orders them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Order {
+    /// Sets of the faults that the readings show, each summed over all its histories.
+    Probability,
+    /// Single histories, by their weight.
+    History,
+}
+
 /// The options of a [`Tracker`](super::Tracker).
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TrackOptions {
+    /// Left out, it is [`Order::History`].
+    #[serde(default)]
+    pub order: Option<Order>,
     /// The most estimates in a report: 5 if left out, or no cap with `within`.
     pub best: Option<usize>,
     /// List only estimates that the leader outweighs by at most this ratio, which is at least 1.

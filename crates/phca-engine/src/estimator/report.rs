@@ -46,6 +46,12 @@ pub struct Report {
     pub conflict: Vec<String>,
     /// The explanations, best first.
     pub estimates: Vec<Estimate>,
+    /// Under [`Order::Probability`](super::Order): the separate problems, surest first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Vec<Finding>>,
+    /// Under that order: the faults that are at least as likely as not, through age alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latent: Option<Vec<Latent>>,
     /// The sets of faults that tie with the leader, in factored form.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ambiguity: Option<super::Ambiguity>,
@@ -55,7 +61,7 @@ pub struct Report {
     /// Belief only: each hazard's probability.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub hazards: BTreeMap<String, f64>,
-    /// Belief only: the share of probability that has been dropped so far.
+    /// An estimate of the worst error in a fault's probability.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pruned: Option<f64>,
     /// Belief only: the thresholds crossed at this step.
@@ -67,10 +73,11 @@ pub struct Report {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Estimate {
-    /// Track only: the natural log of the trajectory's weight from step 0.
+    /// Track only: the natural log of its weight from step 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log_weight: Option<f64>,
-    /// Belief only: the marking's probability.
+    /// For belief, the marking's probability. For a diagnosis, the probability that of the shown
+    /// findings' faults, exactly its own are present.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probability: Option<f64>,
     /// Under `rank` scoring, the weight as a count of factors of ten.
@@ -92,23 +99,101 @@ pub struct Estimate {
 }
 
 /// A fault in an explanation.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fault {
     /// Its full name.
     pub location: String,
-    /// Track only: the first step of its unbroken marked stretch.
+    /// Track only: the first step of its unbroken marked stretch, or the likeliest such step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<u64>,
     /// For a cleared fault, the first step at which it was no longer marked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<u64>,
+    /// In a diagnosis, the probability that it is present.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probability: Option<f64>,
+    /// In a diagnosis, the first and last step of a 90% interval for `since`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub onset: Option<[u64; 2]>,
+}
+
+impl Fault {
+    fn key(&self) -> impl Ord + '_ {
+        (&self.location, self.since, self.until, self.probability.map(f64::to_bits), self.onset)
+    }
+}
+
+impl Ord for Fault {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl PartialOrd for Fault {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Fault {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Fault {}
+
+/// One problem, with its alternative causes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How sure it is.
+    pub status: Standing,
+    /// The probability that one of its faults is present, beyond what age alone explains.
+    pub probability: f64,
+    /// The step at which it was first suspected.
+    pub noticed: u64,
+    /// Its likeliest causes, likeliest first.
+    pub causes: Vec<Cause>,
+    /// Every fault that may be among its causes, sorted.
+    pub faults: Vec<Fault>,
+}
+
+/// How sure a finding is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    /// Its probability is at least 0.5.
+    Suspected,
+    /// Its probability is at least 0.9, so the estimates name its faults.
+    Shown,
+}
+
+/// Faults that together would explain a finding.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// Their full names, sorted.
+    pub faults: Vec<String>,
+    /// The probability that of the finding's faults, exactly these are present.
+    pub probability: f64,
+}
+
+/// A fault that no reading has shown, but that has had time to happen unseen.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Latent {
+    /// Its full name.
+    pub location: String,
+    /// The probability that it is present.
+    pub probability: f64,
 }
 
 impl Fault {
     #[doc(hidden)]
     pub fn new(location: String, since: Option<u64>, until: Option<u64>) -> Self {
-        Self { location, since, until }
+        Self { location, since, until, probability: None, onset: None }
     }
 }
 

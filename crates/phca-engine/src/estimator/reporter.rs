@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::f64::consts::LN_10;
 
-use super::method::{Answer, Candidate};
+use super::method::{Answer, Candidate, Dated, Diagnosis, Found, SHOWN};
 use super::past::Stretch;
-use super::{Estimate, Fault, Report};
+use super::{Cause, Estimate, Fault, Finding, Latent, Report, Standing};
 use crate::model::{LocationId, SignalId};
 use crate::{Model, Scoring};
 
@@ -32,7 +32,8 @@ impl Reporter {
         conflict: &[SignalId],
         hazards: &[f64],
     ) -> Report {
-        let Answer { candidates, exact, ties, marginals, pruned, .. } = answer;
+        let Answer { candidates, exact, ties, marginals, pruned, diagnosis, .. } = answer;
+        let (findings, latent) = diagnosis.map(|diagnosis| named(model, diagnosis)).unzip();
         let fault = |(fault, chance): (LocationId, f64)| (&model.locations[fault].name, chance);
         let hazards = model.hazards.iter().map(|hazard| &hazard.name).zip(hazards.iter().copied());
         Report {
@@ -43,22 +44,29 @@ impl Reporter {
             marginals: marginals.map(|chances| by_name(chances.into_iter().map(fault))),
             hazards: by_name(hazards),
             pruned,
+            findings,
+            latent,
             ..Report::default()
         }
     }
 
     fn estimate(&mut self, model: &Model, candidate: Candidate) -> Estimate {
-        let Candidate { marking, log_weight, probability, hazards, past, trajectory } = candidate;
+        let Candidate { marking, log_weight, probability, hazards, past, dated, trajectory } =
+            candidate;
         let fault = |id: LocationId, since, until| Fault {
             location: model.locations[id].name.clone(),
             since,
             until,
+            probability: None,
+            onset: None,
         };
-        let dated = |stretch: &Stretch| fault(stretch.fault, Some(stretch.since), stretch.until);
+        let stretched =
+            |stretch: &Stretch| fault(stretch.fault, Some(stretch.since), stretch.until);
         let mut faults = match past {
-            Some(past) => sorted(past.stretches().iter().map(dated)),
+            Some(past) => sorted(past.stretches().iter().map(stretched)),
             None => sorted(model.faults_in(&marking).iter().map(|&id| fault(id, None, None))),
         };
+        faults.extend(sorted(dated.iter().flatten().map(|fault| dated_fault(model, fault))));
         faults.dedup();
         let (faults, cleared) = faults.into_iter().partition(|fault| fault.until.is_none());
         let rank = |log_weight: f64| libm::round(-log_weight / LN_10) as u32;
@@ -94,6 +102,37 @@ impl Reporter {
         }
         marking.clone_into(&mut self.marking);
         self.names.clone()
+    }
+}
+
+fn named(model: &Model, Diagnosis { findings, latent }: Diagnosis) -> (Vec<Finding>, Vec<Latent>) {
+    let name = |fault: LocationId| model.locations[fault].name.clone();
+    let cause = |(faults, probability): (Vec<LocationId>, f64)| Cause {
+        faults: sorted(faults.into_iter().map(name)),
+        probability: probability.min(1.0),
+    };
+    let finding = |Found { probability, noticed, causes, faults }| Finding {
+        status: if probability >= SHOWN { Standing::Shown } else { Standing::Suspected },
+        probability,
+        noticed,
+        causes: causes.into_iter().map(cause).collect(),
+        faults: sorted(faults.iter().map(|fault| dated_fault(model, fault))),
+    };
+    let latent =
+        latent.into_iter().map(|(id, probability)| Latent { location: name(id), probability });
+    let mut latent: Vec<_> = latent.collect();
+    latent.sort_by(|a, b| a.location.cmp(&b.location));
+    (findings.into_iter().map(finding).collect(), latent)
+}
+
+fn dated_fault(model: &Model, &Dated { fault, probability, since, onset }: &Dated) -> Fault {
+    let location = model.locations[fault].name.clone();
+    Fault {
+        location,
+        since: Some(since),
+        until: None,
+        probability: Some(probability),
+        onset: Some(onset),
     }
 }
 

@@ -58,6 +58,7 @@ impl Tracker {
         if method.is_ok_and(|method| method.name() == search::WINDOW) {
             plan.encoding().dominance(plan);
         }
+        _ = plan.approach();
     }
 
     /// One that uses the solver whatever the model's shape.

@@ -17,6 +17,7 @@ mod check;
 mod expr;
 mod location;
 mod marking;
+mod region;
 mod row;
 mod signal;
 mod step;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 pub use expr::Expr;
 pub use location::{Draw, Holds, Location, Outcome, Rule};
+pub use region::{Border, Notice};
 pub use row::Row;
 pub use signal::*;
 #[doc(hidden)]

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{Draw, Expr, LocationId, Model, Scoring};
+use super::{Border, Draw, Expr, LocationId, Model, Notice, Scoring};
 
 /// Marked primitives, sorted.
 #[doc(hidden)]
@@ -43,6 +43,8 @@ pub struct Stepper<'a> {
     follow: Follow<'a>,
     /// The threads being started. Targets in other threads are left out.
     threads: &'a [LocationId],
+    /// Set when only a region of a part is stepped. Results then hold notices for other regions.
+    border: Option<&'a Border<'a>>,
     /// Set once [`Follow::Likeliest`] has left a result out.
     pub truncated: bool,
 }
@@ -50,7 +52,12 @@ pub struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     /// A stepper under the model's own scoring.
     pub fn new(model: &'a Model, follow: Follow<'a>) -> Self {
-        Self { model, follow, threads: &[], truncated: false }
+        Self { model, follow, threads: &[], border: None, truncated: false }
+    }
+
+    /// A stepper for one region of a part.
+    pub fn within(self, border: &'a Border<'a>) -> Self {
+        Self { border: Some(border), ..self }
     }
 
     /// The markings at step 0 of these independent threads, or of a whole part given its body.
@@ -78,6 +85,38 @@ impl<'a> Stepper<'a> {
             Expr::Constant(constant) => Some(*constant),
             _ => None,
         })
+    }
+
+    /// What follows in a region that is made of these threads, given the notices from the regions
+    /// around it. The threads step only if the composite around them has stayed.
+    pub fn step_threads(
+        &mut self,
+        threads: &[LocationId],
+        marking: &[LocationId],
+        heard: &[Notice],
+        truth: &impl Fn(&Expr) -> bool,
+    ) -> Markings {
+        let model = self.model;
+        let outer = model.locations[threads[0]].parent;
+        let mut drawn = certain(Marking::new());
+        if let Some(outer) = outer.filter(|&outer| !self.owns(outer)) {
+            if heard.contains(&Notice::Stayed(outer)) {
+                drawn = self.step_children(outer, marking, drawn, &|guard| Some(truth(guard)));
+            }
+            if heard.contains(&Notice::Entered(outer)) {
+                drawn = self.draw_starts(outer, drawn);
+            }
+        } else if let Some(&first) = marking.first() {
+            let body = model.parts[model.locations[first].part].body;
+            drawn = self.leave_or_stay(body, marking, &|guard| Some(truth(guard)));
+        }
+        let entered = heard.iter().filter_map(|notice| match *notice {
+            Notice::Enter(target) if self.owns(target) => Some(target),
+            _ => None,
+        });
+        let entered = certain(entered.collect());
+        let drawn = self.product(drawn, &entered);
+        self.settle(drawn)
     }
 
     fn step_under(
@@ -113,10 +152,26 @@ impl<'a> Stepper<'a> {
         let mut stayed = vec![(Marking::new(), remaining)];
         if self.is_primitive(location) {
             stayed[0].0.push(location);
+        } else if self.is_shared(location) {
+            stayed[0].0.push(Notice::Stayed(location).code(model));
         }
-        let mut rest = if self.is_primitive(location) { &[] } else { inside };
+        // A composite stands in a marking when only its threads in other regions are marked.
+        let inside = inside.strip_prefix(&[location]).unwrap_or(inside);
+        results.extend(self.step_children(location, inside, stayed, truth));
+        results
+    }
+
+    /// Lets each marked child of a composite step, and joins the results to `stayed`.
+    fn step_children(
+        &mut self,
+        composite: LocationId,
+        mut rest: &[LocationId],
+        mut stayed: Markings,
+        truth: &impl Fn(&Expr) -> Option<bool>,
+    ) -> Markings {
+        let model = self.model;
         while let Some(&first) = rest.first() {
-            let is_child = |&outer: &LocationId| model.locations[outer].parent == Some(location);
+            let is_child = |&outer: &LocationId| model.locations[outer].parent == Some(composite);
             let child = model.ancestry(first).find(is_child).unwrap_or(first);
             let (own, others) =
                 rest.split_at(rest.partition_point(|&l| l < model.locations[child].end));
@@ -124,7 +179,23 @@ impl<'a> Stepper<'a> {
             stayed = self.product(stayed, &stepped);
             rest = others;
         }
-        results.extend(stayed);
+        stayed
+    }
+
+    /// Joins to each result the draws that entering a composite makes in this region.
+    fn draw_starts(&mut self, composite: LocationId, mut results: Markings) -> Markings {
+        for start in &self.model.locations[composite].starts {
+            if self.border.is_none_or(|border| border.draws(self.model, composite, start)) {
+                let mut drawn = Markings::new();
+                let left = self.draw(composite, start, 1.0, &mut drawn);
+                drawn.extend((left > 0.0).then(|| (Marking::new(), left)));
+                results = self.product(results, &drawn);
+            }
+        }
+        if self.is_shared(composite) && self.owns(composite) {
+            let notice = Notice::Entered(composite).code(self.model);
+            results = self.product(results, &certain(Marking::from_slice(&[notice])));
+        }
         results
     }
 
@@ -139,6 +210,10 @@ impl<'a> Stepper<'a> {
         for (index, outcome) in draw.iter().enumerate() {
             let mut targets: Marking =
                 outcome.targets.iter().copied().filter(|&target| self.concerns(target)).collect();
+            let free = model.scoring == Scoring::Rank && !model.enters_fault(from, &targets);
+            for target in targets.iter_mut().filter(|target| !self.owns(**target)) {
+                *target = Notice::Enter(*target).code(model);
+            }
             targets.sort_unstable();
             targets.dedup();
             if let Some(roll) = &mut roll {
@@ -148,7 +223,6 @@ impl<'a> Stepper<'a> {
                     return 0.0;
                 }
             } else {
-                let free = model.scoring == Scoring::Rank && !model.enters_fault(from, &targets);
                 results.push((targets, if free { scale } else { scale * outcome.probability }));
             }
         }
@@ -170,14 +244,9 @@ impl<'a> Stepper<'a> {
             .filter(|&location| location >= entered && !self.is_primitive(location))
             .min()
         {
-            let (mut with, without): (Markings, Markings) =
+            let (with, without): (Markings, Markings) =
                 results.into_iter().partition(|(marking, _)| marking.contains(&composite));
-            for start in &model.locations[composite].starts {
-                let mut drawn = Markings::new();
-                let left = self.draw(composite, start, 1.0, &mut drawn);
-                drawn.extend((left > 0.0).then(|| (Marking::new(), left)));
-                with = self.product(with, &drawn);
-            }
+            let mut with = self.draw_starts(composite, with);
             with.extend(without);
             results = with;
             entered = composite + 1;
@@ -185,7 +254,12 @@ impl<'a> Stepper<'a> {
         let settled = results.into_iter().filter_map(|(drawn, weight)| {
             let marking: Marking =
                 drawn.iter().copied().filter(|&l| self.is_primitive(l)).collect();
-            let filled = |&l: &LocationId| model.is_marked(&marking, l) || !self.is_in_threads(l);
+            let filled = |&l: &LocationId| {
+                self.is_primitive(l)
+                    || model.is_marked(&marking, l)
+                    || !self.is_in_threads(l)
+                    || self.border.is_some_and(|border| border.crosses(model.subtree(l)))
+            };
             drawn.iter().all(filled).then_some((marking, weight))
         });
         let settled = settled.collect();
@@ -253,8 +327,17 @@ impl<'a> Stepper<'a> {
         results
     }
 
+    /// Notices count as primitives, since there is nothing in them to enter.
     fn is_primitive(&self, location: LocationId) -> bool {
-        self.model.locations[location].end == location + 1
+        self.model.locations.get(location).is_none_or(|found| found.end == location + 1)
+    }
+
+    fn owns(&self, location: LocationId) -> bool {
+        self.border.is_none_or(|border| border.owns(location))
+    }
+
+    fn is_shared(&self, composite: LocationId) -> bool {
+        self.border.is_some_and(|border| border.shared.contains(&composite))
     }
 
     fn is_in_threads(&self, location: LocationId) -> bool {

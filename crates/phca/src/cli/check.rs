@@ -9,7 +9,7 @@ use crate::compiler::WindowSize;
 use crate::error::printable;
 use crate::model::SignalKind;
 use crate::output::Format;
-use crate::{Diagnostic, Plan, Result, Scoring};
+use crate::{Approach, Diagnostic, MethodKind, Plan, Result, Scoring};
 
 /// Compile a model, and print its size and its warnings
 #[derive(clap::Args)]
@@ -37,6 +37,8 @@ struct Summary<'a> {
     variables: usize,
     commands: usize,
     readings: usize,
+    #[serde(flatten)]
+    approach: Approach,
     window: WindowSize,
     warnings: Vec<Warning<'a>>,
 }
@@ -52,7 +54,7 @@ pub fn run(args: Args) -> Result<()> {
     let plan = args.model.compile()?;
     let warnings = &[&plan.model().warnings[..], &crate::analysis::find_traps(&plan)].concat();
     console::complain(&Diagnostic::render(warnings, &plan.model().sources));
-    let summary = Summary::new(&plan, args.horizon.into(), warnings);
+    let summary = Summary::new(&plan, plan.approach()?, args.horizon.into(), warnings);
     console::print(&match args.format {
         Format::Text => printable(&format!("{}: {summary}", args.model.model.display())),
         Format::Json => serde_json::to_string(&summary).expect("it is plain data") + "\n",
@@ -60,7 +62,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl<'a> Summary<'a> {
-    fn new(plan: &Plan, horizon: usize, warnings: &'a [Diagnostic]) -> Self {
+    fn new(plan: &Plan, approach: Approach, horizon: usize, warnings: &'a [Diagnostic]) -> Self {
         let model = plan.model();
         let written = model.locations.iter().filter(|l| l.parent.is_some() && !l.generated);
         let sent = model.signals.iter().filter(|s| matches!(s.kind, SignalKind::Command { .. }));
@@ -79,6 +81,7 @@ impl<'a> Summary<'a> {
             variables: model.variables.len(),
             commands,
             readings: model.signals.len() - commands,
+            approach,
             window: plan.window_size(horizon),
             warnings: warnings.iter().map(warning).collect(),
         }
@@ -100,15 +103,23 @@ impl std::fmt::Display for Summary<'_> {
         writeln!(out, "  model    {}", counted(automata))?;
         let values = [(variables, "variable"), (commands, "command"), (readings, "reading")];
         writeln!(out, "           {}", counted(values))?;
-        let problem = [(self.window.variables, "variable"), (constraints, "constraint")];
-        writeln!(out, "  window   {} at horizon {horizon}", counted(problem))?;
-        match self.window.width.zip(self.window.log2_largest_table) {
-            Some((width, bits)) => writeln!(
+        let Approach { method, leaves, width, .. } = self.approach;
+        let method = match method {
+            MethodKind::Exact => "an exact filter",
+            MethodKind::Tree => "a filter on a tree",
+            MethodKind::Chain => "a filter on a wide tree, which carries only likely values",
+            _ => "a search for the heaviest diagnoses",
+        };
+        writeln!(out, "  method   {method}")?;
+        if let Some((leaves, width)) = leaves.zip(width).filter(|&(_, width)| width > 0) {
+            writeln!(
                 out,
-                "  width    {width}; the largest table would have 2^{bits:.1} entries"
-            ),
-            None => writeln!(out, "  width    too great for a decomposition to help"),
+                "  width    at most {} on an edge, between {leaves} leaves",
+                counted([(width, "wire")])
+            )?;
         }
+        let problem = [(self.window.variables, "variable"), (constraints, "constraint")];
+        writeln!(out, "  window   {} at horizon {horizon}", counted(problem))
     }
 }
 

@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<()> {
         work: work::Args { max_work },
         follow,
     } = args;
-    let options = TrackOptions { best, within, horizon, distinct, keep, max_work };
+    let options = TrackOptions { order: None, best, within, horizon, distinct, keep, max_work };
     let plan = model.compile()?;
     follow.run(&plan, &Method::Track(options), distinct != Distinct::Faults)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use phca::{Belief, BeliefOptions, Report};
+use phca::{Belief, BeliefOptions, Plan, Report, Row};
 
 use crate::ensure;
 use crate::generate::Shape::{Plant, Tangle};
@@ -28,7 +28,8 @@ fn check(
     for estimate in &report.estimates {
         let state = state_of(trellis, &estimate.marking)?;
         ensure!(seen.insert(state), "{:?} is listed twice", estimate.marking);
-        let both = wanted.get(&state).zip(estimate.probability);
+        // Only an exact filter is sure to give an impossible marking no probability at all.
+        let both = wanted.get(&state).or((!report.exact).then_some(&0.0)).zip(estimate.probability);
         let right = both.is_some_and(|(a, b)| (a - b).abs() <= tolerance);
         ensure!(right, "the probability should be {:?}: {estimate:?}", wanted.get(&state));
         let faults: Vec<_> = estimate.faults.iter().map(|fault| fault.location.clone()).collect();
@@ -46,8 +47,17 @@ fn check(
     Ok(())
 }
 
-fn follow(trial: &mut Trial, keep: Option<usize>, tolerance: f64) -> Verdict {
-    let Trial { plan, trellis, rows, .. } = trial;
+fn follow_trial(trial: &mut Trial, keep: Option<usize>, tolerance: f64) -> Verdict {
+    follow(&trial.plan, &mut trial.trellis, &trial.rows, keep, tolerance)
+}
+
+pub fn follow(
+    plan: &Plan,
+    trellis: &mut Trellis,
+    rows: &[Row],
+    keep: Option<usize>,
+    tolerance: f64,
+) -> Verdict {
     let options = BeliefOptions { keep, ..Default::default() };
     let mut belief = Belief::new(plan, options).map_err(|error| error.to_string())?;
     let mut layer = trellis.start();
@@ -73,14 +83,14 @@ fn follow(trial: &mut Trial, keep: Option<usize>, tolerance: f64) -> Verdict {
 #[test]
 fn small_models_are_filtered_exactly() {
     Trials { shape: Tangle, seeds: 600..660, rows: 8, corruption: 0.1 }
-        .run("belief", |trial| follow(trial, None, EXACT));
+        .run("belief", |trial| follow_trial(trial, None, EXACT));
 }
 
 #[test]
 fn long_logs_keep_their_marginals() {
     for (shape, tolerance) in [(Tangle, EXACT), (Plant, 0.01)] {
         Trials { shape, seeds: 700..716, rows: 200, corruption: 0.002 }
-            .run("belief-long", |trial| follow(trial, None, tolerance));
+            .run("belief-long", |trial| follow_trial(trial, None, tolerance));
     }
 }
 
@@ -88,7 +98,7 @@ fn long_logs_keep_their_marginals() {
 fn keep_prunes_as_the_slides_do() {
     for shape in [Tangle, Plant] {
         Trials { shape, seeds: 800..830, rows: 10, corruption: 0.0 }.run("belief-keep", |trial| {
-            follow(trial, Some([1, 2, 3, 7][trial.seed as usize % 4]), EXACT)
+            follow_trial(trial, Some([1, 2, 3, 7][trial.seed as usize % 4]), EXACT)
         });
     }
 }

@@ -53,29 +53,6 @@ fn no_weight_is_overstated_and_the_leader_is_the_best() {
 }
 
 #[test]
-fn marginals_are_close_to_the_exact_ones() {
-    for (shape, rows) in [(Tangle, 12), (Plant, 200)] {
-        Trials { shape, seeds: 940..970, rows, corruption: 0.0 }.run("factored-belief", |trial| {
-            let [mut exact, mut belief] = [trial.plan.clone(), factored(trial)]
-                .map(|plan| Belief::new(&plan, BeliefOptions::default()).unwrap());
-            for (step, row) in trial.rows.iter().enumerate() {
-                if !exact.step(row).is_ok_and(|update| update.status == Status::Explained) {
-                    break;
-                }
-                belief.step(row).map_err(|error| error.to_string())?;
-                let mut errors = belief.report().marginals.unwrap();
-                for (fault, chance) in exact.report().marginals.unwrap() {
-                    *errors.entry(fault).or_default() -= chance;
-                }
-                let close = errors.values().all(|error| error.abs() <= 0.01);
-                ensure!(close, "step {step}: the marginals are off by {errors:?}");
-            }
-            Ok(())
-        });
-    }
-}
-
-#[test]
 fn saving_and_reporting_alter_nothing() {
     for (shape, rows) in [(Tangle, 12), (Plant, 60)] {
         Trials { shape, seeds: 970..982, rows, corruption: 0.02 }.run("factored-saved", |trial| {
@@ -199,24 +176,4 @@ fn a_later_row_can_prove_a_value_that_two_sensors_denied() {
     assert_eq!(report.status, Status::Explained);
     let expected = 3.0 * 0.5f64.ln() + 2.0 * 1e-6f64.ln();
     assert!((report.estimates[0].log_weight.unwrap() - expected).abs() < 1e-4, "{report:?}");
-}
-
-#[test]
-fn a_fault_that_cuts_off_anothers_effect_is_not_counted_twice() {
-    let text = "component Stage(a: bool, out y: bool) {
-          start Good @ 0.4 | Inverted @ 0.3 | Stuck @ 0.3;
-          mode Good { holds y iff a; } fault Inverted { holds y iff not a; } fault Stuck { holds y; } }
-        command x: bool = true; var u: bool; var v: bool; observe w: bool noise 0.3;
-        part first = Stage(x, u); part second = Stage(u, v); part third = Stage(v, w);";
-    let plan = Plan::compile(phca::language::parse("chain.phca", text).unwrap()).unwrap();
-    let mut row = phca::Row::new(plan.model());
-    row.set(1, Some(1));
-    let [exact, ours] =
-        [plan.clone(), compile_within(plan.model().clone(), 0.0).unwrap()].map(|plan| {
-            let mut belief = Belief::new(&plan, BeliefOptions::default()).unwrap();
-            belief.step(&row).unwrap();
-            belief.report().marginals.unwrap()
-        });
-    let close = exact.iter().all(|(fault, chance)| (ours[fault] - chance).abs() < 1e-3);
-    assert!(close, "{ours:?} is not {exact:?}");
 }

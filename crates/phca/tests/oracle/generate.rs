@@ -13,6 +13,8 @@ pub enum Shape {
     Plant,
     /// Parts that never change state, wired at random, with many faults at once.
     Still,
+    /// One part with threads that end, escape, nest and are preempted.
+    Threads,
 }
 
 /// The model of this shape for this seed.
@@ -20,6 +22,7 @@ pub fn model(shape: Shape, seed: u64) -> String {
     let mut writer = Writer(Pcg64::seed_from_u64(seed));
     match shape {
         Shape::Tangle => writer.tangle(),
+        Shape::Threads => writer.threads(),
         Shape::Plant => writer.plant(),
         Shape::Still => crate::search::still(&mut writer.0),
     }
@@ -54,6 +57,52 @@ impl Writer {
         } else {
             "".into()
         }
+    }
+
+    fn threads(&mut self) -> String {
+        let count = self.0.random_range(2..4);
+        let names: Vec<String> = (0..count).map(|n| format!("T{n}")).collect();
+        let mut run = match self.0.random_range(0..3) {
+            0 => format!("start {};", names.join(", ")),
+            1 => names.iter().map(|name| format!("start {name};")).collect(),
+            _ => {
+                names.iter().map(|name| format!("start {name}.A @ 0.7 | {name}.B @ 0.3;")).collect()
+            }
+        };
+        run += &self.pick(&[
+            "",
+            "when order == go goto Run @ 0.6;",
+            "when T0.B and T1.B goto Idle;",
+            "goto Dead @ 0.01;",
+        ]);
+        for (n, name) in names.iter().enumerate() {
+            let away =
+                self.pick(&["A", "A", "A", "end", "Idle", "Run", "Run.Shared", "Run.T0.B", "Dead"]);
+            let guard = self.pick(&["true", "order == go", "Run.T0.B", "not Run.T1", "y0"]);
+            let (stay, flip) = (self.probability(0.1..0.6), self.probability(0.2..0.9));
+            let inside = match n == 0 && self.chance(0.4) {
+                true => "start P, Q; mode P { goto end @ 0.3; } mode Q { goto R @ 0.5; } fault R;",
+                false => "",
+            };
+            run += &format!(
+                "mode {name} {{ start A; mode A {{ holds y{n} @ 0.9; goto B @ {stay}; }}
+                 {} B {{ holds not y{n} @ 0.8; when {guard} goto {away} @ {flip}; {inside} }} }}\n",
+                self.pick(&["mode", "fault"]),
+            );
+        }
+        let ports: Vec<String> = (0..count).map(|n| format!("y{n}")).collect();
+        format!(
+            "type Order = none | go; command order: Order = none;
+             component Cpu(order: Order, {}) {{ start {};
+               mode Run {{ {run} mode Shared {{ goto end @ 0.5; }} }}
+               mode Idle {{ when order == go goto {}; }} fault Dead {{ goto end @ 0.1; }} }}
+             {} part cpu = Cpu(order, {});",
+            ports.iter().map(|port| format!("out {port}: bool")).collect::<Vec<_>>().join(", "),
+            self.pick(&["Run", "Run @ 0.6 | Idle @ 0.4"]),
+            self.pick(&["Run", "Run", "Run.T1"]),
+            ports.iter().map(|port| format!("observe {port}: bool;")).collect::<String>(),
+            ports.join(", "),
+        )
     }
 
     fn tangle(&mut self) -> String {

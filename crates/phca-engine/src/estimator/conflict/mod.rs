@@ -11,7 +11,7 @@ pub(super) use solved::{Concessions, causes_in};
 
 use super::budget::Budget;
 use super::method::{Fit, Method};
-use crate::model::{Constraint, SignalId};
+use crate::model::{Constraint, PartId, SignalId};
 use crate::{Diagnostic, Error, ErrorKind, Model, Plan, Result, Row};
 
 /// The most causes that the error for a stuck model shows.
@@ -94,7 +94,13 @@ fn stuck(model: &Model, step: u64, mut causes: Vec<Diagnostic>) -> Error {
     ErrorKind::Stuck.error(message).because(&causes, &model.sources)
 }
 
-fn unmet(model: &Model, constraint: &Constraint) -> Diagnostic {
+pub(super) fn empty_start(model: &Model, part: PartId) -> Diagnostic {
+    let part = &model.parts[part];
+    let message = format!("`{}` enters a composite whose `start` marks nothing", part.name);
+    Diagnostic::error(part.span, message)
+}
+
+pub(super) fn unmet(model: &Model, constraint: &Constraint) -> Diagnostic {
     let owner = constraint.location.or(constraint.part.map(|part| model.parts[part].body));
     let owner = owner.map_or(String::new(), |id| format!(" of `{}`", model.locations[id].name));
     let message = format!("this constraint{owner} is among those that cannot all hold");

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{Tries, unmet, without};
+use super::{Tries, empty_start, unmet, without};
 use crate::compiler::{NONE, Task};
 use crate::estimator::combinations::combinations;
 use crate::model::SignalId;
@@ -111,12 +111,7 @@ pub(in crate::estimator) fn causes_at(plan: &Plan, violated: &[u32]) -> Vec<Diag
                 let hard = constraints.filter(|constraint| constraint.probability >= 1.0);
                 causes.extend(hard.map(|constraint| unmet(model, constraint)));
             }
-            Task::Move(unit) => {
-                let part = &model.parts[plan.units()[unit as usize].part];
-                let message =
-                    format!("`{}` enters a composite whose `start` marks nothing", part.name);
-                causes.push(Diagnostic::error(part.span, message));
-            }
+            Task::Move(unit) => causes.push(empty_start(model, plan.units()[unit as usize].part)),
         }
     }
     causes

@@ -91,6 +91,7 @@ impl Method for Enumeration {
             ..slice.candidate(states)
         };
         Answer {
+            diagnosis: None,
             candidates: alike.values().take(self.best).map(candidate).collect(),
             exact: !kept.lossy,
             ties: None,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::beam::{Beam, MAX_DEPTH};
 use crate::Distinct;
-use crate::estimator::cost::{TIE, share_lost, weight_of};
+use crate::estimator::cost::TIE;
 use crate::estimator::method::{Answer, Candidate};
 use crate::estimator::population::{Hypothesis, Population};
 use crate::estimator::ties::{Piece, Ties};
@@ -39,26 +39,6 @@ impl Beam {
             exact: exact && finished && !crowded,
             candidates,
             ties: Some(ties(&mut filter.population, exact)),
-            ..Answer::default()
-        }
-    }
-
-    pub(super) fn sums(&mut self) -> Answer {
-        let (exact, population) = (self.filter.is_exact(), &mut self.filter.population);
-        let odds = population.odds();
-        let (best, finished) =
-            population.best(Distinct::States, 0, self.options.limit(), f64::INFINITY);
-        let candidate = |hypothesis: &Hypothesis| {
-            let states = population.states_of(hypothesis);
-            let probability = Some(weight_of(hypothesis.cost - odds.total));
-            Candidate { probability, ..population.slice.candidate(&states) }
-        };
-        Answer {
-            candidates: best.iter().map(candidate).collect(),
-            exact: exact && finished,
-            ties: None,
-            marginals: Some(population.fault_chances(&odds).into_iter().collect()),
-            pruned: Some(share_lost(population.frame.pruned)),
             ..Answer::default()
         }
     }

@@ -6,12 +6,11 @@ use super::window::Pruned;
 use super::{Filter, Saved};
 use crate::estimator::budget::Budget;
 use crate::estimator::conflict::{causes_at, readings_near};
-use crate::estimator::cost::Merge;
 use crate::estimator::method::{Answer, Fit, Headline, Method};
 use crate::estimator::population::{Frame, Logs, Population};
 use crate::estimator::saved::{from_cache, to_cache};
 use crate::estimator::snapshot::Snapshot;
-use crate::model::{Expr, LocationId, SignalId};
+use crate::model::{LocationId, SignalId};
 use crate::{Diagnostic, Distinct, Plan, Result, Row, TrackOptions};
 
 /// The most ways into one state, however many estimates are asked for.
@@ -30,17 +29,9 @@ pub(in crate::estimator) struct Beam {
 
 impl Beam {
     pub fn of_histories(plan: &Plan, options: &TrackOptions) -> Self {
-        Self::new(plan, Merge::Best, options.clone())
-    }
-
-    pub fn of_sums(plan: &Plan, best: usize) -> Self {
-        Self::new(plan, Merge::Sum, TrackOptions { best: Some(best), ..TrackOptions::default() })
-    }
-
-    fn new(plan: &Plan, merge: Merge, options: TrackOptions) -> Self {
-        let filter = Filter::new(plan, merge, options.horizon);
+        let filter = Filter::new(plan, options.horizon);
         let (pruned, failed, faults) = Default::default();
-        Self { options, filter, pruned, failed, faults }
+        Self { options: options.clone(), filter, pruned, failed, faults }
     }
 
     /// How many ways into one state are kept.
@@ -58,7 +49,7 @@ impl Beam {
 
 impl Method for Beam {
     fn name(&self) -> &'static str {
-        if self.filter.population.merge == Merge::Sum { "summing beam" } else { "beam" }
+        "beam"
     }
 
     fn try_row(&mut self, row: &Row, budget: &mut Budget) -> Result<Fit> {
@@ -121,16 +112,7 @@ impl Method for Beam {
     }
 
     fn answer(&mut self, _: &mut Budget) -> Answer {
-        match self.filter.population.merge {
-            Merge::Best => self.histories(),
-            Merge::Sum => self.sums(),
-        }
-    }
-
-    fn chances(&mut self, conditions: &[&Expr]) -> Vec<f64> {
-        let population = &mut self.filter.population;
-        let odds = population.odds();
-        conditions.iter().map(|condition| population.chance_of(condition, &odds)).collect()
+        self.histories()
     }
 
     fn leader_window(&mut self) -> Vec<Vec<LocationId>> {

@@ -5,7 +5,7 @@
 
 use super::Filter;
 use super::review::Inquiry;
-use crate::estimator::cost::{Merge, TIE};
+use crate::estimator::cost::TIE;
 use crate::estimator::population::{Frame, Log, Logs};
 use crate::estimator::slice::VOID;
 
@@ -32,19 +32,12 @@ impl Filter {
             self.past.inquiries.push(inquiry.clone());
             let snapshots = self.run_again(start, &before.logs).filter(|_| {
                 let (violations, cost) = self.standing();
-                // Summed weights are not comparable between leaders, and the wider run knows more.
-                let cost = if self.population.merge == Merge::Sum {
-                    f64::NEG_INFINITY
-                } else {
-                    cost - TIE
-                };
-                (violations, cost) <= standing
+                (violations, cost - TIE) <= standing
             });
             match snapshots {
                 Some(snapshots) => {
                     self.past.snapshots.truncate(start + 1);
                     self.past.snapshots.extend(snapshots);
-                    self.population.frame.pruned = before.pruned;
                 }
                 None => {
                     self.past.inquiries.pop();
@@ -88,8 +81,7 @@ impl Filter {
         units.filter_map(move |(unit, (log, old))| {
             let latest = |log: &Log| log.changes.last().copied().unwrap_or((0, VOID));
             let ((step, state), (old_step, old_state)) = (latest(log), latest(old));
-            // A sum is over all onsets.
-            let moved = step != old_step && self.population.merge == Merge::Best;
+            let moved = step != old_step;
             (moved || states.fault_class(unit, state) != states.fault_class(unit, old_state))
                 .then_some(step)
         })

@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use beam::Beam;
 
-use super::cost::Merge;
 use super::population::{Difference, Differences, Focus, Frame, Population};
 use super::slice::States;
 use crate::{Plan, Row};
@@ -87,9 +86,9 @@ pub(super) struct Saved {
 }
 
 impl Filter {
-    pub fn new(plan: &Plan, merge: Merge, horizon: Option<usize>) -> Self {
+    pub fn new(plan: &Plan, horizon: Option<usize>) -> Self {
         Self {
-            population: Population::start(plan, merge),
+            population: Population::start(plan),
             horizon: horizon.unwrap_or(plan.scales().horizon),
             may_grow: horizon.is_none(),
             allowance: u64::MAX,
@@ -195,13 +194,7 @@ impl Filter {
         let mut differences = Differences::default();
         saved.differences.into_iter().for_each(|difference| _ = differences.number(difference));
         let plan = self.population.plan().clone();
-        self.population = Population::new(
-            &plan,
-            self.population.merge,
-            saved.states,
-            differences,
-            saved.frame.clone(),
-        );
+        self.population = Population::new(&plan, saved.states, differences, saved.frame.clone());
         self.population.slice.tables.truncated = saved.truncated;
         (self.past, self.population.injected) = (saved.past, saved.injected);
         self.return_to(&saved.frame);

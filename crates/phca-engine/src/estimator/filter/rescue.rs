@@ -16,7 +16,6 @@ impl Filter {
         let before = self.population.snapshot();
         match self.try_rescue(&before.logs) {
             Some(prior) => {
-                self.population.frame.pruned = before.pruned;
                 if let Some(stale) =
                     self.past.snapshots.last_mut().filter(|frame| frame.step == prior.step)
                 {

@@ -9,7 +9,7 @@ use super::hindsight::Due;
 use super::history::History;
 use super::{Difference, ORDINARY, Population, Rival, Weight};
 use crate::Row;
-use crate::estimator::cost::{Merge, TIE, weight_of};
+use crate::estimator::cost::TIE;
 use crate::estimator::slice::{Choice, Guide, Sites, each_joint_outcome};
 
 /// The most children of a rival, beyond four for each site that it reaches.
@@ -33,7 +33,7 @@ impl Population {
         let mut next = std::mem::take(&mut self.spare);
         let (injected, due) = (self.injected_branch(), self.due());
         self.branch_from_leader(&mut next);
-        let (mut lost, fresh) = (0.0, next.len());
+        let fresh = next.len();
         // The newest rivals come first and mostly lose to older ones, so they are taken last.
         for index in (0..self.frame.rivals.len()).rev() {
             let cost = self.weights[index].cost;
@@ -41,16 +41,13 @@ impl Population {
                 continue;
             }
             let slack = self.slack(index);
-            let kept =
-                if slack < 0.0 { 0.0 } else { self.branch(index, slack, &due, &mut next, fresh) };
-            if self.merge == Merge::Sum && kept < 1.0 - 1e-12 && slack != f64::INFINITY {
-                lost += weight_of(cost) * (1.0 - kept);
+            if slack >= 0.0 {
+                self.branch(index, slack, &due, &mut next, fresh);
             }
         }
         self.spare = std::mem::replace(&mut self.frame.rivals, next);
         self.spare.clear();
         self.frame.total = self.frame.total.plus(self.slice.row_total).plus(self.slice.move_total);
-        self.frame.pruned += libm::log1p(lost);
         self.frame.step += 1;
 
         // It may be far behind until its row is weighed, so it must not be tidied away.
@@ -115,16 +112,9 @@ impl Population {
         if slack < 0.0 && is_single() { 0.0 } else { slack }
     }
 
-    /// Passes a weighed rival's children on to the next step, and returns their share of it.
+    /// Passes a weighed rival's children on to the next step.
     #[inline(always)]
-    fn branch(
-        &mut self,
-        index: usize,
-        slack: f64,
-        due: &Due,
-        next: &mut Vec<Rival>,
-        fresh: usize,
-    ) -> f64 {
+    fn branch(&mut self, index: usize, slack: f64, due: &Due, next: &mut Vec<Rival>, fresh: usize) {
         let number = self.frame.rivals[index].difference;
         let mut memo = self.differences.memo(number);
         if memo.slack < slack {
@@ -134,7 +124,7 @@ impl Population {
         }
         let best = memo.children[0];
         let others = memo.children[1..].iter().take_while(|child| child.cost - best.cost <= slack);
-        let (others, mut kept) = (others.count(), best.share);
+        let others = others.count();
         self.pass_on(index, best, others == 0 && due.is_empty(), next, fresh);
         if others > 0 || !due.is_empty() {
             let listed = &self.differences.memo(number).children[1..=others];
@@ -143,10 +133,8 @@ impl Population {
             children.extend(followers.filter(|child| child.cost - best.cost > slack));
             for child in children {
                 self.pass_on(index, child, false, next, fresh);
-                kept += child.share;
             }
         }
-        kept
     }
 
     #[inline(never)]
@@ -184,11 +172,9 @@ impl Population {
         let best: f64 = choices.iter().map(|choice| choice.costs[0]).sum();
         let relative = best - own.iter().map(|&unit| slice.move_costs[unit as usize]).sum::<f64>();
         // No other rival can share its territory, so it must branch wherever the leader can there.
-        let mut absolute = best;
         for &unit in sites.iter().flat_map(|&site| &network.sites[site as usize].units) {
             let choice = &slice.choices[unit as usize];
             if choice.units[0] == unit && own.binary_search(&unit).is_err() {
-                absolute += choice.costs[0];
                 choices.extend(
                     choice
                         .costs
@@ -229,7 +215,6 @@ impl Population {
                 .differences
                 .number(Difference { changes, sites: Sites::from_slice(&sites) }),
             cost: relative + extra,
-            share: if self.merge == Merge::Sum { weight_of(absolute + extra) } else { 0.0 },
         };
         found.into_iter().map(child).collect()
     }
@@ -245,7 +230,7 @@ impl Population {
         fresh: usize,
     ) {
         let cost = self.weights[index].cost + child.cost;
-        if child.rejoins && self.merge == Merge::Best && self.depth == 1 && cost >= -TIE {
+        if child.rejoins && self.depth == 1 && cost >= -TIE {
             return;
         }
         let position = &mut self.differences.positions[child.difference as usize];
@@ -254,16 +239,11 @@ impl Population {
         let known = next
             .get_mut(*position as usize)
             .filter(|known| known.difference == child.difference && self.depth == 1);
-        let merged = known
-            .as_ref()
-            .filter(|_| self.merge == Merge::Sum)
-            .map(|known| Merge::Sum.costs(known.cost, cost));
         match known {
-            Some(known) if cost > known.cost + margin => known.cost = merged.unwrap_or(known.cost),
-            Some(known) => *known = self.heir(index, child, merged.unwrap_or(cost), only),
+            Some(known) if cost > known.cost + margin => {}
+            Some(known) => *known = self.heir(index, child, cost, only),
             None => {
                 *position = next.len() as u32;
-                self.rejoined |= child.rejoins;
                 next.push(self.heir(index, child, cost, only));
             }
         }

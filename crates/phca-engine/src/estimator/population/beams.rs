@@ -1,7 +1,6 @@
 //! How far down the odds hypotheses are followed. All figures are costs above the leader's.
 
 use crate::Plan;
-use crate::estimator::cost::Merge;
 
 /// Alternatives that cost no more than this are ordinary behaviour, and any rival may take them.
 pub const ORDINARY: f64 = 5.0;
@@ -30,13 +29,11 @@ pub struct Beams {
 }
 
 impl Beams {
-    pub fn new(plan: &Plan, merge: Merge) -> Self {
+    pub fn new(plan: &Plan) -> Self {
         let scales = plan.scales();
         // A plant with few parts can afford to have every pair of faults spelled out.
         let faults = if plan.units().len() <= 16 { 2.8 } else { 1.55 };
-        // Sums gather many unlikely ways, so they need more of them where faults are common.
-        let least = if merge == Merge::Sum { 15.0 } else { 12.0 };
-        let joint = (faults * scales.typical_fault).clamp(least, 40.0);
+        let joint = (faults * scales.typical_fault).clamp(12.0, 40.0);
         let single = joint.max(scales.rarest);
         let masked = single + scales.typical_fault.max(ORDINARY);
         Self { joint, single, masked, furthest: masked + 15.0 }

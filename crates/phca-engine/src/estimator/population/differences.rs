@@ -35,8 +35,6 @@ pub struct Child {
     pub same_faults: bool,
     /// The cost of the move, less that of the leader's.
     pub cost: f64,
-    /// Its probability, given its parent.
-    pub share: f64,
 }
 
 /// What is known of a difference in one situation.

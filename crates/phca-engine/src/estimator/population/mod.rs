@@ -15,7 +15,6 @@ mod history;
 mod inject;
 mod leadership;
 mod masks;
-mod odds;
 mod ranking;
 mod restart;
 mod restrict;
@@ -33,7 +32,7 @@ pub(super) use history::{Log, Logs};
 pub(super) use leadership::Upset;
 pub(super) use ranking::Hypothesis;
 
-use super::cost::{Merge, Total};
+use super::cost::Total;
 use super::slice::{Slice, States, Trial, each_joint_outcome};
 use crate::compiler::NONE;
 use crate::{Plan, Row};
@@ -96,8 +95,6 @@ pub(super) struct Frame {
     carried: usize,
     /// How many there were when they were last tidied.
     tidy_size: usize,
-    /// The cost of having kept only what was kept, when weights are summed.
-    pub pruned: f64,
     /// Whether nothing has been left out.
     pub complete: bool,
 }
@@ -108,8 +105,6 @@ pub(super) struct Population {
     pub slice: Slice,
     pub differences: Differences,
     pub frame: Frame,
-    /// How trajectories into one state combine.
-    pub merge: Merge,
     pub beams: Beams,
     pub focus: Focus,
     hindsight: Option<hindsight::Hindsight>,
@@ -127,8 +122,6 @@ pub(super) struct Population {
     weights: Vec<Weight>,
     /// By site that has units.
     branches: Vec<Branches>,
-    /// Whether any rival is in the leader's state again.
-    rejoined: bool,
     unions: unions::Unions,
     spare: Vec<Rival>,
     moved: Vec<u32>,
@@ -136,7 +129,7 @@ pub(super) struct Population {
 
 impl Population {
     /// The hypotheses at step 0, before its row.
-    pub fn start(plan: &Plan, merge: Merge) -> Self {
+    pub fn start(plan: &Plan) -> Self {
         let network = plan.network();
         let units = network.mover.len();
         let logs = Arc::new(vec![Arc::default(); units]);
@@ -150,11 +143,9 @@ impl Population {
             carried: 0,
             tidy_size: 0,
 
-            pruned: 0.0,
             complete,
         };
-        let mut population =
-            Self::new(plan, merge, States::new(units), Differences::default(), frame);
+        let mut population = Self::new(plan, States::new(units), Differences::default(), frame);
         for (index, site) in network.sites.iter().enumerate() {
             let Self { slice, differences, frame, .. } = &mut population;
             let starts: Vec<_> =
@@ -188,13 +179,7 @@ impl Population {
         population
     }
 
-    pub fn new(
-        plan: &Plan,
-        merge: Merge,
-        states: States,
-        differences: Differences,
-        frame: Frame,
-    ) -> Self {
+    pub fn new(plan: &Plan, states: States, differences: Differences, frame: Frame) -> Self {
         let network = plan.network();
         let mut slice = Slice::new(plan, states);
         slice.set_states(&frame.states);
@@ -203,8 +188,7 @@ impl Population {
             slice,
             differences,
             frame,
-            merge,
-            beams: Beams::new(plan, merge),
+            beams: Beams::new(plan),
             focus: Focus::default(),
             hindsight: None,
             work: u64::MAX,
@@ -213,7 +197,6 @@ impl Population {
             paths: false,
             depth: 1,
             weights: Vec::new(),
-            rejoined: false,
             branches: vec![
                 Branches::default();
                 network.sites.iter().take_while(|site| !site.units.is_empty()).count()

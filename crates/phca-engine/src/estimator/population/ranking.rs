@@ -9,7 +9,7 @@ use super::{Difference, Population};
 use crate::Distinct;
 use crate::compiler::Partition;
 use crate::estimator::combinations::{Picks, combinations, overlap};
-use crate::estimator::cost::{Merge, TIE};
+use crate::estimator::cost::TIE;
 
 /// The most combinations tried beyond those asked for, in search of ones that differ.
 const MAX_REPEATS: usize = 20_000;
@@ -41,20 +41,10 @@ impl Population {
         options.sort_by(|a, b| a.1.cost.total_cmp(&b.1.cost));
         let costs: Vec<f64> = options.iter().map(|(_, option)| option.cost.max(0.0)).collect();
         let sites = |pick: u32| self.sites_of(&options[pick as usize].1);
-        // Sums can reorder what comes out, so more is drawn than is wanted.
-        let unsettled = self.merge == Merge::Sum
-            && options
-                .iter()
-                .any(|(signature, option)| signature.is_empty() || option.cost < -1e-9);
-        let wanted = if self.merge == Merge::Sum {
-            most.saturating_mul(if unsettled { 40 } else { 2 })
-        } else {
-            most
-        };
         let mut found = IndexMap::<Signature, Hypothesis, FxBuildHasher>::default();
         let mut all = combinations(&costs, limit, |a, b| !overlap(sites(a), sites(b)));
         let mut repeats = 0;
-        while found.len() < wanted && repeats < MAX_REPEATS {
+        while found.len() < most && repeats < MAX_REPEATS {
             let Some((_, picks)) = all.next() else { break };
             let picked = || picks.iter().map(|&pick| &options[pick as usize]);
             let mut signature: Signature =
@@ -62,22 +52,13 @@ impl Population {
             signature.sort_unstable();
             let cost = picked().fold(0.0, |sum, (_, option)| sum + option.cost);
             let rivals = picked().map(|(_, option)| option.rivals[0]).collect();
-            let merge = |known: &mut Hypothesis| {
-                known.cost = if self.merge == Merge::Sum {
-                    self.merge.costs(known.cost, cost)
-                } else {
-                    known.cost
-                };
-                repeats += 1;
-            };
-            found.entry(signature).and_modify(merge).or_insert(Hypothesis { cost, rivals });
+            found
+                .entry(signature)
+                .and_modify(|_| repeats += 1)
+                .or_insert(Hypothesis { cost, rivals });
         }
-        let finished = all.next().is_none() || (repeats < MAX_REPEATS && !unsettled);
-        let mut found: Vec<Hypothesis> = found.into_values().collect();
-        if self.merge == Merge::Sum {
-            found.sort_by_key(|hypothesis| (hypothesis.cost / TIE).round() as i64);
-            found.truncate(most);
-        }
+        let finished = all.next().is_none() || repeats < MAX_REPEATS;
+        let found: Vec<Hypothesis> = found.into_values().collect();
         drop(all);
         found
             .iter()
@@ -132,15 +113,14 @@ impl Population {
                 continue;
             }
             let signature = self.signature(index, distinct, from);
-            if signature.is_empty() && self.merge == Merge::Best {
+            if signature.is_empty() {
                 continue;
             }
             let option = Hypothesis { cost, rivals: [index as u32][..].into() };
             let sites = &self.differences.trial(rival.difference).sites;
             let merge = |known: &mut Hypothesis| {
-                let merged = self.merge.costs(known.cost, cost);
                 known.rivals[0] = if cost < known.cost { index as u32 } else { known.rivals[0] };
-                known.cost = merged;
+                known.cost = known.cost.min(cost);
             };
             options.entry((signature, sites)).and_modify(merge).or_insert(option);
         }

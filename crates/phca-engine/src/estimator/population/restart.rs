@@ -8,7 +8,7 @@ use super::differences::Changes;
 use super::history::History;
 use super::{Difference, Frame, Log, Population, Rival};
 use crate::estimator::combinations::overlap;
-use crate::estimator::cost::{Merge, TIE, Total, cost_of_losing, share_lost};
+use crate::estimator::cost::{TIE, Total};
 use crate::estimator::reporter::differences;
 use crate::estimator::slice::{Sites, VOID};
 use crate::estimator::snapshot::{Departure, Rivalry, Snapshot, Story, UnitId, Weights};
@@ -63,9 +63,8 @@ impl Population {
         Snapshot {
             step: frame.step,
             belief: rivalry.circuit(&self.plan),
-            weights: self.merge.into(),
+            weights: Weights::BestHistories,
             exact: frame.complete && !self.slice.tables.truncated,
-            pruned: share_lost(frame.pruned),
             ..Snapshot::default()
         }
     }
@@ -119,8 +118,8 @@ impl Population {
         };
         self.frame.rivals = rivals.into_iter().map(number).collect();
         self.frame.carried = self.frame.rivals.len();
-        (self.frame.step, self.frame.pruned) = (step, cost_of_losing(snapshot.pruned));
-        self.frame.complete &= is_whole && snapshot.is_exact_for(self.merge.into());
+        self.frame.step = step;
+        self.frame.complete &= is_whole && snapshot.is_exact_for(Weights::BestHistories);
     }
 
     /// Gives a site in common to each two rivals whose costs the belief does not let add, cheapest
@@ -215,10 +214,4 @@ fn without_products(mut rivals: Vec<Unnumbered>) -> Vec<Unnumbered> {
         changes.first().is_some_and(|first| !by_first[first].iter().any(makes_it_up))
     });
     rivals
-}
-
-impl From<Merge> for Weights {
-    fn from(merge: Merge) -> Self {
-        if merge == Merge::Sum { Self::Sums } else { Self::BestHistories }
-    }
 }

@@ -4,13 +4,12 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Difference, ORDINARY, Population, Rival, mask};
-use crate::estimator::cost::{Merge, TIE, weight_of};
+use super::{Difference, Population};
+use crate::estimator::cost::TIE;
 
 /// Steps between looks for rivals that repeat each other.
 const INTERVAL: u64 = 32;
-/// The most territories with which one change of state is carried. Sums get four times as many,
-/// since merging two moves weight between hypotheses.
+/// The most territories with which one change of state is carried.
 const MAX_VARIANTS: usize = 3;
 /// The most sites that rivals may hold in all: so many, and so many more for each unit.
 const ROOM: (usize, usize) = (20_000, 100);
@@ -22,8 +21,6 @@ impl Population {
     pub(super) fn tidy(&mut self, crowd: bool) {
         if self.depth > 1 {
             self.keep_best_ways_in();
-        } else if std::mem::take(&mut self.rejoined) && self.merge == Merge::Sum {
-            self.absorb_rejoined();
         }
         if self.plan.network().is_exhaustive() {
             return;
@@ -48,48 +45,9 @@ impl Population {
         });
     }
 
-    /// Adds to the leader the weight of rivals that are in its state again. That weight is no gain
-    /// to the rivals that overlap them, which fall behind by as much. Two that overlap a wide one
-    /// but not each other would fall behind twice, so a wide and heavy one stays a rival.
-    fn absorb_rejoined(&mut self) {
-        let differences = &self.differences;
-        let rejoined = self.frame.rivals.extract_if(.., |rival| {
-            let difference = differences.get(rival.difference);
-            difference.changes.is_empty() && (difference.sites.len() == 1 || rival.cost > ORDINARY)
-        });
-        let rejoined: Vec<_> = rejoined.collect();
-        let mut gains = Vec::<f64>::new();
-        let mut gains_at = FxHashMap::<u32, SmallVec<[usize; 2]>>::default();
-        let setback =
-            |sites: &[u32], gains: &[f64], gains_at: &FxHashMap<u32, SmallVec<[usize; 2]>>| {
-                let mut met: SmallVec<[usize; 4]> =
-                    sites.iter().filter_map(|site| gains_at.get(site)).flatten().copied().collect();
-                met.sort_unstable();
-                met.dedup();
-                met.iter().map(|&index| gains[index]).sum::<f64>()
-            };
-        for rival in rejoined {
-            let sites = &differences.get(rival.difference).sites;
-            let gain = -Merge::Sum.costs(0.0, rival.cost + setback(sites, &gains, &gains_at));
-            if gain > 1e-13 {
-                sites.iter().for_each(|&site| gains_at.entry(site).or_default().push(gains.len()));
-                gains.push(gain);
-                self.frame.total.add(-gain);
-            }
-        }
-        let gained = gains_at.keys().fold(0, |gained, &site| gained | mask(&[site]));
-        for rival in &mut self.frame.rivals {
-            let sites = &differences.get(rival.difference).sites;
-            if mask(sites) & gained != 0 {
-                rival.cost += setback(sites, &gains, &gains_at);
-            }
-        }
-    }
-
     /// Rivals in the same state differ only in which others they can be combined with.
     fn merge_variants(&mut self) {
         let (differences, rivals) = (&self.differences, &mut self.frame.rivals);
-        let most = if self.merge == Merge::Sum { 4 * MAX_VARIANTS } else { MAX_VARIANTS };
         let mut by_state =
             IndexMap::<&[(u32, u32)], SmallVec<[usize; 2]>, FxBuildHasher>::default();
         by_state.reserve(rivals.len());
@@ -112,14 +70,9 @@ impl Population {
                         .iter()
                         .all(|site| own.binary_search(site).is_ok())
                 };
-                let crowded = kept.len() + 1 >= most && Some(index) != narrowest;
-                if crowded || (self.merge == Merge::Best && kept.iter().any(covers)) {
-                    let cost = std::mem::replace(&mut rivals[index].cost, f64::INFINITY);
-                    rivals[kept[0]].cost = if self.merge == Merge::Sum {
-                        self.merge.costs(rivals[kept[0]].cost, cost)
-                    } else {
-                        rivals[kept[0]].cost
-                    };
+                let crowded = kept.len() + 1 >= MAX_VARIANTS && Some(index) != narrowest;
+                if crowded || kept.iter().any(covers) {
+                    rivals[index].cost = f64::INFINITY;
                 } else {
                     kept.push(index);
                 }
@@ -136,7 +89,7 @@ impl Population {
             .map(|(least, per_unit)| scale * (least + per_unit * self.frame.logs.len()));
         let rivals = self.frame.rivals.iter().enumerate();
         let sized = rivals.map(|(index, rival)| {
-            (index, &self.differences.get(rival.difference).sites, self.is_far(rival))
+            (index, &self.differences.get(rival.difference).sites, rival.cost > self.beams.masked)
         });
         let mut order: Vec<_> = sized
             .filter(|(_, sites, _)| !self.slice.is_exhaustive(sites))
@@ -156,27 +109,14 @@ impl Population {
             ((rival.cost - limit / 2.0) / TIE) as i64
         };
         order.sort_by_cached_key(|rival| merit(rival.0));
-        let mut lost = 0.0;
         for (index, sites, far) in order {
             let far_sites = if far { sites } else { 0 };
             if sites <= room && far_sites <= far_room {
                 (room, far_room) = (room - sites, far_room - far_sites);
             } else {
-                lost +=
-                    weight_of(std::mem::replace(&mut self.frame.rivals[index].cost, f64::INFINITY));
+                self.frame.rivals[index].cost = f64::INFINITY;
             }
         }
-        self.frame.pruned += libm::log1p(lost);
         self.frame.rivals.retain(|rival| rival.cost != f64::INFINITY);
-    }
-
-    /// Under sums, hidden faults grow likely with time, and their unlikely combinations would crowd in.
-    fn is_far(&self, rival: &Rival) -> bool {
-        let other_faults = |&&(unit, state): &&(u32, u32)| self.is_news(unit, state);
-        let compound = || {
-            self.differences.get(rival.difference).changes.iter().filter(other_faults).count() > 1
-        };
-        rival.cost > self.beams.masked
-            || (self.merge == Merge::Sum && rival.cost > ORDINARY && compound())
     }
 }

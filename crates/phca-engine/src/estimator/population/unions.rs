@@ -5,7 +5,7 @@
 
 use std::collections::BinaryHeap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::contacts::Contacts;
 use super::history::History;
@@ -13,7 +13,6 @@ use super::masks::Masks;
 use super::{ORDINARY, Population, Rival};
 use crate::compiler::NONE;
 use crate::estimator::combinations::{Cheapest, Picks, overlap};
-use crate::estimator::cost::Merge;
 
 /// The sites that one step's unions may visit in all, for each rival carried.
 const SITES_PER_RIVAL: usize = 8;
@@ -22,8 +21,6 @@ const MIN_SITES: usize = 4_000;
 const FOCUS_SITES: usize = 16_000;
 /// How many unions that are close to the leader are tried with each other.
 const MAX_CLOSE: usize = 32;
-/// How many of a union's members are tried on either side of a split.
-const MAX_SPLIT: usize = 6;
 
 /// The search for one step's unions.
 #[derive(Debug, Clone, Default)]
@@ -62,9 +59,7 @@ impl Population {
         }
         self.start_unions();
         let focused = if self.focus.extra > 0.0 { FOCUS_SITES } else { 0 };
-        // Under sums there are always more combinations of hidden faults, and only the first matter.
-        let share = if self.merge == Merge::Sum { 4 } else { 1 };
-        let mut allowance = (MIN_SITES + SITES_PER_RIVAL * self.frame.carried) / share + focused;
+        let mut allowance = MIN_SITES + SITES_PER_RIVAL * self.frame.carried + focused;
         let mut close = Vec::new();
         while let Some(Cheapest { value: members, .. }) = self.unions.queue.pop() {
             if allowance == 0 || !self.spend(1) {
@@ -93,49 +88,6 @@ impl Population {
                 close.push(index);
             }
             self.unions.members.push(members);
-        }
-        if self.merge == Merge::Sum {
-            self.void_products();
-        }
-    }
-
-    /// Voids each union that falls into two parts which do not touch, as when one member cuts off
-    /// another's effect on a third. The parts already stand for it, and a sum would count it twice.
-    fn void_products(&mut self) {
-        let (carried, all) = (self.frame.carried, &self.unions.members);
-        if all.iter().all(|members| members.len() == 2) {
-            return;
-        }
-        let places: FxHashMap<&[u32], usize> =
-            all.iter().map(|members| &members[..]).zip(carried..).collect();
-        let reach = |members: Picks| {
-            let index =
-                if let [only] = members[..] { only as usize } else { *places.get(&members[..])? };
-            Some(self.trial_of(index)).filter(|trial| trial.fits()).map(|trial| &trial.sites)
-        };
-        let falls_apart = |members: &Picks| {
-            (1..1u32 << (members.len().min(MAX_SPLIT) - 1)).any(|bits| {
-                let side = |wanted: bool| {
-                    let on_side = |&(at, _): &(usize, &u32)| {
-                        (at < MAX_SPLIT && bits >> at & 1 == 1) == wanted
-                    };
-                    reach(
-                        members
-                            .iter()
-                            .enumerate()
-                            .filter(on_side)
-                            .map(|(_, &member)| member)
-                            .collect(),
-                    )
-                };
-                side(true).zip(side(false)).is_some_and(|(a, b)| !overlap(a, b))
-            })
-        };
-        let products =
-            (carried..).zip(all).filter(|(_, members)| members.len() > 2 && falls_apart(members));
-        for index in products.map(|(index, _)| index).collect::<Vec<_>>() {
-            (self.frame.rivals[index].cost, self.weights[index].cost) =
-                (f64::INFINITY, f64::INFINITY);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Difference, Population, Rival, Weight};
 use crate::estimator::combinations::{Picks, overlap};
-use crate::estimator::cost::{Merge, TIE};
+use crate::estimator::cost::TIE;
 
 /// The most hypotheses that are carried as alternatives to a winner that they met in its row:
 /// as a rule, and under a focus.
@@ -85,8 +85,7 @@ impl Population {
         let reach = |index: usize| &self.trial_of(index).sites;
         let held = |index: usize| &self.differences.get(self.frame.rivals[index].difference).sites;
         let mut runners_up = Vec::new();
-        // A sum would count them twice if they were found again.
-        for index in (0..self.size()).filter(|_| self.merge == Merge::Best) {
+        for index in 0..self.size() {
             let met = winners.iter().map(|&winner| winner as usize).filter(|&winner| {
                 self.trial_of(index).fits() && overlap(reach(index), reach(winner))
             });

@@ -151,6 +151,7 @@ impl WindowSearch {
     fn candidate(&self, found: &Found) -> Candidate {
         let whole = self.options.distinct == Distinct::Trajectories;
         Candidate {
+            dated: None,
             marking: self.plan.encoding().states.decode(found.now()),
             log_weight: Some(-found.cost),
             probability: None,

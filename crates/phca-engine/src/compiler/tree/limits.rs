@@ -1,0 +1,62 @@
+//! The sizes that decide a plant's decomposition.
+
+use serde::{Deserialize, Serialize};
+
+/// A unit's states are counted up to this many.
+pub const MEASURED_STATES: usize = 1 << 10;
+/// The most valuations that a region's own leaf takes on. Further constraints get their own.
+pub const LEAF_VALUATIONS: f64 = 256.0;
+/// The most inputs of one gate.
+pub const GATE_INPUTS: usize = 3;
+
+/// Tests lower these, so as to try on small models what only large ones need.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Limits {
+    /// A piece of the plant that shares no wire with the rest is one leaf, and so exact, if it has
+    /// at most this many joint transitions.
+    pub exact_piece: f64,
+    /// So are all pieces, if they have at most this many in all: a few hundred microseconds a row.
+    pub exact_model: f64,
+    /// Any subtree with at most this many is one leaf, since an edge costs more.
+    pub fused: f64,
+    /// A unit with more transitions is split into its threads. Below this, their joint state is
+    /// cheaper than the wires between them.
+    pub unsplit: usize,
+    /// A part that reads more hidden variables has its conditions cut into gates.
+    pub ungated: usize,
+    /// The widest edge, in bits, whose every valuation is carried.
+    pub narrow: f64,
+    /// In a wider plant, the widest edge of the clusters that hang from its chain.
+    pub cluster: f64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            exact_piece: 512.0,
+            exact_model: 2e5,
+            fused: 64.0,
+            unsplit: 256,
+            ungated: 5,
+            narrow: 5.0,
+            cluster: 3.0,
+        }
+    }
+}
+
+impl Limits {
+    /// Limits under which every model is cut as finely as it can be, and chained if `wide`.
+    pub fn forced(wide: bool) -> Self {
+        let usual = Self::default();
+        let (narrow, cluster) = if wide { (0.0, -1.0) } else { (usual.narrow, usual.cluster) };
+        Self {
+            exact_piece: 0.0,
+            exact_model: 0.0,
+            fused: 0.0,
+            unsplit: 0,
+            ungated: 1,
+            narrow,
+            cluster,
+        }
+    }
+}

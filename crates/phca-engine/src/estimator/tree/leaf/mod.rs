@@ -1,0 +1,265 @@
+//! A leaf: listing its products, and passing weights up and down through them.
+
+mod ageing;
+mod expand;
+mod labels;
+mod moves;
+mod onsets;
+
+use std::hash::BuildHasher;
+
+pub use ageing::Watched;
+pub use expand::State;
+use labels::Labels;
+pub use labels::marking;
+pub use moves::{Context, MoveId, Moves, StateId};
+pub use onsets::{Histogram, Onsets, summarise};
+use serde::{Deserialize, Serialize};
+
+use super::edge::{Edge, UNMAPPED, Value, has_drifted};
+use super::join::ValueIndex;
+use super::lanes::Lanes;
+use super::table::{Key, Product, Slots, Table};
+use super::tuning::{FEW_STATES, LEAST_ENTRY, Tuning};
+use crate::Model;
+use crate::compiler::tree::{self, Decomposition};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Leaf {
+    pub moves: Moves,
+    pub labels: Labels,
+    pub states: Vec<Weighed>,
+    /// In the order of their regions.
+    pub faults: Vec<Watched>,
+    /// By fault, when it began. Empty if no one asks.
+    pub onsets: Vec<Onsets>,
+    /// For some faults, by place, when they ended.
+    pub endings: Vec<(usize, Onsets)>,
+    regions: usize,
+    /// By state, a weight of 1 and its signature.
+    signatures: Vec<Lanes>,
+    /// How many of the moves the listed entries have products for.
+    known: usize,
+    /// Entries at most this heavy are not listed. It rises if there are too many.
+    pub floor: f64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Weighed {
+    /// Its probability at this step, and before the next row.
+    now: f64,
+    pub mass: f64,
+    /// The latter, when the signatures were last worked out.
+    checked: f64,
+    /// Its random numbers.
+    seed: [f32; 3],
+}
+
+impl Leaf {
+    pub fn new(
+        model: &Model,
+        tree: &Decomposition,
+        plan: &tree::Leaf,
+        moves: Moves,
+        dated: bool,
+    ) -> Self {
+        let mut faults = Vec::new();
+        for (nth, &region) in plan.regions.iter().enumerate() {
+            let own = tree.regions.locations(model, region).filter(|&l| model.locations[l].fault);
+            faults.extend(own.map(|fault| Watched::new(fault, nth)));
+        }
+        let onsets = vec![Onsets::default(); if dated { faults.len() } else { 0 }];
+        let (labels, states, endings, signatures) = Default::default();
+        Self {
+            moves,
+            labels,
+            states,
+            faults,
+            onsets,
+            endings,
+            regions: plan.regions.len(),
+            signatures,
+            known: 0,
+            floor: 0.0,
+        }
+    }
+
+    /// Takes note of the states and moves that have been met since it last did.
+    fn label(&mut self, model: &Model) {
+        for (id, state) in (0..).map(StateId).zip(&self.moves.states).skip(self.states.len()) {
+            self.states.push(Weighed { now: 0.0, mass: 0.0, checked: 0.0, seed: seed(state) });
+            self.labels.push(model, state, self.regions);
+            let faults = self
+                .faults
+                .iter_mut()
+                .filter(|fault| self.labels.faults(id).contains(&fault.location));
+            faults.for_each(|fault| fault.states.push(id));
+        }
+        self.signatures.resize(self.states.len(), Lanes::ZERO);
+        for step in &self.moves.all[self.known..] {
+            let [before, after] = [step.from, step.to].map(|state| self.labels.faults(state));
+            for fault in self.faults.iter_mut().filter(|_| !before.is_empty()) {
+                fault.ends |= before.contains(&fault.location) && !after.contains(&fault.location);
+            }
+        }
+    }
+
+    /// Moves the onsets on to a step, before the table does.
+    #[inline(always)]
+    pub fn advance_onsets(&mut self, table: &Table, step: u64) {
+        let has = |fault: &Watched, state| self.labels.faults(state).contains(&fault.location);
+        for (onsets, fault) in self.onsets.iter_mut().zip(&self.faults) {
+            onsets.advance(table, step, |state| has(fault, state));
+        }
+        for (nth, onsets) in &mut self.endings {
+            onsets.advance(table, step, |state| !has(&self.faults[*nth], state));
+        }
+    }
+
+    /// The probability of an entry's class or of its state, whichever is less.
+    pub fn rarest(&self, key: Key, rarity: &[f64]) -> f64 {
+        self.states[key.left as usize].mass.min(1.0 / rarity[usize::from(key.own)])
+    }
+
+    /// Adds the products of new entries and of new moves.
+    pub fn list(&mut self, model: &Model, table: &mut Table, edge: &mut Edge, slots: &mut Slots) {
+        self.label(model);
+        if table.promoted.is_empty() && self.known == self.moves.all.len() {
+            return;
+        }
+        let mut index = ValueIndex::new(slots, edge);
+        let old = table.listed.len();
+        table.listed.append(&mut table.promoted);
+        for (at, &entry) in table.listed.iter().enumerate() {
+            let key = table.keys[entry];
+            let is_new = |id: &&MoveId| at >= old || id.index() >= self.known;
+            for &id in self.moves.from[key.left as usize].iter().rev().take_while(is_new) {
+                let step = self.moves.all[id.index()];
+                let value = index.get(key.own, step.valuation);
+                table.products.push(Product {
+                    from: key.left,
+                    ..Product::new(entry, value, id.0, step.to.0)
+                });
+            }
+        }
+        self.known = self.moves.all.len();
+    }
+
+    /// Weighs each product, and adds it to its value.
+    #[inline(always)]
+    pub fn collect(&self, table: &mut Table, own: &mut [Value]) {
+        let (weights, moves) = (&table.weights[..], &self.moves.weights[..]);
+        for product in &mut table.products {
+            product.weight = weights[product.entry] * moves[product.left as usize];
+            own[product.value].sum += product.weight;
+        }
+    }
+
+    /// Turns each product's weight into its probability, and adds that to the next table. Says
+    /// whether any state's probability has drifted.
+    #[inline(always)]
+    pub fn distribute(&mut self, table: &mut Table, own: &[Value]) -> bool {
+        let (next, states) = (&mut table.next[..], &mut self.states[..]);
+        next.fill(0.0);
+        states.iter_mut().for_each(|state| (state.now, state.mass) = (0.0, 0.0));
+        for product in &mut table.products {
+            product.weight *= own[product.value].sum;
+            next[product.target] += product.weight;
+            states[product.right as usize].mass += product.weight;
+            states[product.from as usize].now += product.weight;
+        }
+        states.iter().fold(false, |any, state| any | has_drifted(state.mass, state.checked))
+    }
+
+    #[inline(always)]
+    pub fn sum_insides(&mut self, table: &Table, edge: &mut Edge, tuning: &Tuning) {
+        for (state, signature) in self.states.iter_mut().zip(&mut self.signatures) {
+            state.checked = state.mass;
+            let seed =
+                Lanes([0.0, state.seed[0].into(), state.seed[1].into(), state.seed[2].into()]);
+            *signature = (seed * emphasis(state.mass, tuning)).weighing(1.0);
+        }
+        edge.sum_side(
+            |sides| &mut sides.inside,
+            #[inline(always)]
+            |sums| {
+                for product in &table.products {
+                    sums[product.value].inside +=
+                        self.signatures[product.right as usize] * product.weight;
+                }
+            },
+        );
+    }
+
+    /// Brings the next table into line with the edge's map, and returns the probability lost.
+    pub fn finish(
+        &mut self,
+        table: &mut Table,
+        edge: &Edge,
+        tuning: &Tuning,
+        slots: &mut Slots,
+    ) -> f64 {
+        if table.linked < table.products.len() {
+            table.link([self.states.len(), 1], slots, |product| {
+                let own = edge.values[product.value].next;
+                (own != UNMAPPED).then_some(Key { own, left: product.right, right: 0 })
+            });
+            table.add_up();
+        }
+        // A later row may need any state that is possible, so none is left to underflow.
+        let is_faint = |state: &Weighed| state.mass > 0.0 && state.mass < FADED;
+        if self.states.len() <= FEW_STATES && self.states.iter().any(is_faint) {
+            for (key, weight) in table.keys.iter().zip(&mut table.next) {
+                let state = &self.states[key.left as usize];
+                if is_faint(state) {
+                    let class = 1.0 / edge.next_rarity[usize::from(key.own)];
+                    *weight = (*weight / state.mass * FADED).min(class);
+                }
+            }
+        }
+        table.promote(|key| self.floor.max(tuning.entry * self.rarest(key, &edge.next_rarity)))
+    }
+
+    /// Numbers the states afresh, leaving out those that no entry has.
+    pub fn forget_states(&mut self, table: &mut Table) {
+        table.retain(|_, weight| weight > 0.0);
+        table.unlist();
+        let states = std::mem::take(&mut self.moves.states);
+        self.moves.clear();
+        let mut renumber =
+            |key: &mut Key| key.left = self.moves.state(&states[key.left as usize]).0;
+        table.keys[1..].iter_mut().for_each(&mut renumber);
+        for onsets in
+            self.onsets.iter_mut().chain(self.endings.iter_mut().map(|(_, onsets)| onsets))
+        {
+            onsets.renumber(|key| {
+                Some(Key {
+                    left: self.moves.states.get_index_of(&states[key.left as usize])? as u32,
+                    ..key
+                })
+            });
+        }
+        self.faults.iter_mut().for_each(|fault| fault.states.clear());
+        (self.labels, self.states, self.known) = Default::default();
+    }
+}
+
+/// The least probability that a state of a small leaf is given.
+const FADED: f64 = LEAST_ENTRY * 1e10;
+
+/// What a state's random numbers are multiplied by: about its probability to a negative power. A
+/// later row can multiply a rare state's odds many times, and with them any error that involves it.
+#[inline(always)]
+fn emphasis(probability: f64, tuning: &Tuning) -> f64 {
+    // A float's bits are close to a multiple of its logarithm.
+    const ONE: i64 = 1f64.to_bits() as i64;
+    let bits = (probability + tuning.rarest).to_bits() as i64;
+    f64::from_bits((ONE + ((ONE - bits) as f64 * tuning.rarity) as i64) as u64)
+}
+
+/// Numbers in (-1, 1) that depend on nothing but the state.
+fn seed(state: &State) -> [f32; 3] {
+    use rand::{RngExt, SeedableRng};
+    let mut random = rand_pcg::Pcg32::seed_from_u64(rustc_hash::FxBuildHasher.hash_one(state));
+    std::array::from_fn(|_| random.random_range(-1.0..1.0))
+}

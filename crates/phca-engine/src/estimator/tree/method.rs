@@ -1,0 +1,301 @@
+//! The filter as a method.
+
+use std::collections::VecDeque;
+
+use super::markings::Decoded;
+use super::query::Event;
+use super::tuning::{ERROR_SCALE, MAX_NEAREST, REDECODE};
+use super::{Goal, Role, TreeFilter, leaf};
+use crate::compiler::tree::{Factor, Kind, NodeId};
+use crate::estimator::budget::Budget;
+use crate::estimator::conflict::{empty_start, unmet};
+use crate::estimator::method::{Answer, Candidate, Fit, HazardId, Headline, Method};
+use crate::estimator::saved::{from_cache, to_cache};
+use crate::estimator::snapshot::Snapshot;
+use crate::model::{Expr, LocationId, SignalId};
+use crate::{Diagnostic, Result, Row};
+
+impl Method for TreeFilter {
+    fn name(&self) -> &'static str {
+        match self.goal {
+            Goal::Belief => "tree",
+            Goal::Diagnosis => Self::DATED,
+        }
+    }
+
+    fn try_row(&mut self, row: &Row, budget: &mut Budget) -> Result<Fit> {
+        let places = self.weigh_row(row, budget)?;
+        Ok(if places == 0 { Fit::Fits } else { Fit::Fails(places) })
+    }
+
+    fn take(&mut self, _: &Row, _: &Budget) {
+        self.finish_row();
+        match self.goal {
+            Goal::Belief => self.follow_leader(),
+            Goal::Diagnosis => self.review(),
+        }
+    }
+
+    /// The failure is inside a subtree. Of its readings, those that have just changed come first.
+    fn nearest_readings(&mut self, row: &Row) -> Vec<SignalId> {
+        let readings = self.failed_leaves().flat_map(|id| &self.leaf(id).moves.readings);
+        let mut found: Vec<SignalId> =
+            readings.copied().filter(|&signal| row.get(signal).is_some()).collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        found.retain(|&signal| seen.insert(signal));
+        if found.len() > MAX_NEAREST {
+            let same = |signal: &SignalId| {
+                self.state.taken.as_ref().is_some_and(|last| last.get(*signal) == row.get(*signal))
+            };
+            found.sort_by_key(same);
+            found.truncate(MAX_NEAREST);
+        }
+        found
+    }
+
+    fn causes(&mut self, _: &Row) -> Vec<Diagnostic> {
+        let (model, tree) = (self.plan.model(), self.plan.tree());
+        let (mut causes, mut parts) = (Vec::new(), Vec::new());
+        for id in self.failed_leaves() {
+            let Kind::Leaf(leaf) = &tree.nodes[id].kind else { continue };
+            parts.extend(
+                leaf.regions
+                    .iter()
+                    .map(|&region| model.locations[tree.regions.all[region].threads[0]].part),
+            );
+            for &factor in leaf.factors.iter().filter(|_| self.state.passes > 0) {
+                let Factor::Mechanism(mechanism) = &tree.factors[factor] else { continue };
+                let hard =
+                    mechanism.constraints.iter().filter(|constraint| constraint.probability >= 1.0);
+                causes.extend(
+                    hard.map(|constraint| {
+                        (!mechanism.outputs.is_empty(), unmet(model, constraint))
+                    }),
+                );
+            }
+        }
+        // A constraint that produces nothing can only forbid, so it is the likelier cause.
+        causes.sort_by_key(|(produces, _)| *produces);
+        let causes: Vec<_> = causes.into_iter().map(|(_, cause)| cause).collect();
+        if causes.is_empty() {
+            parts.into_iter().map(|part| empty_start(model, part)).collect()
+        } else {
+            causes
+        }
+    }
+
+    fn headline(&mut self) -> Headline {
+        let faults = self.casebook.leader.clone();
+        let event = match self.goal {
+            _ if self.plan.model().hazards.is_empty() => {
+                return Headline { faults, hazards: Vec::new() };
+            }
+            Goal::Belief if !self.state.exact && self.hazards_are_clear() => Event::default(),
+            Goal::Belief => {
+                self.leading(1).pop().map(|best| self.event_of(&best)).unwrap_or_default()
+            }
+            Goal::Diagnosis => self.leader_event(),
+        };
+        Headline { faults, hazards: self.hazards_in(&event) }
+    }
+
+    fn answer(&mut self, _: &mut Budget) -> Answer {
+        if self.goal == Goal::Diagnosis {
+            return self.diagnose();
+        }
+        let candidate = |decoded: &Decoded| Candidate {
+            marking: self.marking_of(decoded),
+            probability: Some(decoded.probability),
+            hazards: if self.plan.model().hazards.is_empty() {
+                Vec::new()
+            } else {
+                self.hazards_in(&self.event_of(decoded))
+            },
+            ..Candidate::default()
+        };
+        Answer {
+            candidates: self.leading(self.best).iter().map(candidate).collect(),
+            exact: self.state.exact,
+            marginals: Some(self.marginals()),
+            pruned: Some(self.error()),
+            ..Answer::default()
+        }
+    }
+
+    fn chances(&mut self, conditions: &[&Expr]) -> Vec<f64> {
+        let (model, tree) = (self.plan.model(), self.plan.tree());
+        let chance = |condition: &&Expr| match (
+            model.hazards.iter().position(|hazard| hazard.condition == **condition),
+            condition,
+        ) {
+            (Some(hazard), _) => self.chance(&self.with_hazard(Event::default(), hazard)),
+            (None, Expr::Marked(location)) => {
+                let mut unmarked = Event::default();
+                for id in tree.regions.deciding(*location).map(|region| self.places.homes[region]) {
+                    let leaf = self.leaf(id);
+                    let lacks = |state: leaf::StateId| {
+                        !leaf.moves.states[state.index()]
+                            .iter()
+                            .any(|own| model.is_marked(own, *location))
+                    };
+                    unmarked.require(id, leaf, lacks);
+                }
+                1.0 - self.chance(&unmarked)
+            }
+            _ => unreachable!("only hazards and locations are watched"),
+        };
+        conditions.iter().map(chance).collect()
+    }
+
+    fn counters(&self) -> Vec<(&'static str, u64)> {
+        self.state.counters.named()
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.to_snapshot()
+    }
+
+    fn start_from(&mut self, snapshot: &Snapshot) {
+        self.adopt(snapshot);
+    }
+
+    fn cache(&self) -> Vec<u8> {
+        to_cache(&(&self.state, &self.casebook, &self.decoded))
+    }
+
+    fn load_cache(&mut self, cache: &[u8]) -> bool {
+        let loaded = from_cache::<(super::State, _, _)>(cache)
+            .filter(|(state, ..)| state.nodes.len() == self.state.nodes.len());
+        loaded.map(|saved| (self.state, self.casebook, self.decoded) = saved).is_some()
+    }
+}
+
+impl TreeFilter {
+    pub const DATED: &str = "dated tree";
+
+    pub fn marginals(&self) -> Vec<(LocationId, f64)> {
+        let faults = self.leaves().flat_map(|(_, leaf)| &leaf.faults);
+        faults.map(|fault| (fault.location, fault.probability.min(1.0))).collect()
+    }
+
+    /// An estimate of the worst error in a marginal.
+    pub fn error(&self) -> f64 {
+        let merged = self
+            .state
+            .edges
+            .iter()
+            .map(|edge| edge.merging.lost(self.state.passes))
+            .fold(0.0, f64::max);
+        0.0 - libm::expm1(-ERROR_SCALE * merged - self.state.dropped)
+    }
+
+    /// Finds the faults of the likeliest marking, unless no fault's probability has moved.
+    fn follow_leader(&mut self) {
+        let chances =
+            || self.leaves().flat_map(|(_, leaf)| &leaf.faults).map(|fault| fault.probability);
+        let moved = self.decoded.is_empty()
+            || chances().zip(&self.decoded).any(|(now, before)| (now - before).abs() > REDECODE);
+        if moved || self.state.exact {
+            let decoded = chances().collect();
+            self.casebook.leader =
+                self.leading(2).first().map(|best| self.faults_of(best)).unwrap_or_default();
+            self.decoded = decoded;
+        }
+    }
+
+    /// The likeliest markings. Of those that tie, one with the last leader's faults comes first.
+    fn leading(&self, count: usize) -> Vec<Decoded> {
+        let mut found = self.likeliest(&Event::default(), count.max(2));
+        let tied = found
+            .iter()
+            .take_while(|other| other.probability >= found[0].probability * (1.0 - 1e-9))
+            .count();
+        if let Some(at) =
+            found[..tied].iter().position(|other| self.faults_of(other) == self.casebook.leader)
+        {
+            found[..=at].rotate_right(1);
+        }
+        // Merging can leave a trace of a marking that is impossible.
+        let least =
+            found.first().filter(|_| !self.state.exact).map_or(0.0, |best| 1e-9 * best.probability);
+        found.retain(|other| other.probability >= least);
+        found.truncate(count);
+        found
+    }
+
+    fn faults_of(&self, decoded: &Decoded) -> Vec<LocationId> {
+        let mut faults: Vec<_> = decoded
+            .states
+            .iter()
+            .flat_map(|&(id, state)| self.leaf(id).labels.faults(state))
+            .copied()
+            .collect();
+        faults.sort_unstable();
+        faults
+    }
+
+    pub fn marking_of(&self, decoded: &Decoded) -> Vec<LocationId> {
+        let own = |&(id, state): &(NodeId, leaf::StateId)| {
+            leaf::marking(self.plan.model(), &self.leaf(id).moves.states[state.index()])
+        };
+        let mut marking: Vec<_> = decoded.states.iter().flat_map(own).collect();
+        marking.sort_unstable();
+        marking
+    }
+
+    fn event_of(&self, decoded: &Decoded) -> Event {
+        let mut event = Event::default();
+        for &(id, own) in &decoded.states {
+            let leaf = self.leaf(id);
+            let alike = |state| leaf.labels.look(state) == leaf.labels.look(own);
+            event.require(id, leaf, alike);
+        }
+        event
+    }
+
+    /// The hazards that are more likely than not, given an event.
+    pub fn hazards_in(&self, event: &Event) -> Vec<HazardId> {
+        let hazards = 0..self.plan.model().hazards.len();
+        let half = if hazards.is_empty() { 0.0 } else { 0.5 * self.chance(event) };
+        let is_likely = |&hazard: &usize| {
+            let alone = self.chance(&self.with_hazard(Event::default(), hazard));
+            // In a vast plant, one marking's probability can underflow.
+            if half == 0.0 {
+                return alone > 0.5;
+            }
+            alone > half
+                && (1.0 - alone < half
+                    || self.chance(&self.with_hazard(event.clone(), hazard)) > half)
+        };
+        hazards.filter(is_likely).map(HazardId).collect()
+    }
+
+    /// Whether each hazard is all but certain to be present, or absent.
+    fn hazards_are_clear(&self) -> bool {
+        let chance = |hazard| self.chance(&self.with_hazard(Event::default(), hazard));
+        (0..self.places.hazards.len()).map(chance).all(|chance| chance.min(1.0 - chance) < REDECODE)
+    }
+
+    fn with_hazard(&self, mut event: Event, hazard: usize) -> Event {
+        let ((id, nth), model) = (self.places.hazards[hazard], self.plan.model());
+        if let Some(row) = &self.state.row {
+            let shares = self.leaf(id).moves.hazard_shares(model, row, nth);
+            event.weigh(id, self.leaf(id), |step| shares[step]);
+        }
+        event
+    }
+
+    /// The leaves under the node at which the last row failed, nearest first.
+    fn failed_leaves(&self) -> impl Iterator<Item = NodeId> + '_ {
+        let mut pending: VecDeque<NodeId> = self.state.failed.into_iter().collect();
+        std::iter::from_fn(move || {
+            loop {
+                let id = pending.pop_front()?;
+                match &self.state.nodes[id].role {
+                    Role::Leaf(_) => return Some(id),
+                    Role::Join(join) => pending.extend(join.children.iter().rev()),
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,322 @@
+//! The filter that keeps its belief on a tree decomposition of one step.
+//!
+//! Each edge of the tree remembers a class of its wires' history (`edge`), and each node has a
+//! table of how its edges' classes go together (`table`). A step has four parts:
+//!
+//! 1. `weighing`: the leaves that the row touches weigh their moves.
+//! 2. `passes::collect`: weights go up the tree, and the root gets the weight of the row.
+//! 3. `passes::distribute`: probabilities go down, and add up to the next tables.
+//! 4. `passes::merge`: where they have changed, like histories are merged into classes (`merging`).
+//!
+//! `query`, `markings` and `diagnosis` then read the products' probabilities.
+
+mod chain;
+mod classes;
+mod counters;
+mod diagnosis;
+mod edge;
+mod join;
+mod lanes;
+mod leaf;
+mod markings;
+mod merging;
+mod method;
+mod passes;
+mod query;
+mod snapshot;
+mod sweeping;
+mod table;
+mod tuning;
+mod valuations;
+mod weighing;
+mod wires;
+
+use std::sync::Arc;
+
+use counters::Counters;
+use diagnosis::Casebook;
+use edge::Edge;
+use join::{Join, Listing};
+use leaf::{Leaf, Moves};
+use merging::Settling;
+use serde::{Deserialize, Serialize};
+use table::{Key, Slots, Table};
+use tuning::{MAX_AGE_ODDS, MAX_YOUNG_ODDS, MINOR_SUSPECT, Tuning, YOUTH};
+use wires::Wires;
+
+use super::budget::Budget;
+use crate::compiler::tree::{Kind, NodeId};
+use crate::model::{LocationId, Value};
+use crate::{Plan, Result, Row};
+
+/// What the filter is asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    /// Marginals, and the likeliest markings.
+    Belief,
+    /// Findings with their onsets, and the likeliest sets of their faults.
+    Diagnosis,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct TreeFilter {
+    plan: Plan,
+    goal: Goal,
+    /// The most estimates in an answer.
+    best: usize,
+    places: Arc<Places>,
+    state: State,
+    casebook: Casebook,
+    /// Each fault's probability when the likeliest marking was last looked for.
+    decoded: Vec<f64>,
+    space: Space,
+}
+
+/// Where things are on the tree.
+#[derive(Debug, Default)]
+struct Places {
+    /// By node. The root's is itself.
+    parents: Vec<NodeId>,
+    /// By region, its leaf.
+    homes: Vec<NodeId>,
+    /// By hazard, its leaf and its place among that leaf's hazards.
+    hazards: Vec<(NodeId, usize)>,
+    /// By signal, the leaves that read its cell.
+    signal_readers: Vec<Vec<NodeId>>,
+    /// By wire, the leaves that read it.
+    wire_readers: Vec<Vec<NodeId>>,
+}
+
+/// All that changes from step to step.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct State {
+    nodes: Vec<Node>,
+    /// By node, the edge above it.
+    edges: Vec<Edge>,
+    wires: Wires,
+    tuning: Tuning,
+    /// The row that the leaves were last weighed for, and the one that was last taken.
+    row: Option<Row>,
+    taken: Option<Row>,
+    /// The leaves whose weights are out of date.
+    stale: Vec<NodeId>,
+    /// The first node at which the last row that was tried did not fit.
+    failed: Option<NodeId>,
+    /// One for the start draws, and one for each row taken.
+    passes: u64,
+    /// Whether the tables are still those from before the last row taken.
+    behind: bool,
+    /// The weights of the last two rows on the chains.
+    recent: [f64; 2],
+    /// Whether the last row was weighed for its own step only, since some leaf is uneven.
+    unstepped: bool,
+    /// The log of the weight of all the rows taken.
+    log_weight: f64,
+    /// The logs of the weights of the last pass, of all the steps, and of all before the last.
+    row_weight: f64,
+    stepped_weight: f64,
+    weight_before: f64,
+    /// Whether nothing has been merged, dropped or capped.
+    exact: bool,
+    /// The probability that has been dropped, with old losses fading.
+    dropped: f64,
+    /// How many faults began at the last step, on average.
+    fault_rate: f64,
+    /// The leaves that have a fault which age does not explain.
+    suspicious: Vec<NodeId>,
+    counters: Counters,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Node {
+    table: Table,
+    role: Role,
+    /// Whether the maps around it are checked at this step.
+    active: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Role {
+    Leaf(Box<Leaf>),
+    Join(Join),
+}
+
+/// Working space, which means nothing between steps.
+#[derive(Debug, Clone, Default)]
+struct Space {
+    listing: Listing,
+    settling: Settling,
+    slots: Slots,
+    /// By wire, `ANY`.
+    values: Vec<Value>,
+}
+
+impl TreeFilter {
+    pub fn new(plan: &Plan, goal: Goal, best: usize) -> Self {
+        let (model, tree) = (plan.model(), plan.tree());
+        let mut signal_of = vec![None; model.variables.len()];
+        for (id, signal) in model.signals.iter().enumerate() {
+            signal_of[signal.variable] = Some(id);
+        }
+        let mut places = Places {
+            parents: (0..tree.nodes.len()).map(NodeId::new).collect(),
+            homes: vec![NodeId(0); tree.regions.all.len()],
+            hazards: vec![Default::default(); tree.hazards.len()],
+            signal_readers: vec![Vec::new(); model.signals.len()],
+            wire_readers: vec![Vec::new(); tree.wire_count()],
+        };
+        let mut nodes = Vec::with_capacity(tree.nodes.len());
+        for (id, node) in (0..).map(NodeId).zip(&tree.nodes) {
+            let role = match &node.kind {
+                Kind::Leaf(leaf) => {
+                    let moves = Moves::new(model, tree, leaf, &signal_of);
+                    moves.signals().for_each(|signal| places.signal_readers[signal].push(id));
+                    leaf.inputs.iter().for_each(|&wire| places.wire_readers[wire].push(id));
+                    leaf.regions.iter().for_each(|&region| places.homes[region] = id);
+                    for (nth, &(hazard, _)) in moves.hazards.iter().enumerate() {
+                        places.hazards[hazard] = (id, nth);
+                    }
+                    Role::Leaf(Leaf::new(model, tree, leaf, moves, goal == Goal::Diagnosis).into())
+                }
+                &Kind::Join { children, wide } => {
+                    children.iter().for_each(|&child| places.parents[child] = id);
+                    let [left, right] = children.map(|child| &tree.nodes[child].wires[..]);
+                    let valuations = valuations::Join::new(&node.wires, left, right).into();
+                    let likely = wide.then(Box::default);
+                    Role::Join(Join { children, valuations, likely, known: [0, 0] })
+                }
+            };
+            nodes.push(Node { table: Table::new([(Key::default(), 1.0)]), role, active: false });
+        }
+        let state = State {
+            stale: (0..nodes.len()).map(NodeId::new).collect(),
+            nodes,
+            edges: tree.nodes.iter().map(|node| Edge::new(node.wires.len())).collect(),
+            wires: Wires::new(model, tree),
+            tuning: Tuning::for_nodes(tree.nodes.len()),
+            row: None,
+            taken: None,
+            failed: None,
+            passes: 0,
+            behind: false,
+            recent: [1.0; 2],
+            log_weight: 0.0,
+            row_weight: 0.0,
+            stepped_weight: 0.0,
+            weight_before: 0.0,
+            unstepped: false,
+            exact: tree.exact,
+            dropped: 0.0,
+            fault_rate: 0.0,
+            suspicious: Vec::new(),
+            counters: Counters::default(),
+        };
+        let space = Space { values: vec![valuations::ANY; tree.wire_count()], ..Space::default() };
+        let (plan, places, casebook) = (plan.clone(), places.into(), Casebook::default());
+        Self { plan, goal, best, places, state, casebook, decoded: Vec::new(), space }
+    }
+
+    /// The number of the last row taken.
+    fn step(&self) -> u64 {
+        self.state.passes.saturating_sub(2)
+    }
+
+    /// A fault's leaf, and its place among that leaf's faults.
+    fn place_of(&self, fault: LocationId) -> (NodeId, usize) {
+        let id = self.places.homes[self.plan.tree().regions.of[fault].unwrap_or(0) as usize];
+        (id, self.leaf(id).faults.iter().position(|own| own.location == fault).unwrap_or(0))
+    }
+
+    /// Weighs a row as the next, and says in how many places it does not fit.
+    pub fn weigh_row(&mut self, row: &Row, budget: &mut Budget) -> Result<usize> {
+        if self.state.passes == 0 {
+            self.weigh(None)?;
+            let places = self.state.collect(&mut self.space, &mut Budget::new(None));
+            if places > 0 {
+                return Ok(places);
+            }
+            self.finish_row();
+        }
+        if self.state.unstepped {
+            // If no marking can step, the tables stay behind, and no row ever fits.
+            self.state.swap_phases();
+            let places = self.state.collect(&mut self.space, &mut Budget::new(None));
+            if places == 0 {
+                self.step_on();
+            }
+            self.state.swap_phases();
+            if places > 0 {
+                return Ok(places);
+            }
+        }
+        self.state.advance();
+        self.weigh(Some(row))?;
+        Ok(self.state.collect(&mut self.space, budget))
+    }
+
+    /// Takes the row that was last weighed, which fitted.
+    pub fn finish_row(&mut self) {
+        let is_uneven = |(_, leaf): (_, &Leaf)| leaf.moves.stepping.is_some();
+        self.state.unstepped = self.plan.tree().uneven && self.leaves().any(is_uneven);
+        self.state.log_weight = self.state.stepped_weight + self.state.row_weight;
+        self.state.passes += 1;
+        if self.state.unstepped {
+            passes::distribute(&mut self.state, &mut self.space);
+            self.state.suspect(|leaf, _, _| leaf.reckon());
+        } else {
+            self.step_on();
+        }
+        let State { taken, row, behind, .. } = &mut self.state;
+        taken.clone_from(row);
+        *behind = true;
+    }
+
+    /// Works out the next tables.
+    fn step_on(&mut self) {
+        let Self { state, space, .. } = self;
+        passes::distribute(state, space);
+        passes::merge(state, space);
+        state.age();
+        state.weight_before = state.stepped_weight;
+        state.stepped_weight += state.row_weight;
+        state.unstepped = false;
+    }
+}
+
+impl State {
+    /// Works out how much of each fault's probability its age explains.
+    fn age(&mut self) {
+        let (step, last_rate) = (self.passes, self.fault_rate);
+        let most = if step > YOUTH { MAX_AGE_ODDS } else { MAX_YOUNG_ODDS };
+        let (mut rate, mut caps) = (0.0, 0);
+        self.suspect(|leaf, table, active| {
+            let (own_rate, oldest) = leaf.age(table, (step, active), last_rate);
+            rate += own_rate;
+            caps += u64::from(oldest > most && leaf.cap_ageing(table, most));
+        });
+        self.counters.caps += caps;
+        self.exact &= caps == 0;
+        self.fault_rate = if step == 1 { 0.0 } else { rate };
+    }
+
+    /// Has each leaf's faults brought up to date, and notes those that age does not explain.
+    #[inline(always)]
+    fn suspect(&mut self, mut update: impl FnMut(&mut Leaf, &mut Table, bool)) {
+        self.suspicious.clear();
+        for (id, Node { table, role, active }) in (0..).map(NodeId).zip(&mut self.nodes) {
+            let Role::Leaf(leaf) = role else { continue };
+            update(leaf, table, *active);
+            if leaf.faults.iter().any(|fault| fault.shown >= MINOR_SUSPECT) {
+                self.suspicious.push(id);
+            }
+        }
+    }
+
+    fn swap_phases(&mut self) {
+        for node in &mut self.nodes {
+            if let Role::Leaf(leaf) = &mut node.role {
+                leaf.moves.swap_phases();
+            }
+        }
+    }
+}

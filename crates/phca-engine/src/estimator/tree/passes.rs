@@ -1,0 +1,260 @@
+//! The passes of a step: up the tree with the row's weight, and down it with probabilities.
+
+use multiversion::multiversion;
+
+use super::edge::Edge;
+use super::tuning::{ERROR_MEMORY, LEAST_VALUE};
+use super::{Node, Role, Space, State, join};
+use crate::compiler::tree::NodeId;
+use crate::estimator::budget::Budget;
+
+/// A product of many factors, kept from underflowing.
+#[derive(Clone, Copy)]
+struct Scale {
+    log: f64,
+    factor: f64,
+}
+
+impl Scale {
+    const ONE: Self = Self { log: 0.0, factor: 1.0 };
+
+    #[inline(always)]
+    fn times(&mut self, factor: f64) {
+        if factor != 1.0 {
+            if !(1e-5..1e5).contains(&self.factor) {
+                *self = Self { log: self.log(), factor: 1.0 };
+            }
+            self.factor *= factor;
+        }
+    }
+
+    fn log(self) -> f64 {
+        self.log + libm::log(self.factor)
+    }
+}
+
+/// The edges of a node and of its children.
+#[inline(always)]
+pub fn family(edges: &mut [Edge], id: usize, [left, right]: [NodeId; 2]) -> [&mut Edge; 3] {
+    edges.get_disjoint_mut([id, left.index(), right.index()]).expect("a node's children differ")
+}
+
+/// What came of a pass up the tree.
+#[derive(Default)]
+struct Collected {
+    /// At how many nodes the row does not fit.
+    places: usize,
+    log_weight: f64,
+    /// The chains' share of the row's weight, and the most that they left out.
+    chain: f64,
+    dropped: f64,
+    /// Whether a chain has as many products as it may.
+    full: bool,
+}
+
+impl State {
+    /// Weighs the row that the leaves have, and says at how many nodes it does not fit. If what the
+    /// chains left out could matter beside the row's weight, they look further down the odds. That
+    /// finds the one rare cause of many symptoms.
+    pub(super) fn collect(&mut self, space: &mut Space, budget: &mut Budget) -> usize {
+        let mut guess = self.recent[0].max(self.recent[1]);
+        loop {
+            let before = self.counters.products;
+            let Collected { places, log_weight, chain, dropped, full } =
+                collect(self, guess, space);
+            let enough = dropped <= self.tuning.wide_loss * chain
+                || chain > 0.1 * guess
+                || guess < LEAST_VALUE;
+            if enough || full || budget.is_spent() {
+                budget.cut_short_if(!enough);
+                if places == 0 {
+                    (self.recent, self.row_weight) = ([self.recent[1], chain], log_weight);
+                    self.dropped += if enough { 0.0 } else { (dropped / chain).min(1.0) };
+                }
+                budget.spend(u64::from(places > 0));
+                return places;
+            }
+            budget.spend(self.counters.products - before);
+            guess = chain.max(guess * 1e-4);
+            self.counters.widenings += 1;
+        }
+    }
+}
+
+/// One pass up the tree, with the chains' floors set for a row of about the weight `guess`.
+#[multiversion(targets("x86_64+avx2"))]
+fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
+    let State { nodes, edges, tuning, counters, failed, .. } = state;
+    let (mut places, mut full) = (0, false);
+    *failed = None;
+    let (mut scale, mut chain, mut dropped) = (Scale::ONE, 1.0, 0.0);
+    let mut last = (usize::MAX, 1.0);
+    for (id, Node { table, role, .. }) in nodes.iter_mut().enumerate() {
+        let factor = match role {
+            Role::Leaf(leaf) => {
+                let own = &mut edges[id];
+                own.clear_sums();
+                leaf.collect(table, &mut own.values);
+                own.finish_sums()
+            }
+            Role::Join(join) => {
+                let [own, left, right] = family(edges, id, join.children);
+                join.take_renumberings(table, [left, right]);
+                if join.likely.is_some() {
+                    scale.times(right.rescale());
+                    if last.0 != join.children[0].index() {
+                        scale.times(left.rescale());
+                        last.1 = left.total();
+                    }
+                    let depth = tuning.wide_floor * (guess / (chain * last.1)).min(1.0);
+                    let floors = [(depth * last.1).max(f64::MIN_POSITIVE), depth];
+                    let (lost, afresh) = join.list_likely(
+                        table,
+                        [own, left, right],
+                        floors,
+                        tuning,
+                        &mut space.listing,
+                    );
+                    dropped += chain * lost;
+                    full |= join.likely.as_ref().is_some_and(|likely| likely.raised > 0);
+                    counters.relists += u64::from(afresh);
+                } else if join.is_stale(table, [left, right]) {
+                    join.list(table, own, [left, right], 0.0, &mut space.listing);
+                    counters.lists += 1;
+                }
+                own.clear_sums();
+                join::collect(table, &mut own.values, &left.values, &right.values);
+                let factor = own.finish_sums();
+                if join.likely.is_some() && factor > 0.0 {
+                    chain *= factor;
+                    last = (id, own.total());
+                    if own.valuations.is_trivial() {
+                        chain *= last.1;
+                        scale.times(own.rescale());
+                    }
+                }
+                factor
+            }
+        };
+        counters.products += table.products.len() as u64;
+        if factor > 0.0 {
+            scale.times(factor);
+            continue;
+        }
+        *failed = failed.or(Some(NodeId::new(id)));
+        places += 1;
+        match role {
+            // What a chain left out may fit, and it has no values to go on with.
+            Role::Join(join) if join.likely.is_some() => {
+                return Collected { places, dropped, ..Collected::default() };
+            }
+            _ => edges[id].values.iter_mut().for_each(|value| value.weight = 1.0),
+        }
+    }
+    scale.times(edges.last().map_or(1.0, Edge::total));
+    Collected { places, log_weight: scale.log(), chain, dropped, full }
+}
+
+/// Gives every product its probability, and adds up the next tables under the maps as they are.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn distribute(state: &mut State, space: &mut Space) {
+    let State { nodes, edges, .. } = state;
+    edges
+        .iter_mut()
+        .last()
+        .into_iter()
+        .flat_map(|root| &mut root.values)
+        .for_each(|value| value.probability = 1.0);
+    for (id, Node { table, role, active }) in nodes.iter_mut().enumerate().rev() {
+        edges[id].finish_probabilities(&mut space.settling.sums);
+        *active = edges[id].unsettled;
+        match role {
+            Role::Leaf(leaf) => *active |= leaf.distribute(table, &edges[id].values),
+            Role::Join(join) => {
+                let [own, left, right] = family(edges, id, join.children);
+                join::distribute(table, &own.values, &mut left.values, &mut right.values);
+            }
+        }
+        *active = *active || table.is_unfinished();
+    }
+}
+
+/// Checks the maps wherever probabilities have changed, and everywhere now and then. Then it
+/// brings the next tables into line with the maps.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn merge(state: &mut State, space: &mut Space) {
+    let State { nodes, edges, tuning, counters, passes, exact, .. } = state;
+    let everywhere = passes.is_multiple_of(tuning.sweep) || *passes < 5;
+    for (id, Node { table, role, active }) in nodes.iter_mut().enumerate() {
+        match role {
+            Role::Leaf(leaf) if *active || everywhere => {
+                leaf.sum_insides(table, &mut edges[id], tuning)
+            }
+            Role::Join(join)
+                if *active
+                    || everywhere
+                    || join.children.iter().any(|&child| edges[child].unsettled) =>
+            {
+                let [own, left, right] = family(edges, id, join.children);
+                join::sum_insides(table, own, [left, right]);
+            }
+            _ => continue,
+        }
+        *active = true;
+        edges[id].merging.products = table.products.len();
+        counters.checked += table.products.len() as u64;
+        if !everywhere {
+            edges[id].suspect(tuning, &mut space.settling);
+        }
+    }
+    if let (Some(root), Some(Node { active: true, .. })) = (edges.last_mut(), nodes.last()) {
+        root.sum_side(|sides| &mut sides.outside, |_| {});
+        root.settle(*passes, 1.0, tuning, &mut space.settling);
+    }
+    let mut lost = 0.0;
+    for (id, Node { table, role, active }) in nodes.iter_mut().enumerate().rev() {
+        *active |=
+            std::mem::take(&mut edges[id].merging.outside_moved) && matches!(role, Role::Join(_));
+        if std::mem::take(&mut edges[id].merging.remapped) {
+            (table.linked, *active) = (0, true);
+        } else if !*active {
+            continue;
+        }
+        match role {
+            Role::Leaf(leaf) => {
+                counters.links += u64::from(table.linked < table.products.len());
+                lost += leaf.finish(table, &edges[id], tuning, &mut space.slots);
+                *exact = *exact && lost < 1e-30 && !leaf.moves.truncated;
+            }
+            Role::Join(join) => {
+                let [own, left, right] = family(edges, id, join.children);
+                let tolerance =
+                    |child: &Edge| tuning.tolerance(table.products.len() + child.merging.products);
+                join::sum_right_outsides(table, own, left, right);
+                counters.maps +=
+                    u64::from(right.settle(*passes, tolerance(right), tuning, &mut space.settling));
+                join::sum_left_outsides(table, own, left, right);
+                counters.maps +=
+                    u64::from(left.settle(*passes, tolerance(left), tuning, &mut space.settling));
+                if left.merging.remapped || right.merging.remapped {
+                    table.linked = 0;
+                }
+                if table.linked < table.products.len() {
+                    counters.links += 1;
+                    join::link(table, own, [left, right], &mut space.slots);
+                    table.add_up();
+                }
+                let rarities = [&own.next_rarity[..], &left.next_rarity, &right.next_rarity];
+                let least = tuning.entry(table.products.len());
+                lost += table.promote(|key| match join.likely {
+                    Some(_) => tuning.wide_entry,
+                    None => least * join::rarest(key, rarities),
+                });
+            }
+        }
+        if cfg!(debug_assertions) {
+            table.check();
+        }
+    }
+    state.dropped = state.dropped * (1.0 - 1.0 / ERROR_MEMORY) + lost;
+}

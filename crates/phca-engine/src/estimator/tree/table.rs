@@ -1,0 +1,239 @@
+//! A node's table, and the flat list of products that takes it through a step.
+//!
+//! A join's table holds the probability of its own class with its two children's. A leaf's holds
+//! that of its class with its state. Tables are sparse, and only their *listed* entries have
+//! products. An entry that products lead to is on the *frontier* until it is likely enough to list.
+//!
+//! Invariants, which `Table::check` asserts: every product starts from a listed entry, and the
+//! first `linked` products lead to the entry that the three edges' maps give them. A changed map
+//! resets `linked`, and `link` restores it before the products are added up.
+
+use serde::{Deserialize, Serialize};
+
+use super::edge::{Class, Edge, ValueId};
+use super::tuning::{LEAST_ENTRY, MAX_CLASSES};
+
+crate::index! {
+    /// An entry of a table.
+    EntryId
+}
+
+/// Takes the products that lead to an unmapped value. They are impossible, so it stays empty.
+const NOWHERE: EntryId = EntryId(0);
+
+/// Where an entry is in its table.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Key {
+    /// The left child's class, or a leaf's state.
+    pub left: u32,
+    /// The right child's class, or 0.
+    pub right: Class,
+    pub own: Class,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Product {
+    /// After the upward pass its weight, and after the downward pass its probability.
+    pub weight: f64,
+    pub entry: EntryId,
+    /// The value of the node's own edge that it adds to.
+    pub value: ValueId,
+    /// The left child's value, or a leaf's move.
+    pub left: u32,
+    /// The right child's value, or a leaf's next state.
+    pub right: u32,
+    /// A leaf's present state. It fills what would be padding.
+    pub from: u32,
+    /// The entry that it adds to at the next step.
+    pub target: EntryId,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Table {
+    pub products: Vec<Product>,
+    /// By entry, its probability before the row.
+    pub weights: Vec<f64>,
+    /// By entry, its probability before the next row.
+    pub next: Vec<f64>,
+    pub keys: Vec<Key>,
+    pub listed: Vec<EntryId>,
+    /// Each with the weight above which it is to be listed.
+    frontier: Vec<(EntryId, f64)>,
+    /// The entries that have just left the frontier, and have no products yet.
+    pub promoted: Vec<EntryId>,
+    pub linked: usize,
+    /// Goes up whenever products are linked or removed.
+    pub version: u64,
+}
+
+/// A dense index that is all 0 between uses. It is shared, since most of it is never touched.
+#[derive(Debug, Clone, Default)]
+pub struct Slots(Vec<u32>);
+
+impl Slots {
+    pub fn reserve(&mut self, size: usize) -> &mut [u32] {
+        if self.0.len() < size {
+            self.0.resize(size, 0);
+        }
+        &mut self.0
+    }
+}
+
+impl Product {
+    #[inline]
+    pub fn new(entry: EntryId, value: ValueId, left: u32, right: u32) -> Self {
+        Self { weight: 0.0, entry, value, left, right, from: 0, target: NOWHERE }
+    }
+}
+
+impl Table {
+    pub fn new(entries: impl IntoIterator<Item = (Key, f64)>) -> Self {
+        let (keys, weights): (Vec<_>, Vec<_>) =
+            [(Key::default(), 0.0)].into_iter().chain(entries).unzip();
+        let promoted = (1..keys.len()).map(EntryId::new).collect();
+        Self { next: weights.clone(), keys, weights, promoted, ..Self::default() }
+    }
+
+    /// The entries that have weight at the next step.
+    pub fn live(&self) -> impl Iterator<Item = EntryId> + '_ {
+        self.listed.iter().chain(&self.promoted).copied()
+    }
+
+    /// Points each product that needs it at the entry with the key that `target` gives, if any.
+    /// `lefts` and `rights` bound those parts of every key.
+    #[inline]
+    pub fn link(
+        &mut self,
+        [lefts, rights]: [usize; 2],
+        slots: &mut Slots,
+        target: impl Fn(&Product) -> Option<Key>,
+    ) {
+        let slots = slots.reserve(lefts * rights * MAX_CLASSES);
+        let slot = |key: Key| {
+            (usize::from(key.own) * lefts + key.left as usize) * rights + usize::from(key.right)
+        };
+        (0..).zip(&self.keys).skip(1).for_each(|(id, &key)| slots[slot(key)] = id);
+        for product in &mut self.products[self.linked..] {
+            product.target = target(product).map_or(NOWHERE, |key| {
+                let known = &mut slots[slot(key)];
+                if *known == 0 {
+                    *known = self.keys.len() as u32;
+                    self.frontier.push((EntryId(*known), 0.0));
+                    self.keys.push(key);
+                }
+                EntryId(*known)
+            });
+        }
+        self.keys[1..].iter().for_each(|&key| slots[slot(key)] = 0);
+        self.weights.resize(self.keys.len(), 0.0);
+        self.next.resize(self.keys.len(), 0.0);
+        self.linked = self.products.len();
+        self.version += 1;
+    }
+
+    /// Adds up the products' probabilities into the next table.
+    #[inline(always)]
+    pub fn add_up(&mut self) {
+        self.next.fill(0.0);
+        for product in &self.products {
+            self.next[product.target] += product.weight;
+        }
+    }
+
+    /// Lists the entries of the frontier that weigh more than their `floor`. Returns the weight of
+    /// the rest, which is lost.
+    #[inline(always)]
+    pub fn promote(&mut self, floor: impl Fn(Key) -> f64) -> f64 {
+        let mut lost = 0.0;
+        self.frontier.retain_mut(|(entry, bound)| {
+            *bound = floor(self.keys[*entry]).max(LEAST_ENTRY);
+            let worthy = self.next[*entry] > *bound;
+            if worthy {
+                self.promoted.push(*entry);
+            } else {
+                lost += self.next[*entry];
+            }
+            !worthy
+        });
+        lost
+    }
+
+    /// Whether the products or the frontier need attention.
+    #[inline(always)]
+    pub fn is_unfinished(&self) -> bool {
+        let has_risen = |any, &(entry, bound): &(EntryId, f64)| any | (self.next[entry] > bound);
+        self.linked < self.products.len() || self.frontier.iter().fold(false, has_risen)
+    }
+
+    /// Makes the next table the present one.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        std::mem::swap(&mut self.weights, &mut self.next);
+    }
+
+    /// Zeroes the weights that could soon underflow.
+    #[inline(always)]
+    pub fn flush(&mut self) {
+        for weight in &mut self.weights {
+            *weight = if *weight > LEAST_ENTRY { *weight } else { 0.0 };
+        }
+    }
+
+    /// Removes the frontier, and the entries that `keep` refuses, with their products.
+    pub fn retain(&mut self, keep: impl Fn(Key, f64) -> bool) {
+        let mut ids = vec![NOWHERE; self.keys.len()];
+        let (mut keys, mut weights) = (vec![Key::default()], vec![0.0]);
+        for list in [&mut self.listed, &mut self.promoted] {
+            list.retain_mut(|entry| {
+                let (key, weight) = (self.keys[*entry], self.weights[*entry]);
+                if keep(key, weight) {
+                    ids[*entry] = EntryId::new(keys.len());
+                    keys.push(key);
+                    weights.push(weight);
+                }
+                *entry = ids[*entry];
+                *entry != NOWHERE
+            });
+        }
+        self.products.retain_mut(|product| {
+            (product.entry, product.target) = (ids[product.entry], NOWHERE);
+            product.entry != NOWHERE
+        });
+        self.frontier.clear();
+        self.version += 1;
+        self.next.clone_from(&weights);
+        (self.keys, self.weights, self.linked) = (keys, weights, 0);
+    }
+
+    /// Removes every product, so that all entries are listed again.
+    pub fn unlist(&mut self) {
+        self.products.clear();
+        self.listed.append(&mut self.promoted);
+        std::mem::swap(&mut self.listed, &mut self.promoted);
+        self.linked = 0;
+    }
+
+    /// Removes the values of the node's edge that no product makes.
+    pub fn drop_unmade_values(&mut self, edge: &mut Edge) {
+        let mut made = vec![false; edge.values.len()];
+        self.products.iter().for_each(|product| made[product.value] = true);
+        if made.contains(&false) && edge.renumbered.is_none() {
+            let ids = &edge.retain(&made).ids;
+            self.products.iter_mut().for_each(|p| p.value = ids[p.value].unwrap_or_default());
+        }
+    }
+
+    /// Asserts the invariants, and that the products' probabilities sum to 1.
+    pub fn check(&self) {
+        let mut listed = vec![false; self.keys.len()];
+        self.listed.iter().for_each(|&entry| listed[entry] = true);
+        assert!(self.products.iter().all(|product| listed[product.entry]));
+        assert_eq!(self.linked, self.products.len());
+        assert_eq!(self.keys.len(), 1 + self.live().count() + self.frontier.len());
+        assert!(self.next[NOWHERE] < 1e-200, "{} is unmapped", self.next[NOWHERE]);
+        let total: f64 = self.products.iter().map(|product| product.weight).sum();
+        assert!((total - 1.0).abs() < 1e-6, "a table's probabilities sum to {total}");
+    }
+}

@@ -1,0 +1,148 @@
+//! Every number that the filter was tuned by. Those that shape the tree are in `compiler::tree`.
+
+use serde::{Deserialize, Serialize};
+
+/// What trades accuracy for work.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Tuning {
+    /// The error that an edge may have. It must be far below the rate of a fault, or a merged
+    /// history that never happened would explain a symptom as well as the fault does.
+    pub tolerance: f64,
+    /// A state's signature is scaled by its probability to minus this power. At 0, rare states that
+    /// a later row needs are lost; at 1/2, they take the classes that likely ones need.
+    pub rarity: f64,
+    /// Below this probability the scale grows no more, which keeps rounding out of the error.
+    pub rarest: f64,
+    /// The most classes of an edge. With more, a join takes tens of milliseconds.
+    pub classes: usize,
+    /// An entry is listed from this share of its rarest class. It allows two faults at once.
+    pub entry: f64,
+    /// Up to this many products are cheap. Past that, the tolerance rises in proportion and the
+    /// share above with the square, so that work goes where it saves the most error.
+    pub cheap: f64,
+    /// A map is made again when its error has grown by this factor, and more often gains little.
+    pub slack: f64,
+    /// It is also made again after this many steps, which lets idle classes go.
+    pub review: u64,
+    /// After this many steps, all maps are checked and dead entries are swept out.
+    pub sweep: u64,
+    /// A chain lists the products that have this share of its weight. With less, a hidden fault
+    /// does not gather behind another.
+    pub wide_floor: f64,
+    /// A chain lists entries from this probability.
+    pub wide_entry: f64,
+    /// A chain looks further if it may have dropped more than this share of a row's weight.
+    pub wide_loss: f64,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            tolerance: 1e-8,
+            rarity: 0.25,
+            rarest: 1e-16,
+            classes: 48,
+            entry: 1e-10,
+            cheap: 1000.0,
+            slack: 2.0,
+            review: 256,
+            sweep: 32,
+            wide_floor: 1e-9,
+            wide_entry: 1e-13,
+            wide_loss: 1e-4,
+        }
+    }
+}
+
+impl Tuning {
+    /// A small plant can afford more at each node.
+    pub fn for_nodes(nodes: usize) -> Self {
+        let usual = Self::default();
+        Self { cheap: usual.cheap * (20.0 / nodes as f64).clamp(0.2, 1.0), ..usual }
+    }
+
+    /// The error that an edge may have, when the nodes at its ends have this many products.
+    pub fn tolerance(&self, products: usize) -> f64 {
+        self.tolerance * self.load(products)
+    }
+
+    /// The share of its rarest class below which an entry is not listed.
+    pub fn entry(&self, products: usize) -> f64 {
+        (self.entry * self.load(products) * self.load(products)).min(1e-4)
+    }
+
+    fn load(&self, products: usize) -> f64 {
+        (products as f64 / self.cheap).max(1.0)
+    }
+}
+
+// When things are looked at again.
+
+/// A map is checked when a probability beside it has changed by this factor, and by `NOTICED`.
+pub const DRIFT: f64 = 2.0;
+pub const NOTICED: f64 = 1e-20;
+/// A chain lists its products again when a weight has grown by this factor.
+pub const GROWTH: f64 = 4.0;
+/// The likeliest marking is looked for again when a fault's probability has moved by this much.
+pub const REDECODE: f64 = 0.005;
+
+// The range of a float: a product of an entry and two values must stay above 1e-308.
+
+pub const LEAST_ENTRY: f64 = 1e-60;
+pub const LEAST_VALUE: f64 = 1e-120;
+
+// Bounds on memory.
+
+/// A set of classes fits one word.
+pub const MAX_CLASSES: usize = 64;
+/// Enough for a timer of an hour at ten steps a second. Past this, the lightest entries go.
+pub const MAX_LEAF_ENTRIES: usize = 1 << 16;
+/// A leaf with more terms is refused.
+pub const MAX_TERMS: usize = 1 << 22;
+/// With more products than this, a wide join raises its floor.
+pub const MAX_WIDE_PRODUCTS: usize = 1 << 17;
+/// A leaf whose inputs have more valuations lists only the inputs that it reads.
+pub const LISTED_INPUTS: usize = 64;
+/// A leaf with no more states than this never lets one underflow.
+pub const FEW_STATES: usize = 64;
+/// The most terms of a saved belief that one node takes on.
+pub const ADOPTED_TERMS: usize = 1 << 13;
+/// Sets of this many readings near a failure can be tried in about a second.
+pub const MAX_NEAREST: usize = 24;
+
+// The estimate of the error.
+
+/// The worst error in a marginal is about this many times the most that one edge has lost.
+pub const ERROR_SCALE: f64 = 2.0;
+/// Later rows outweigh an old error, so it fades over this many steps.
+pub const ERROR_MEMORY: f64 = 500.0;
+
+// Ageing.
+
+/// The factor by which rows may raise a fault's odds and still count as age: a quarter of a nat.
+pub const AGE_ALLOWANCE: f64 = 1.284;
+/// The same for each row, once age has made the fault likelier than not: three nats.
+pub const LATENT_ALLOWANCE: f64 = 20.0;
+/// Odds that a glitch lowered may come back within one or two blocks of this many rows.
+pub const AGE_BLOCK: u64 = 32;
+/// Age does not explain a rare fault that has most likely begun within this many steps.
+pub const RECENT: u64 = 16;
+/// Past this many steps, age alone never puts the odds against a part's health above the next
+/// number. Before that, it may put them up to the one after, so that short logs are not touched.
+pub const YOUTH: u64 = 2_000;
+pub const MAX_AGE_ODDS: f64 = 1e4;
+pub const MAX_YOUNG_ODDS: f64 = 1e20;
+
+// Findings.
+
+/// A fault with this much probability beyond its age can link two findings into one.
+pub const MAJOR_SUSPECT: f64 = 0.02;
+/// With this much it is listed, if it is among the first `MAX_SUSPECTS` such.
+pub const MINOR_SUSPECT: f64 = 0.002;
+pub const MAX_SUSPECTS: usize = 256;
+/// For this many steps after a fault has left the lead, rows may yet show that it ended.
+pub const RECOVERY_WATCH: u64 = 64;
+/// The most bins of an onset's histogram. A third of them are joined when it is full.
+pub const BINS: usize = 32;
+/// What the width of a bin costs, beside the probability that joining it moves.
+pub const BIN_WIDTH_COST: f32 = 0.01;
