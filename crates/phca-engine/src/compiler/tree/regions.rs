@@ -113,11 +113,11 @@ impl Regions {
                 continue;
             }
             let mut threads = threads_of(model, composite);
-            let witness = witness(model, composite, &threads).map(|at| threads.remove(at));
-            if threads.len() + usize::from(witness.is_some()) < 2 {
+            if threads.len() < 2 {
                 pending.extend(model.children(composite));
                 continue;
             }
+            let witness = witness(model, composite, &threads).map(|at| threads.remove(at));
             self.all[id].shared.push(composite);
             witnessed.extend(witness.is_some().then_some(composite));
             for thread in threads {

@@ -41,7 +41,7 @@ use leaf::{Leaf, Moves};
 use merging::Settling;
 use serde::{Deserialize, Serialize};
 use table::{Key, Slots, Table};
-use tuning::{MAX_AGE_ODDS, MAX_YOUNG_ODDS, MINOR_SUSPECT, Tuning, YOUTH};
+use tuning::{MAX_AGE_ODDS, MAX_EXACT_ODDS, MINOR_SUSPECT, Tuning};
 use wires::Wires;
 
 use super::budget::Budget;
@@ -273,10 +273,10 @@ impl TreeFilter {
 
     /// Works out the next tables.
     fn step_on(&mut self) {
-        let Self { state, space, .. } = self;
+        let Self { plan, state, space, .. } = self;
         passes::distribute(state, space);
         passes::merge(state, space);
-        state.age();
+        state.age(!plan.tree().exact);
         state.weight_before = state.stepped_weight;
         state.stepped_weight += state.row_weight;
         state.unstepped = false;
@@ -285,9 +285,9 @@ impl TreeFilter {
 
 impl State {
     /// Works out how much of each fault's probability its age explains.
-    fn age(&mut self) {
+    fn age(&mut self, merges: bool) {
         let (step, last_rate) = (self.passes, self.fault_rate);
-        let most = if step > YOUTH { MAX_AGE_ODDS } else { MAX_YOUNG_ODDS };
+        let most = if merges { MAX_AGE_ODDS } else { MAX_EXACT_ODDS };
         let (mut rate, mut caps) = (0.0, 0);
         self.suspect(|leaf, table, active| {
             let (own_rate, oldest) = leaf.age(table, (step, active), last_rate);

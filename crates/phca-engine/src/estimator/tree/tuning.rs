@@ -127,11 +127,11 @@ pub const LATENT_ALLOWANCE: f64 = 20.0;
 pub const AGE_BLOCK: u64 = 32;
 /// Age does not explain a rare fault that has most likely begun within this many steps.
 pub const RECENT: u64 = 16;
-/// Past this many steps, age alone never puts the odds against a part's health above the next
-/// number. Before that, it may put them up to the one after, so that short logs are not touched.
-pub const YOUTH: u64 = 2_000;
-pub const MAX_AGE_ODDS: f64 = 1e4;
-pub const MAX_YOUNG_ODDS: f64 = 1e20;
+/// Age alone never puts the odds against a part's health above this. Further down, merging would
+/// lose which other parts are healthy with it.
+pub const MAX_AGE_ODDS: f64 = 1e5;
+/// A filter that merges nothing need only keep health from underflowing.
+pub const MAX_EXACT_ODDS: f64 = 1e20;
 
 // Findings.
 
