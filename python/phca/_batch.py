@@ -32,6 +32,7 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
         time_column: The column that holds the time, or two with a comma between them.
         time_unit: The unit of plain numbers as times: "s", "ms", "us", "ns", "min", "h" or "d".
         time_format: How dates are written, as for strptime: "%d/%m/%Y".
+        time_zone: The zone of dates that give no offset, such as "Europe/Berlin".
         no_time: No column is the time, so each row is a step.
         max_gap: The most steps that may pass with no sample.
         sort: Put the log in order of time first.

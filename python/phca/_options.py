@@ -40,6 +40,7 @@ class _LogOptions(TypedDict, total=False):
     drop_late: bool
     merge: bool
     time_format: str | None
+    time_zone: str | None
     name_column: str | None
     value_column: str | None
     encoding: str | None

@@ -72,6 +72,7 @@ impl<'py> Keywords<'py> {
             drop_late: self.flag("drop_late")?,
             merge: self.flag("merge")?,
             time_format: self.take("time_format", "a string")?,
+            time_zone: self.take("time_zone", "a string")?,
             name_column: self.take("name_column", "a string")?,
             value_column: self.take("value_column", "a string")?,
             encoding: self.take("encoding", "a string")?,

@@ -8,6 +8,8 @@ pub(crate) type Fallible<T> = Result<T, Fault>;
 pub(crate) struct Fault {
     error: Error,
     line: Option<u64>,
+    /// Whether the rows after it would be misread too, so that `keep_going` cannot pass over it.
+    pub is_fatal: bool,
 }
 
 impl Fault {
@@ -18,6 +20,10 @@ impl Fault {
     /// Adds the fix.
     pub fn hint(self, hint: impl AsRef<str>) -> Self {
         Self { error: self.error.with_hint(hint), ..self }
+    }
+
+    pub fn fatal(self) -> Self {
+        Self { is_fatal: true, ..self }
     }
 
     /// Gives it a line, unless it has one.
@@ -42,7 +48,7 @@ impl Fault {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self { error, line: None }
+        Self { error, line: None, is_fatal: false }
     }
 }
 

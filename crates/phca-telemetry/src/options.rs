@@ -17,6 +17,8 @@ pub struct ReadOptions {
     pub time_unit: Option<TimeUnit>,
     /// How dates are written, as for `strptime`: `%d/%m/%Y %H:%M`.
     pub time_format: Option<String>,
+    /// The zone of dates that give no offset, such as `Europe/Berlin`.
+    pub time_zone: Option<String>,
     /// No column is the time, so each row is a step.
     pub no_time: bool,
     /// The most steps that may pass with no sample: [`DEFAULT_MAX_GAP`] if left out.

@@ -10,13 +10,11 @@ use crate::entry::{Context, Entries, Entry, Next, Written};
 use crate::fault::{Fallible, Fault};
 use crate::names::quoted;
 use crate::strays;
-use crate::time::{Doubt, Scale};
+use crate::time::{Doubt, HEAD, Scale};
 use crate::trend::{Trend, merge_blocks};
 
-/// How many entries a log's time is judged by, if nothing calls for more.
-const HEAD: usize = 256;
 /// The most memory for entries that are held unasked.
-const MAX_HELD_BYTES: usize = 512 << 20;
+pub(crate) const MAX_HELD_BYTES: usize = 512 << 20;
 
 pub(crate) struct Ordered<'a> {
     pub entries: Box<dyn Entries + 'a>,
@@ -174,6 +172,11 @@ impl<'a> Ordered<'a> {
             Err(fault) => self.end = Some(Err(fault)),
         }
         false
+    }
+
+    /// Whether a read is known not to wait.
+    pub fn has_arrived(&self) -> bool {
+        !self.held.is_empty() || self.end.is_some() || self.entries.has_arrived()
     }
 
     fn can_look_ahead(&self) -> bool {

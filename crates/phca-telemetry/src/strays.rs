@@ -8,11 +8,11 @@ use std::collections::VecDeque;
 use crate::DEFAULT_MAX_GAP;
 use crate::clock::MAX_LATENESS;
 use crate::entry::{Context, Entry, Next};
-use crate::fault::Fallible;
-use crate::order::Ordered;
+use crate::fault::{Fallible, Fault};
+use crate::order::{MAX_HELD_BYTES, Ordered};
 use crate::time::{Scale, shown};
 
-/// With `keep_going`, more old rows than this in a run mean that the clock was reset.
+/// With `keep_going`, so many old rows in a run are waited out. More may follow a reset of the clock.
 const MAX_OLD_ROWS: usize = 200;
 /// How many periods the second row may be ahead, when no gap has yet shown what is usual.
 const FIRST_GAP: f64 = 100.0;
@@ -27,6 +27,32 @@ pub(crate) struct Strays {
     widest_gap: f64,
     kept: u64,
     dropped: u64,
+    /// The first of the pending entries, if they are behind.
+    old: Option<OldRows>,
+    /// Old rows that were let through as a reset before it was known what follows them.
+    presumed_reset: Option<OldRows>,
+}
+
+/// A run of rows that are behind the log's clock.
+#[derive(Clone, Copy)]
+struct OldRows {
+    clock: f64,
+    count: usize,
+    last: f64,
+    widest_gap: f64,
+}
+
+impl OldRows {
+    fn take(&mut self, time: f64) {
+        self.widest_gap = self.widest_gap.max(time - self.last);
+        (self.count, self.last) = (self.count + 1, time);
+    }
+
+    /// Whether the row after them leaps back to the clock. One that was reset only catches up.
+    fn are_left_by(&self, time: f64, context: &Context) -> bool {
+        time - self.last > slack(context).max(2.0 * self.widest_gap)
+            && time - self.clock < self.clock - self.last
+    }
 }
 
 #[derive(PartialEq)]
@@ -59,13 +85,15 @@ impl Strays {
                 return Ok(next);
             }
             if self.position(seconds(entry), context) == Position::InLine {
+                self.check_reset(entry, context)?;
                 self.keep(seconds(entry));
                 return Ok(next);
             }
             self.pending.push_back(std::mem::take(entry));
         }
         loop {
-            let strays = match self.judge(context) {
+            self.count_old_rows(context);
+            let strays = match self.judge(source.has_arrived(), context) {
                 Some(strays) => strays,
                 None if self.pending.is_empty() && self.end.is_some() => {
                     return self.end.clone().transpose().map(|_| Next::End);
@@ -79,13 +107,19 @@ impl Strays {
                     continue;
                 }
             };
+            let old = self.old.take();
             if strays > 0 {
                 note(&self.pending[0], strays, self.latest, &source.file, context);
                 self.pending.drain(..strays);
                 self.dropped += 1;
             } else if let Some(next) = self.pending.pop_front() {
-                if self.position(seconds(&next), context) == Position::Behind {
+                self.check_reset(&next, context)?;
+                if let Some(old) = old {
                     self.latest = None;
+                    if context.options.keep_going && old.count > self.pending.len() {
+                        let last = seconds(&next);
+                        self.presumed_reset = Some(OldRows { last, widest_gap: 0.0, ..old });
+                    }
                 }
                 self.keep(seconds(&next));
                 *entry = next;
@@ -94,9 +128,35 @@ impl Strays {
         }
     }
 
+    fn count_old_rows(&mut self, context: &Context) {
+        while let Some(time) = self.pending.get(self.old.map_or(0, |old| old.count)).map(seconds)
+            && let Some(clock) = self.latest
+            && self.position(time, context) == Position::Behind
+        {
+            let none = OldRows { clock, count: 0, last: time, widest_gap: 0.0 };
+            self.old.get_or_insert(none).take(time);
+        }
+    }
+
+    /// Refuses a row that shows that what was tracked as a reset was a run of old rows.
+    #[inline]
+    fn check_reset(&self, entry: &Entry, context: &Context) -> Fallible<()> {
+        let time = seconds(entry);
+        match self.presumed_reset {
+            Some(old) if time >= old.clock - slack(context) && old.are_left_by(time, context) => {
+                let cause =
+                    "the time returns to where it was, so the rows before this were old ones";
+                Err(Fault::new(cause).hint("pass --drop-late to drop them").on(entry.stamp.line))
+            }
+            _ => Ok(()),
+        }
+    }
+
     #[inline]
     fn keep(&mut self, time: f64) {
         if !time.is_nan() {
+            self.presumed_reset.take_if(|old| time >= old.clock);
+            self.presumed_reset.iter_mut().for_each(|old| old.take(time));
             let latest = self.latest.unwrap_or(time);
             self.widest_gap = self.widest_gap.max(time - latest);
             (self.latest, self.kept) = (Some(latest.max(time)), self.kept + 1);
@@ -119,7 +179,7 @@ impl Strays {
     }
 
     /// How many of the first pending entries are strays, or `None` if only more entries can tell.
-    fn judge(&self, context: &Context) -> Option<usize> {
+    fn judge(&self, has_arrived: bool, context: &Context) -> Option<usize> {
         let (first, options) = (seconds(self.pending.front()?), context.options);
         let is_behind = |entry: &&Entry| self.position(seconds(entry), context) == Position::Behind;
         let has_ended = self.end.is_some();
@@ -129,12 +189,16 @@ impl Strays {
             Position::InLine => Some(0),
             Position::Behind if options.drop_late => Some(1),
             Position::Behind => {
-                let run = self.pending.iter().take_while(is_behind).count();
+                let old = self.old?;
                 let most = if options.keep_going { MAX_OLD_ROWS } else { usize::from(is_rare) };
-                match run < self.pending.len() {
-                    _ if run > most => Some(0),
-                    true => Some(run),
-                    false => has_ended.then_some(usize::from(run == 1)),
+                let can_look_ahead =
+                    has_arrived && old.count * self.pending[0].size() < MAX_HELD_BYTES;
+                match self.pending.get(old.count).map(seconds) {
+                    Some(_) if old.count <= most => Some(old.count),
+                    _ if old.count > most && !options.keep_going => Some(0),
+                    Some(next) => Some(if old.are_left_by(next, context) { old.count } else { 0 }),
+                    None if has_ended => Some(usize::from(old.count == 1)),
+                    None => (old.count > most && !can_look_ahead).then_some(0),
                 }
             }
             Position::Ahead => {

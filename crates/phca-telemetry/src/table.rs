@@ -19,8 +19,8 @@ pub(crate) const SAMPLE_ROWS: usize = 32;
 const MAX_SAMPLE_BYTES: usize = 64 << 20;
 /// The most rows of units and the like between the header and the data.
 const MAX_UNIT_ROWS: usize = 4;
-/// What spreadsheets write in the time column of a last row that sums up the others.
-const TOTALS: [&str; 5] = ["total", "totals", "sum", "average", "grand total"];
+/// What spreadsheets and WinCC write first in a last row that sums up the others.
+const TOTALS: [&str; 6] = ["total", "totals", "sum", "average", "grand total", "$RT_COUNT$"];
 
 const HEADINGS: &str = "a row of headings or units";
 

@@ -16,7 +16,7 @@ use crate::record::Record;
 use crate::time::{Evidence, TimeColumn};
 
 /// What the long form may call the column of signals' names, best first, and that of their values.
-const NAME_COLUMNS: [&str; 20] = [
+const NAME_COLUMNS: [&str; 21] = [
     "signal",
     "name",
     "parameter",
@@ -30,6 +30,7 @@ const NAME_COLUMNS: [&str; 20] = [
     "entityid",
     "tag",
     "tagname",
+    "varname",
     "sensor",
     "sensorid",
     "point",
@@ -38,8 +39,18 @@ const NAME_COLUMNS: [&str; 20] = [
     "measurement",
     "id",
 ];
-const VALUE_COLUMNS: [&str; 9] =
-    ["value", "engvalue", "val", "reading", "payload", "state", "measurevalue", "data", "v"];
+const VALUE_COLUMNS: [&str; 10] = [
+    "value",
+    "engvalue",
+    "val",
+    "reading",
+    "payload",
+    "state",
+    "measurevalue",
+    "varvalue",
+    "data",
+    "v",
+];
 
 pub(crate) struct Layout {
     pub names: Vec<String>,
@@ -204,10 +215,10 @@ impl Long {
         let others =
             (0..names.len()).rev().filter(|at| values.iter().all(|(value, _)| value != at));
         let by_contents = others.max_by_key(matches).filter(|column| matches(column) > 0);
+        let by_name = name_column(names, context);
         let name = match &options.name_column {
-            Some(asked) => position(names, &[asked]),
-            None => by_contents
-                .or_else(|| position(names, &NAME_COLUMNS).filter(|_| !values.is_empty())),
+            Some(_) => by_name,
+            None => by_contents.or(by_name.filter(|_| !values.is_empty())),
         }?;
         if !values.is_empty() {
             return Some(Self { name, values });
@@ -227,11 +238,16 @@ impl Long {
 
 /// Whether the names alone suggest the long form.
 fn long_by_names(names: &[String], context: &Context) -> bool {
-    let name = match &context.options.name_column {
+    name_column(names, context).is_some()
+        && !value_columns(names, context.options.value_column.as_deref()).is_empty()
+}
+
+/// The column of signals' names that was asked for, or else that has a usual heading.
+fn name_column(names: &[String], context: &Context) -> Option<usize> {
+    match &context.options.name_column {
         Some(asked) => position(names, &[asked]),
         None => position(names, &NAME_COLUMNS),
-    };
-    name.is_some() && !value_columns(names, context.options.value_column.as_deref()).is_empty()
+    }
 }
 
 /// The column that has the first of `wanted` as its name, but for case and punctuation.

@@ -8,6 +8,8 @@ use crate::TimeUnit;
 use crate::entry::{Entry, Written};
 use crate::record::{Cell, Record};
 
+pub(super) const WINCC_TIME: &str = "Time_ms";
+
 /// How several columns make one time.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Join {
@@ -16,6 +18,8 @@ pub(super) enum Join {
     /// Whole seconds, then their fraction in this unit.
     Fraction(TimeUnit),
     Calendar,
+    /// A date of eight digits, a space, and a number that may be a time of day.
+    Digits,
 }
 
 #[derive(Debug, Clone)]
@@ -25,7 +29,9 @@ pub(crate) struct TimeColumn {
     pub(super) join: Join,
     /// What its heading, or a row under that, says.
     pub unit: Option<TimeUnit>,
-    pub(super) zone: Offset,
+    pub(super) zone: Option<Offset>,
+    /// Whether it is WinCC's `Time_ms`, which counts millionths of a spreadsheet's day.
+    pub(super) is_wincc: bool,
     /// Whether it is called `time`, or was asked for.
     pub is_certain: bool,
 }
@@ -34,8 +40,9 @@ impl TimeColumn {
     pub(super) fn new(names: &[String], columns: Vec<usize>, join: Join) -> Self {
         let name =
             columns.iter().map(|&column| names[column].as_str()).collect::<Vec<_>>().join(",");
-        let (unit, zone) = (unit_in(&name), zone_in(&name).unwrap_or(Offset::UTC));
-        Self { name, columns, join, unit, zone, is_certain: false }
+        let is_wincc = name == WINCC_TIME && names.iter().any(|name| name == "TimeString");
+        let (unit, zone) = (unit_in(&name).filter(|_| !is_wincc), zone_in(&name));
+        Self { name, columns, join, unit, zone, is_wincc, is_certain: false }
     }
 
     /// A time that a format keeps apart from its columns.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::civil::{Date, Time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
 pub(super) const DAY: f64 = 86_400.0;
@@ -239,8 +239,9 @@ pub(super) fn any_date(text: &str) -> Option<Moment> {
     Pattern::all().take_while(|_| could_be).find_map(|pattern| pattern.read(text))
 }
 
-pub(super) fn write_date(pattern: &str, microseconds: i64, zone: Offset) -> Option<String> {
+pub(super) fn write_date(pattern: &str, microseconds: i64, zone: &TimeZone) -> Option<String> {
     let instant = Timestamp::from_microsecond(microseconds).ok()?;
+    let zone = zone.to_offset(instant);
     let mut fields = BrokenDownTime::from(zone.to_datetime(instant));
     fields.set_offset(Some(zone));
     fields.set_timestamp(Some(instant));

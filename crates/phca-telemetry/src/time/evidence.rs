@@ -1,12 +1,14 @@
 //! Which column of a table is the time: by its name, else by what its first rows hold.
 
 use super::column::{Join, TimeColumn};
+use super::digits::Digits;
 use super::headings::{self, Grounds, unit_in};
+use super::units::SINCE_1970;
 use super::{Kind, rough_seconds};
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
 use crate::names::{Match, listed, quoted};
-use crate::record::{Cell, Record};
+use crate::record::Record;
 
 const CALENDAR: [&str; 6] = ["year", "month", "day", "hour", "minute", "second"];
 
@@ -172,11 +174,11 @@ impl Evidence<'_> {
             return Err(Fault::new(cause).hint(format!("the log has {}", listed(self.names, 12))));
         };
         let unit = unit_in(&self.names[second]).filter(|_| self.kind(first) == Kind::Number);
-        let time = TimeColumn::new(
-            self.names,
-            vec![first, second],
-            unit.map_or(Join::Words, Join::Fraction),
-        );
+        let join = match self.has_digit_clock(first, second) {
+            true => Join::Digits,
+            false => unit.map_or(Join::Words, Join::Fraction),
+        };
+        let time = TimeColumn::new(self.names, vec![first, second], join);
         Ok(TimeColumn { is_certain: true, ..time })
     }
 
@@ -200,18 +202,22 @@ impl Evidence<'_> {
 
     /// Seconds and their fraction, or a time of day and its date that are both all digits.
     fn numeric_pair(&self, column: usize, other: usize) -> Option<(Vec<usize>, Join)> {
-        let has_digits = |at, count| {
-            self.rows.iter().all(|row| matches!(row.cell(at), Cell::Text(it) if it.len() == count && it.iter().all(u8::is_ascii_digit)))
-        };
         let is_date = self.names[other].eq_ignore_ascii_case("date")
             && TimeColumn::is_hinted(&self.names[column]);
-        if is_date && has_digits(other, 8) && has_digits(column, 6) {
-            return Some((vec![other, column], Join::Words));
+        if is_date && self.has_digit_clock(other, column) {
+            return Some((vec![other, column], Join::Digits));
         }
         let unit = headings::fraction(&self.names[column], &self.names[other])?;
         let fits = self.numbers(column).iter().all(|number| number.fract() == 0.0)
             && self.numbers(other).iter().all(|&number| unit.seconds(number) < 1.0);
         fits.then(|| (vec![column, other], Join::Fraction(unit)))
+    }
+
+    /// Whether one column holds dates of eight digits, and the other may hold their times of day.
+    fn has_digit_clock(&self, date: usize, clock: usize) -> bool {
+        let stamp = |row: &Record| format!("{} {}", row.cell(date).text(), row.cell(clock).text());
+        unit_in(&self.names[clock]).is_none()
+            && Digits::may_be_clock(&self.rows.iter().map(stamp).collect::<Vec<_>>())
     }
 
     fn calendar(&self) -> Option<TimeColumn> {
@@ -234,5 +240,5 @@ fn counts_steps(numbers: &[f64], context: &Context) -> bool {
 
 /// Whether a number is a time from 2001 to 2065, in seconds or in thousandths of them.
 fn is_since_1970(number: f64) -> bool {
-    [1.0, 1e3, 1e6, 1e9].iter().any(|scale| (1e9..3e9).contains(&(number / scale)))
+    [1.0, 1e3, 1e6, 1e9].iter().any(|scale| SINCE_1970.contains(&(number / scale)))
 }

@@ -106,8 +106,10 @@ pub(crate) fn unit_in(text: &str) -> Option<TimeUnit> {
 
 /// The zone that a logger gives once, as in `Date Time, GMT-05:00`.
 pub(super) fn zone_in(name: &str) -> Option<Offset> {
-    let start = name.find("GMT").or_else(|| name.find("UTC"))?;
-    dates::zone(name[start..].trim_end_matches([')', ']']))
+    match name.find("GMT").or_else(|| name.find("UTC")) {
+        Some(start) => dates::zone(name[start..].trim_end_matches([')', ']'])),
+        None => words(name).iter().any(|word| word == "utc").then_some(Offset::UTC),
+    }
 }
 
 /// Whether it may be a time that is left, which falls in a log whose oldest row is first.

@@ -1,8 +1,11 @@
 //! What a log's first stamps show of their unit, or of their date's format.
 
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 
+use super::column::{Join, WINCC_TIME};
 use super::dates::{DAY, ISO, Pattern};
+use super::digits::Digits;
+use super::local::{self, LocalClock};
 use super::scale::{Form, Scale, two_orders};
 use super::units::{SERIALS, Spacing};
 use super::{Kind, TimeColumn, number, shown};
@@ -11,6 +14,11 @@ use crate::entry::{Context, Entry, Written};
 use crate::fault::{Fallible, Fault};
 use crate::names::{quoted, words};
 use crate::record::Cell;
+
+/// How many entries a log's time is judged by, if nothing calls for more.
+pub(crate) const HEAD: usize = 256;
+/// What WinCC multiplies a spreadsheet's day number by.
+const WINCC_PER_DAY: f64 = 1e6;
 
 /// Why stamps cannot be read.
 pub(crate) struct Doubt {
@@ -43,7 +51,16 @@ impl Scale {
             .map(|entry| entry.written)
             .find(|it| !matches!(it, Written::Text | Written::Absent));
         let kind = Kind::of_most(texts.iter().map(|text| Cell::Text(text.as_bytes())));
-        let form = match (typed, &context.options.time_format, kind) {
+        let options = context.options;
+        let digits = match (&options.time_format, options.time_unit.or(column.unit)) {
+            _ if column.join != Join::Digits => None,
+            (Some(format), _) => Some(Digits::of_format(format)),
+            (_, Some(_)) => Some(Digits::Count),
+            _ => Some(Digits::judge(&texts, timed, !is_all)?),
+        };
+        let form = match (typed, &options.time_format, kind) {
+            _ if digits == Some(Digits::Count) => numeric(column, head, is_all, context)?,
+            _ if digits.is_some() => Form::Date(Digits::pattern()),
             (Some(Written::Date(_)), ..) => Form::Date(Pattern(ISO.into())),
             (Some(Written::Seconds(_)), ..) => Form::Number(TimeUnit::S),
             (_, Some(pattern), _) => Form::Date(Pattern(pattern.clone().into())),
@@ -53,19 +70,30 @@ impl Scale {
             (.., Kind::Duration) => Form::Duration,
             _ => Form::Unknown,
         };
-        let mut scale = Self::new(form, column.zone);
-        if let Form::Date(pattern) = &scale.form
-            && let Some((example, moment)) =
-                texts.iter().find_map(|&it| Some((it, pattern.read(it)?)))
-        {
-            scale.manner = (pattern.like(example), moment.offset.unwrap_or(scale.zone));
+        let mut scale = Self::new(form, column.zone.unwrap_or(Offset::UTC));
+        scale.digits = digits;
+        let zone = options.time_zone.as_deref().map(local::named).transpose()?;
+        // With no model, no steps depend on the hour.
+        if column.zone.is_none() && (zone.is_some() || timed && context.catalogue.is_none()) {
+            scale.local = Some(LocalClock::new(zone.clone()));
         }
-        let is_told = context.options.time_unit.is_some() || context.options.time_format.is_some();
+        scale.learn_manner(&texts, column.zone.map(TimeZone::fixed).or(zone));
+        let is_told = options.time_unit.is_some() || options.time_format.is_some();
         if let Some(period) = context.period.filter(|_| !is_told) {
             let least = scale.clone().least_gap(head, period, is_all)?;
             scale.is_sparse = least.is_some_and(|least| least >= 10.0 * period);
         }
         Ok(scale)
+    }
+
+    /// Takes the first date that can be read as the example for writing others.
+    fn learn_manner(&mut self, texts: &[&str], zone: Option<TimeZone>) {
+        let Form::Date(pattern) = &self.form else { return };
+        let spell = |&text: &&str| self.digits.map_or_else(|| text.into(), |it| it.spell(text));
+        let read = |text: String| Some((pattern.read(&text)?.offset, pattern.like(&text)));
+        if let Some((offset, like)) = texts.iter().map(spell).find_map(read) {
+            self.manner = (like, offset.map(TimeZone::fixed).or(zone).unwrap_or(TimeZone::UTC));
+        }
     }
 
     /// The least gap between stamps. It refuses stamps that have lost digits, as they do when a
@@ -108,6 +136,7 @@ impl Scale {
 fn numeric(column: &TimeColumn, head: &[Entry], is_all: bool, context: &Context) -> Fallible<Form> {
     let value = |entry: &Entry| match entry.written {
         Written::Number(number) => Some(number).filter(|number| number.is_finite()),
+        _ if column.join == Join::Digits => Digits::Count.read(&entry.stamp.time),
         _ => number(&entry.stamp.time),
     };
     let numbers: Vec<_> = head.iter().filter_map(value).collect();
@@ -126,9 +155,27 @@ fn numeric(column: &TimeColumn, head: &[Entry], is_all: bool, context: &Context)
         }
     }
     let Some(spacing) = Spacing::of(numbers) else { return Ok(Form::Unknown) };
-    let guess = || spacing.unit(&column.name, context.period, is_all && !context.is_resumed);
+    let may_be_wincc = column.name == WINCC_TIME
+        && context.options.time_unit.is_none()
+        && SERIALS.contains(&(spacing.middle / WINCC_PER_DAY));
+    if may_be_wincc && column.is_wincc {
+        return Ok(Form::Serial(WINCC_PER_DAY));
+    } else if may_be_wincc && context.timed {
+        return Err(Fault::new("`Time_ms` may be milliseconds, or WinCC's millionths of a day")
+            .hint("pass --time-unit ms, or export WinCC's `TimeString` column too"));
+    }
+    let stated = stated.or(column.is_wincc.then_some(TimeUnit::Ms));
+    let guess = || {
+        let unit = spacing.unit(&column.name, context.period, is_all && !context.is_resumed)?;
+        match context.period.filter(|_| unit == TimeUnit::S) {
+            Some(period) => {
+                spacing.rule_out_milliseconds(period, head.len() >= HEAD).map(|()| unit)
+            }
+            None => Ok(unit),
+        }
+    };
     Ok(match stated.map_or_else(guess, Ok)? {
-        TimeUnit::D if SERIALS.contains(&spacing.middle) => Form::Serial,
+        TimeUnit::D if SERIALS.contains(&spacing.middle) => Form::Serial(1.0),
         unit => Form::Number(unit),
     })
 }

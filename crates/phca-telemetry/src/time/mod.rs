@@ -5,22 +5,26 @@
 
 mod column;
 mod dates;
+mod digits;
 mod evidence;
 mod headings;
 mod judge;
+mod local;
 mod scale;
 mod units;
 
 pub(crate) use column::TimeColumn;
 pub(crate) use evidence::Evidence;
 pub(crate) use headings::unit_in;
-pub(crate) use judge::Doubt;
+pub(crate) use judge::{Doubt, HEAD};
 pub(crate) use scale::Scale;
 
 use jiff::tz::Offset;
 
 use crate::number::DecimalMark;
 use crate::record::Cell;
+
+const HOUR: f64 = 3600.0;
 
 /// What a cell looks like, before anything is known of its column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,16 +1,17 @@
 //! How a column's stamps become seconds, and how a time is written in that column's manner.
 
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 
 use super::dates::{self, DAY, ISO, Pattern};
-use super::number;
+use super::digits::Digits;
+use super::local::LocalClock;
 use super::units::SERIAL_OF_1970;
+use super::{HOUR, number};
 use crate::TimeUnit;
 use crate::entry::{Entry, Written};
 use crate::fault::{Fallible, Fault};
 use crate::names::quoted;
 
-const HOUR: f64 = 3600.0;
 const UTC: &str = "%Y-%m-%dT%H:%M:%S%.fZ";
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -19,8 +20,8 @@ pub(super) enum Form {
     #[default]
     Unknown,
     Number(TimeUnit),
-    /// A spreadsheet's number of days.
-    Serial,
+    /// A spreadsheet's number of days, times this.
+    Serial(f64),
     /// A date that is all digits.
     Digits(Pattern),
     Date(Pattern),
@@ -31,10 +32,13 @@ pub(super) enum Form {
 #[derive(Debug, Clone)]
 pub(crate) struct Scale {
     pub(super) form: Form,
-    /// The zone of dates that name none.
-    pub(super) zone: Offset,
+    /// Set if each stamp is a date of eight digits and a number.
+    pub(super) digits: Option<Digits>,
+    /// The offset of dates that give none, before `local` has its say.
+    zone: Offset,
+    pub(super) local: Option<LocalClock>,
     /// How dates are written, and in which zone.
-    pub(super) manner: (String, Offset),
+    pub(super) manner: (String, TimeZone),
     /// The last stamp that was a date or a time of day.
     last: Option<f64>,
     last_text: String,
@@ -44,11 +48,12 @@ pub(crate) struct Scale {
 
 impl Default for Scale {
     fn default() -> Self {
-        let (zone, manner) = (Offset::UTC, (UTC.to_owned(), Offset::UTC));
         Self {
             form: Form::Unknown,
-            zone,
-            manner,
+            digits: None,
+            zone: Offset::UTC,
+            local: None,
+            manner: (UTC.to_owned(), TimeZone::UTC),
             last: None,
             last_text: String::new(),
             is_sparse: false,
@@ -66,16 +71,16 @@ impl Scale {
     }
 
     pub fn reads_like(&self, other: &Self) -> bool {
-        self.form == other.form
+        self.form == other.form && self.digits == other.digits
     }
 
     pub fn is_calendar(&self) -> bool {
-        matches!(self.form, Form::Serial | Form::Digits(_) | Form::Date(_))
+        matches!(self.form, Form::Serial(_) | Form::Digits(_) | Form::Date(_))
     }
 
     /// Whether its stamps would pass for numbers, so that reports must write them afresh.
     pub fn is_disguised(&self) -> bool {
-        matches!(self.form, Form::Serial | Form::Digits(_))
+        matches!(self.form, Form::Serial(_) | Form::Digits(_)) || self.digits.is_some()
     }
 
     /// Whether it counts parts of a second, as an onboard clock does. There 0 means "not set".
@@ -89,7 +94,8 @@ impl Scale {
             Form::Number(unit) if *unit != TimeUnit::S || self.is_sparse => {
                 Some(format!("in {}", unit.symbol()))
             }
-            Form::Serial => Some("as a spreadsheet's day numbers".to_owned()),
+            Form::Serial(1.0) => Some("as a spreadsheet's day numbers".to_owned()),
+            Form::Serial(_) => Some("as WinCC's millionths of a day".to_owned()),
             _ => None,
         }
     }
@@ -103,28 +109,42 @@ impl Scale {
     /// An entry's time. Entries must come in the order of their file.
     #[inline]
     pub fn seconds(&mut self, entry: &Entry) -> Fallible<f64> {
-        let text = entry.stamp.time.as_str();
+        let spelled = self.digits.map(|digits| digits.spell(&entry.stamp.time));
+        let text = spelled.as_deref().unwrap_or(&entry.stamp.time);
         let seconds = match (entry.written, &self.form) {
-            (Written::Date(seconds) | Written::Seconds(seconds), _) => Some(seconds),
+            (Written::Date(wall), _) => Some(self.localise(wall, entry)?),
+            (Written::Seconds(seconds), _) => Some(seconds),
             (Written::Number(number), Form::Number(unit)) => Some(unit.seconds(number)),
-            (Written::Number(number), _) => self.other(&number.to_string())?,
+            (Written::Number(number), _) => self.other(&number.to_string(), entry)?,
             (_, Form::Number(unit)) => number(text).map(|number| unit.seconds(number)),
-            _ => self.other(text)?,
+            _ => self.other(text, entry)?,
         };
         seconds.filter(|seconds| seconds.is_finite()).ok_or_else(|| self.refusal(text))
     }
 
-    fn other(&mut self, text: &str) -> Fallible<Option<f64>> {
+    /// The instant of a date that gives no offset.
+    fn localise(&mut self, wall: f64, entry: &Entry) -> Fallible<f64> {
+        let local = self.local.as_mut().filter(|_| wall.is_finite());
+        local.map_or(Ok(wall), |local| local.seconds(wall, entry.series))
+    }
+
+    fn other(&mut self, text: &str, entry: &Entry) -> Fallible<Option<f64>> {
         Ok(match &self.form {
             // A serial's last digit is about a millisecond.
-            Form::Serial => {
-                number(text).map(|days| ((days - SERIAL_OF_1970) * DAY * 1e3).round() / 1e3)
+            &Form::Serial(per_day) => {
+                let wall =
+                    |count: f64| ((count / per_day - SERIAL_OF_1970) * DAY * 1e3).round() / 1e3;
+                number(text).map(|count| self.localise(wall(count), entry)).transpose()?
             }
             Form::Date(pattern) | Form::Digits(pattern) => {
                 let moment = pattern.read(text).or_else(|| Pattern(ISO.into()).read(text));
-                match moment.and_then(|moment| Some((moment.date, moment.seconds(self.zone)?))) {
-                    Some((None, seconds)) => Some(self.on_its_day(seconds)),
-                    Some((_, seconds)) => Some(self.check_order(text, seconds)?),
+                match moment.and_then(|moment| Some((moment, moment.seconds(self.zone)?))) {
+                    Some((moment, clock)) if moment.date.is_none() => Some(self.on_its_day(clock)),
+                    Some((moment, seconds)) => {
+                        self.check_order(text, seconds)?;
+                        let has_offset = moment.offset.is_some();
+                        Some(if has_offset { seconds } else { self.localise(seconds, entry)? })
+                    }
                     None => None,
                 }
             }
@@ -168,7 +188,7 @@ impl Scale {
     }
 
     /// Refuses a leap of a month or more that another order of day, month and year would close.
-    fn check_order(&mut self, text: &str, seconds: f64) -> Fallible<f64> {
+    fn check_order(&mut self, text: &str, seconds: f64) -> Fallible<()> {
         let is_listed = matches!(&self.form, Form::Date(Pattern(std::borrow::Cow::Borrowed(_))));
         if is_listed && self.last.is_some_and(|last| (seconds - last).abs() > 25.0 * DAY) {
             for other in Pattern::all() {
@@ -180,7 +200,7 @@ impl Scale {
         }
         self.last = Some(seconds);
         text.clone_into(&mut self.last_text);
-        Ok(seconds)
+        Ok(())
     }
 
     /// Writes a time as its column would.
@@ -191,7 +211,7 @@ impl Scale {
             Form::Clock => Some(dates::write_clock(microseconds)),
             Form::Duration => Some(dates::write_duration(microseconds)),
             Form::Unknown => None,
-            _ => dates::write_date(&self.manner.0, microseconds, self.manner.1),
+            _ => dates::write_date(&self.manner.0, microseconds, &self.manner.1),
         };
         written.unwrap_or_else(|| seconds.to_string())
     }

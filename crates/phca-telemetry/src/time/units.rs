@@ -6,11 +6,16 @@ use crate::fault::{Fallible, Fault};
 
 /// Stamps are absurd as seconds if there are this many gaps and none is under this many periods.
 const TOO_SPARSE: [(usize, f64); 2] = [(2, 500.0), (8, 80.0)];
+/// Whole stamps may be milliseconds if there are this many gaps, of this many periods as seconds.
+const MAY_BE_MILLISECONDS: (usize, f64) = (8, 4.0);
 /// How many distinct stamps must span a step between them, unless their unit is given.
 const ENOUGH_TO_SPAN: usize = 5;
 /// The spreadsheet day numbers of the years 1954 to 2119.
 pub(super) const SERIALS: std::ops::Range<f64> = 20_000.0..80_000.0;
 pub(super) const SERIAL_OF_1970: f64 = 25_569.0;
+
+/// The seconds since 1970 of the years 2001 to 2065.
+pub(super) const SINCE_1970: std::ops::Range<f64> = 1e9..3e9;
 
 /// This century, counted from the years 1601 and 1.
 const WINDOWS_TICKS: [std::ops::Range<f64>; 2] = [1.26e17..1.57e17, 6.31e17..6.62e17];
@@ -112,7 +117,7 @@ impl Spacing {
             Err(Fault::new(cause).hint(HINT))
         };
         // A time since 1970 that falls in these decades is no coincidence.
-        if (1e9..3e9).contains(&unit.seconds(self.middle)) {
+        if SINCE_1970.contains(&unit.seconds(self.middle)) {
             return Ok(unit);
         }
         if self.is_sparse(periods(unit)) {
@@ -130,6 +135,25 @@ impl Spacing {
             return absurd(format!("span only {} s", shown(span)));
         }
         Ok(unit)
+    }
+
+    /// Refuses stamps that as seconds leave most steps empty, and as milliseconds fill them.
+    /// `is_long` says that the log may go on for far longer than these rows do.
+    pub fn rule_out_milliseconds(&self, period: f64, is_long: bool) -> Fallible<()> {
+        let (count, (enough, periods)) = (self.gaps.len(), MAY_BE_MILLISECONDS);
+        if !self.is_whole || count < enough || SINCE_1970.contains(&self.middle) {
+            return Ok(());
+        }
+        // A logger with a steady rate may still write a few rows close together.
+        let (low, high) = (self.gaps[count / 4], self.gaps[count * 3 / 4]);
+        let gap = if high <= 2.0 * low { low } else { self.gaps[0] };
+        if gap >= periods * period && (is_long || Ms.seconds(self.gaps.iter().sum()) >= period) {
+            let period = shown(period);
+            let cause =
+                format!("the times may be {gap} s or {gap} ms apart, and the period is {period} s");
+            return Err(Fault::new(cause).hint("pass --time-unit s or --time-unit ms"));
+        }
+        Ok(())
     }
 
     fn is_sparse(&self, least: f64) -> bool {

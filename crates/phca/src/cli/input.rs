@@ -25,8 +25,11 @@ pub struct Args {
     /// How dates are written, as for strptime: %d/%m/%Y
     #[arg(long, value_name = "FORMAT")]
     time_format: Option<String>,
+    /// The zone of dates that give no offset, such as Europe/Berlin
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<String>,
     /// No column is the time, so each row is a step
-    #[arg(long, conflicts_with_all = ["time_column", "time_unit", "time_format"])]
+    #[arg(long, conflicts_with_all = ["time_column", "time_unit", "time_format", "time_zone"])]
     no_time: bool,
     /// The most steps that may pass with no sample [default: 100000]
     #[arg(long, value_name = "STEPS")]
@@ -100,6 +103,7 @@ impl Args {
             time_column: given.time_column,
             time_unit: given.time_unit,
             time_format: given.time_format,
+            time_zone: given.time_zone,
             no_time: given.no_time,
             max_gap: given.max_gap,
             sort: given.sort,

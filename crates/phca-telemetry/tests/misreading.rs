@@ -1,0 +1,167 @@
+//! Stamps that look like something they are not. Each is read right, or refused with an option.
+
+use phca_model::Row;
+use phca_telemetry::{Log, LogSource, ReadOptions, TimeUnit};
+
+/// Each step's time, or the error.
+fn read(period: u32, source: LogSource, options: &ReadOptions) -> Result<Vec<String>, String> {
+    let model = phca_language::language::parse(
+        "lamp.phca",
+        &format!("period {period} s; observe lit: bool;"),
+    );
+    let model = model.unwrap();
+    let mut log = Log::open(&model, vec![source], options).map_err(|error| error.to_string())?;
+    let (mut row, mut times) = (Row::new(&model), Vec::new());
+    while log.read(&mut row).map_err(|error| error.to_string())? {
+        times.push(log.stamp().time.clone());
+    }
+    Ok(times)
+}
+
+fn times(period: u32, log: &str, options: &ReadOptions) -> Result<Vec<String>, String> {
+    read(period, LogSource::bytes("a.csv", log), options)
+}
+
+#[track_caller]
+fn steps(period: u32, log: &str, options: &ReadOptions) -> usize {
+    times(period, log, options).unwrap().len()
+}
+
+#[track_caller]
+fn assert_refused(period: u32, log: &str, options: &ReadOptions, hint: &str) {
+    let error = times(period, log, options).unwrap_err();
+    assert!(error.contains("a.csv:") && error.contains(hint), "{error}");
+}
+
+fn log<T: std::fmt::Display>(heading: &str, stamps: impl IntoIterator<Item = T>) -> String {
+    stamps.into_iter().fold(format!("{heading},lit\n"), |log, stamp| log + &format!("{stamp},1\n"))
+}
+
+fn plain() -> ReadOptions {
+    ReadOptions::default()
+}
+
+fn unit(unit: TimeUnit) -> ReadOptions {
+    ReadOptions { time_unit: Some(unit), ..plain() }
+}
+
+fn zone(name: &str) -> ReadOptions {
+    ReadOptions { time_zone: Some(name.into()), ..plain() }
+}
+
+fn keep_going() -> ReadOptions {
+    ReadOptions { keep_going: true, ..plain() }
+}
+
+#[test]
+fn milliseconds_at_a_high_rate_are_not_taken_for_seconds() {
+    for gap in [4, 10, 50] {
+        let log = log("time", (0..=3000).step_by(gap).chain([3001]));
+        assert_refused(1, &log, &plain(), "--time-unit ms");
+        assert_eq!(steps(1, &log, &unit(TimeUnit::Ms)), 4);
+        assert_eq!(steps(1, &log, &unit(TimeUnit::S)), 3002);
+    }
+    // Too short to be milliseconds, a time since 1970, and near the period.
+    assert_eq!(steps(1, &log("time", (0..=200).step_by(10)), &plain()), 201);
+    let since_1970 = (0..=3000).step_by(10).map(|it| 1_746_522_000 + it);
+    assert_eq!(steps(1, &log("time", since_1970), &plain()), 3001);
+    assert_eq!(steps(1, &log("time", (0..=3000).step_by(2)), &plain()), 3001);
+}
+
+#[test]
+fn a_change_of_the_clocks_needs_the_zone() {
+    for (name, period, day, clocks) in [
+        ("Europe/Berlin", 1, "2025-03-30", "01:59:58 01:59:59 03:00:00 03:00:01"),
+        ("Europe/Berlin", 1, "26.10.2025", "02:59:58 02:59:59 02:00:00 02:00:01"),
+        ("Europe/Berlin", 3600, "2025-10-26", "01:00 02:00 02:00 03:00"),
+        ("America/Chicago", 3600, "2025-03-09", "00:00 01:00 03:00 04:00"),
+        ("America/Chicago", 900, "2025-11-02", "01:30 01:45 01:00 01:15"),
+        ("Australia/Sydney", 60, "2025-10-05", "03:01 03:00 01:59 01:58"),
+    ] {
+        let log = log("time", clocks.split(' ').map(|clock| format!("{day} {clock}")));
+        assert_refused(period, &log, &plain(), "--time-zone");
+        assert_refused(period, &log, &keep_going(), "--time-zone");
+        assert_eq!(steps(period, &log, &zone(name)), 4, "{log}");
+    }
+}
+
+#[test]
+fn a_gap_that_is_no_change_of_the_clocks_is_kept() {
+    let on = |heading, day: &str, offset: &str| {
+        log(heading, ["01:58", "01:59", "03:01"].map(|clock| format!("{day}T{clock}:00{offset}")))
+    };
+    assert_eq!(steps(60, &on("time", "2025-06-17", ""), &plain()), 64);
+    assert_eq!(steps(60, &on("time", "2025-03-30", ""), &zone("UTC")), 64);
+    assert_eq!(steps(60, &on("time", "2025-03-30", "Z"), &zone("Europe/Berlin")), 64);
+    assert_eq!(steps(60, &on("time_utc", "2025-03-30", ""), &plain()), 64);
+    let local = on("time", "2025-03-30", "");
+    assert_eq!(times(60, &local, &zone("Europe/Berlin")).unwrap()[2], "2025-03-30T03:00:00");
+    assert_refused(60, &local, &zone("Europe/Atlantis"), "no time zone");
+    assert_refused(60, &local, &zone("Europe/London"), "skipped");
+}
+
+#[test]
+fn wincc_counts_millionths_of_a_day() {
+    let export = "\"VarName\";\"TimeString\";\"VarValue\";\"Validity\";\"Time_ms\"
+\"lit\";\"06.05.2025 09:00:00\";1;1;45783375000,00
+\"lit\";\"06.05.2025 09:00:01\";0;1;45783375011,57
+\"lit\";\"06.05.2025 09:00:03\";1;1;45783375034,72
+\"$RT_COUNT$\";4;;;
+";
+    let wanted: Vec<_> = (0..4).map(|second| format!("2025-05-06T09:00:0{second}Z")).collect();
+    assert_eq!(times(1, export, &plain()), Ok(wanted));
+    let alone = log("Time_ms", [45_783_375_000_u64, 45_783_376_000]);
+    assert_refused(1, &alone, &plain(), "WinCC");
+    assert_eq!(steps(1, &alone, &unit(TimeUnit::Ms)), 2);
+}
+
+#[test]
+fn a_time_of_day_may_have_lost_its_leading_zeros() {
+    let on_a_day =
+        |clocks: &[u32]| log("Date,Time", clocks.iter().map(|it| format!("20250506,{it}")));
+    for clocks in [[80058, 80059, 80101], [95958, 95959, 100_001], [5958, 5959, 10001]] {
+        assert_eq!(steps(1, &on_a_day(&clocks), &plain()), 4, "{clocks:?}");
+    }
+    let midnight = log("Date,Time", ["20250506,235958", "20250506,235959", "20250507,1"]);
+    assert_eq!(times(1, &midnight, &plain()).unwrap()[2..], ["20250507 000000", "20250507 000001"]);
+    let padded = log("Date,Time", ["20250506,080001", "20250506,080003"]);
+    assert_eq!(steps(1, &padded, &plain()), 3);
+    let with_stray = on_a_day(&[80058, 80059, 99999, 80101]);
+    assert_refused(1, &with_stray, &plain(), "a.csv:4");
+    assert_eq!(steps(1, &with_stray, &keep_going()), 4);
+    let seconds: Vec<_> = (32400..32500).collect();
+    assert_eq!(times(1, &on_a_day(&seconds), &plain()).unwrap()[99], "32499");
+
+    let format = |format: &str| ReadOptions { time_format: Some(format.into()), ..plain() };
+    let either = on_a_day(&[80000, 80100, 80200]);
+    assert_refused(20, &either, &plain(), "--time-format");
+    assert_eq!(steps(20, &either, &format("%Y%m%d %H%M%S")), 7);
+    assert_eq!(steps(20, &either, &unit(TimeUnit::S)), 11);
+    let minutes = on_a_day(&[958, 959, 1001]);
+    assert_refused(60, &minutes, &plain(), "--time-format");
+    assert_eq!(steps(60, &minutes, &format("%Y%m%d %H%M")), 4);
+}
+
+/// Gives a line at a time, as a live source may.
+struct Lines<'a>(std::str::SplitInclusive<'a, char>);
+
+impl std::io::Read for Lines<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.0.next().unwrap_or("").as_bytes().read(buffer)
+    }
+}
+
+#[test]
+fn a_long_run_of_stored_rows_is_no_reset() {
+    let stream = |log: &str| {
+        read(1, LogSource::new("a.csv", Lines(log.split_inclusive('\n'))), &keep_going())
+    };
+    let stored = log("time", (9000..9005).chain(0..3000).chain(9005..9020));
+    assert_eq!(times(1, &stored, &keep_going()), times(1, &log("time", 9000..9020), &plain()));
+    assert!(stream(&stored).unwrap_err().contains("--drop-late"));
+    for end in [500, 1500] {
+        let reset = log("time", (1000..1005).chain(0..end));
+        assert_eq!(steps(1, &reset, &keep_going()), 5 + end);
+        assert_eq!(stream(&reset).unwrap().len(), 5 + end);
+    }
+}
