@@ -91,9 +91,12 @@ impl Run<'_> {
             }
             listen(Event::Stepped, &mut self)?;
         }
-        match self.monitor.finish() {
-            Some(report) => listen(Event::Report(self.printer.render(&report)), &mut self),
-            None => Ok(()),
+        if let Some(report) = self.monitor.finish() {
+            listen(Event::Report(self.printer.render(&report)), &mut self)?;
         }
+        while let Some((step, last)) = self.monitor.take_promise() {
+            listen(Event::Report(self.printer.withdraw(step, last)), &mut self)?;
+        }
+        Ok(())
     }
 }

@@ -71,6 +71,11 @@ impl Monitor {
         self.promised.insert(step);
     }
 
+    /// Gives up the first promised step that no row has reached, with the last row's report.
+    pub fn take_promise(&mut self) -> Option<(u64, Report)> {
+        self.promised.pop_first().map(|step| (step, self.estimator.report()))
+    }
+
     /// Ends the log, and gives the last row's report unless it has had one.
     pub fn finish(&mut self) -> Option<Report> {
         std::mem::take(&mut self.unreported).then(|| self.estimator.report())

@@ -44,6 +44,8 @@ struct Line<'a> {
     time: Option<Value>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     provisional: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    withdrawn: bool,
     #[serde(flatten)]
     report: &'a Report,
 }
@@ -99,11 +101,37 @@ impl Printer {
             Format::Text => self.text(report),
             Format::Json => {
                 let time = self.times.get(report.step, report.step).map(times::to_json);
-                let line =
-                    Line { log: self.log.as_deref(), time, provisional: self.provisional, report };
-                serde_json::to_string(&line).expect("a report's keys are strings") + "\n"
+                self.json(report, time, false)
             }
         }
+    }
+
+    /// The final report on a step that had a provisional one, when the log ended before that step.
+    /// It repeats the diagnosis of `last`, the report on the log's last row.
+    pub fn withdraw(&self, step: u64, mut last: Report) -> String {
+        let end = std::mem::replace(&mut last.step, step);
+        if self.format == Format::Json {
+            return self.json(&last, None, true);
+        }
+        let mut page = Page::new(self.colour);
+        page.end_line();
+        self.heading(&mut page, &format!("step {step}"));
+        page.plain(&format!("withdrawn, since the input ended at step {end}"));
+        page.end_line();
+        page.into()
+    }
+
+    fn json(&self, report: &Report, time: Option<Value>, withdrawn: bool) -> String {
+        let (log, provisional) = (self.log.as_deref(), self.provisional);
+        let line = Line { log, time, provisional, withdrawn, report };
+        serde_json::to_string(&line).expect("a report's keys are strings") + "\n"
+    }
+
+    fn heading(&self, page: &mut Page, moment: &str) {
+        if let Some(log) = &self.log {
+            page.put(page::STRONG, log).plain(", ");
+        }
+        page.put(page::STRONG, moment).plain(": ");
     }
 
     /// A step in words, with its time unless that only repeats its number.
@@ -121,10 +149,7 @@ impl Printer {
         if self.blamed.is_some() {
             page.end_line();
         }
-        if let Some(log) = &self.log {
-            page.put(page::STRONG, log).plain(", ");
-        }
-        page.put(page::STRONG, &moment(report.step)).plain(": ");
+        self.heading(&mut page, &moment(report.step));
         let faults = report.estimates.first().map_or(&[][..], |leader| &leader.faults);
         match faults.len() {
             _ if report.estimates.is_empty() => page.put(page::DOUBT, "no estimate"),

@@ -46,7 +46,7 @@ fn interrupted(model: &str, before: &str, after: &str) -> (Vec<Value>, Vec<Value
     let every =
         phca_reading(&[&arguments[..], &["--report=every"]].concat(), &format!("{before}{after}"));
     let every: Vec<_> = every.success().lines().map(parse).collect();
-    assert!(finals.iter().all(|report| every.contains(report)));
+    assert!(finals.iter().all(|report| report["withdrawn"] == true || every.contains(report)));
     assert!(
         provisional.iter().all(|early| finals.iter().any(|late| late["step"] == early["step"]))
     );
@@ -70,6 +70,14 @@ fn rows_that_were_only_delayed_take_the_fault_back() {
     let (_, finals) = interrupted(LINK, "time,link\n0,up\n0.2,up\n", "0.8,up\n1.4,up\n2,up\n");
     assert_eq!(steps(&finals), [0, 1, 7, 10]);
     assert!(!finals.iter().any(is_faulty));
+}
+
+#[test]
+fn a_step_that_the_input_never_reaches_is_withdrawn() {
+    let (_, finals) = interrupted(LINK, "time,link\n0,up\n0.2,up\n", "");
+    assert_eq!(steps(&finals), [0, 1, 7]);
+    assert_eq!(finals[2]["withdrawn"], true);
+    assert_eq!(finals[2]["estimates"], finals[1]["estimates"]);
 }
 
 #[test]
