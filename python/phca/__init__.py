@@ -11,7 +11,7 @@ from ._batch import belief, report, track
 from ._model import Model, Tracker, Update
 from ._native import VERSION, Error, LogWarning
 from ._pictures import Drawing, Page
-from ._report import Alert, Ambiguity, Estimate, Fault, Report
+from ._report import Alert, Ambiguity, Cause, Estimate, Fault, Finding, Latent, Report
 from ._reports import Reports
 
 __version__: str = VERSION
@@ -19,10 +19,13 @@ __version__: str = VERSION
 __all__ = [
     "Alert",
     "Ambiguity",
+    "Cause",
     "Drawing",
     "Error",
     "Estimate",
     "Fault",
+    "Finding",
+    "Latent",
     "LogWarning",
     "Model",
     "Page",

@@ -9,6 +9,7 @@ else:
     from typing_extensions import Unpack as Unpack
 
 Scoring = Literal["likelihood", "consistency", "rank"]
+Order = Literal["probability", "history"]
 Reporting = Literal["changes", "every", "last"]
 
 
@@ -20,6 +21,7 @@ class _Common(TypedDict, total=False):
 
 
 class TrackOptions(_Common, total=False):
+    order: Order | None
     within: float | None
     horizon: int | None
     distinct: Literal["faults", "states", "trajectories"] | None
@@ -27,6 +29,8 @@ class TrackOptions(_Common, total=False):
 
 class BeliefOptions(_Common, total=False):
     alert: dict[str, float] | None
+    alert_clear: float | None
+    alert_dwell: int | None
 
 
 class _LogOptions(TypedDict, total=False):
@@ -50,6 +54,7 @@ class _LogOptions(TypedDict, total=False):
 
 
 class PageOptions(_LogOptions, total=False):
+    order: Order | None
     best: int | None
     horizon: int | None
     max_work: int | None

@@ -19,13 +19,53 @@ class Fault:
 
     Attributes:
         location: Its full name.
-        since: Track only: the first step of its unbroken marked stretch.
+        since: Track only: the first step of its unbroken marked stretch, or the likeliest one.
         until: For a cleared fault, the first step at which it was no longer marked.
+        probability: In a diagnosis, the probability that it is present.
+        onset: In a diagnosis, the first and last step of a 90% interval for `since`.
     """
 
     location: str
     since: int | None = None
     until: int | None = None
+    probability: float | None = None
+    onset: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Faults that would explain a finding, and the probability that just these are present."""
+
+    faults: list[str]
+    probability: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One problem, with its alternative causes.
+
+    Attributes:
+        status: "shown" from a probability of 0.9, and "suspected" from 0.5.
+        probability: That one of its faults is present, beyond what age alone explains.
+        noticed: The step at which it was first suspected.
+        causes: Its likeliest causes, likeliest first.
+        faults: Every fault that may be among its causes.
+    """
+
+    status: Literal["suspected", "shown"]
+    probability: float
+    noticed: int
+    causes: list[Cause]
+    faults: list[Fault]
+
+
+@dataclass(frozen=True)
+class Latent:
+    """A fault that is probable through age alone, and what would `test` it, if that is known."""
+
+    location: str
+    probability: float
+    test: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +73,8 @@ class Estimate:
     """One explanation. Its lists of names are sorted.
 
     Attributes:
-        log_weight: Track only: the natural log of the history's weight from step 0.
-        probability: Belief only: the state's probability.
+        log_weight: Track only: the natural log of its weight from step 0.
+        probability: That of the shown faults, just these are present. Under belief, the state's.
         rank: Under rank scoring, the weight as a count of factors of ten.
         faults: The marked faults, composites too.
         marking: The marked primitives.
@@ -91,11 +131,14 @@ class Report:
         exact: True only when the estimates are proven to be the whole-log answer.
         bounded: True when `max_work` cut this step short.
         conflict: The readings that were set aside, when the row is unexplained.
+        unread_since: If the row has no reading, the first of the latest rows that have none.
         estimates: The explanations, best first.
+        findings: Under the order "probability", the separate problems, surest first.
+        latent: Under that order, the faults that are probable through age alone.
         ambiguity: The sets of faults that tie with the leader, if any do.
         marginals: Belief only: each fault's probability. An absent one is below 1e-9.
         hazards: Belief only: each hazard's probability.
-        pruned: Belief only: the share of probability that has been dropped so far.
+        pruned: An estimate of the worst error in a fault's probability.
         alerts: Belief only: the thresholds crossed at this step.
     """
 
@@ -105,7 +148,10 @@ class Report:
     exact: bool
     bounded: bool = False
     conflict: list[str] = field(default_factory=list)
+    unread_since: int | None = None
     estimates: list[Estimate]
+    findings: list[Finding] | None = None
+    latent: list[Latent] | None = None
     ambiguity: Ambiguity | None = None
     marginals: dict[str, float] | None = None
     hazards: dict[str, float] = field(default_factory=dict)
@@ -119,6 +165,9 @@ class Report:
         keys = json.loads(line)
         keys["estimates"] = [_estimate(estimate) for estimate in keys["estimates"]]
         keys["alerts"] = [_make(Alert, alert) for alert in keys.get("alerts", ())]
+        if "findings" in keys:
+            keys["findings"] = [_finding(finding) for finding in keys["findings"]]
+            keys["latent"] = [_make(Latent, latent) for latent in keys.get("latent", ())]
         if ties := keys.get("ambiguity"):
             keys["ambiguity"] = _make(Ambiguity, ties | {"count": int(ties["count"])})
         return _make(cls, keys | {"_line": line.rstrip()})
@@ -136,8 +185,18 @@ class Report:
 
 def _estimate(keys: dict[str, Any]) -> Estimate:
     for name in ("faults", "cleared"):
-        keys[name] = [_make(Fault, fault) for fault in keys.get(name, ())]
+        keys[name] = [_fault(fault) for fault in keys.get(name, ())]
     return _make(Estimate, keys)
+
+
+def _finding(keys: dict[str, Any]) -> Finding:
+    keys["causes"] = [_make(Cause, cause) for cause in keys["causes"]]
+    keys["faults"] = [_fault(fault) for fault in keys["faults"]]
+    return _make(Finding, keys)
+
+
+def _fault(keys: dict[str, Any]) -> Fault:
+    return _make(Fault, keys | {"onset": tuple(keys["onset"]) if "onset" in keys else None})
 
 
 def _make(kind: type[_T], keys: dict[str, Any]) -> _T:

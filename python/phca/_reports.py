@@ -58,14 +58,15 @@ class Reports(Sequence[Report]):
         return timeline(self) + self[-1]._repr_html_() if self else None
 
     def to_frame(
-        self, of: Literal["estimates", "faults", "marginals"] = "estimates"
+        self, of: Literal["estimates", "faults", "findings", "marginals"] = "estimates"
     ) -> pandas.DataFrame:
         """The reports as a table. Each row starts with its report's step, time, status and exact.
 
         Args:
             of: What gets a row. "estimates": each estimate, numbered from 0 for the leader, with
                 its weight and its faults' names. "faults": each fault of each estimate, with
-                `since`. "marginals": under belief, each fault with its probability.
+                `since`. "findings": each fault of each finding, with its probability and onset.
+                "marginals": under belief, each fault with its probability.
         """
         import pandas
 
@@ -78,13 +79,19 @@ class Reports(Sequence[Report]):
         )
         frame = pandas.DataFrame(rows, columns=["step", "time", "status", "exact", *_COLUMNS[of]])
         is_belief = bool(self) and self[0].marginals is not None
-        unused = ["log_weight", "since"] if is_belief else ["probability"] * (of != "marginals")
+        unused = ["log_weight", "since"] if is_belief else []
+        if of in ("estimates", "faults") and frame["probability"].isna().all():
+            unused.append("probability")
         return frame.drop(columns=unused, errors="ignore")
 
 
 _COLUMNS = {
     "estimates": ["estimate", "log_weight", "probability", "faults", "hazards"],
     "faults": ["estimate", "log_weight", "probability", "location", "since"],
+    "findings": [
+        *("finding", "standing", "noticed", "location", "probability"),
+        *("since", "earliest", "latest"),
+    ],
     "marginals": ["location", "probability"],
 }
 
@@ -92,6 +99,13 @@ _COLUMNS = {
 def _cells(report: Report, of: str) -> Iterator[tuple[object, ...]]:
     if of == "marginals":
         yield from (report.marginals or {}).items()
+        return
+    if of == "findings":
+        for place, finding in enumerate(report.findings or ()):
+            for fault in finding.faults:
+                dates = (fault.since, *(fault.onset or (None, None)))
+                found = (place, finding.status, finding.noticed)
+                yield (*found, fault.location, fault.probability, *dates)
         return
     for place, estimate in enumerate(report.estimates):
         start = (place, estimate.log_weight, estimate.probability)

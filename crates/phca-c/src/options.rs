@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use phca::{Distinct, ErrorKind, Result};
+use phca::{Distinct, ErrorKind, Order, Result};
 
 use crate::boundary::{slice, text};
 
@@ -12,6 +12,13 @@ pub const PHCA_DISTINCT_FAULTS: u32 = 0;
 pub const PHCA_DISTINCT_STATES: u32 = 1;
 /// Estimates differ in the markings of the window.
 pub const PHCA_DISTINCT_TRAJECTORIES: u32 = 2;
+
+/// By probability, unless the scoring or an option has a meaning only for histories.
+pub const PHCA_ORDER_DEFAULT: u32 = 0;
+/// Estimates are sets of the faults that the readings show, and reports have findings.
+pub const PHCA_ORDER_PROBABILITY: u32 = 1;
+/// Estimates are single histories.
+pub const PHCA_ORDER_HISTORY: u32 = 2;
 
 /// The options of `phca track`. A field that is zero has its default.
 #[repr(C)]
@@ -56,8 +63,17 @@ pub struct Threshold {
     pub probability: f64,
 }
 
-fn given<T: Default + PartialEq>(value: T) -> Option<T> {
+pub(crate) fn given<T: Default + PartialEq>(value: T) -> Option<T> {
     (value != T::default()).then_some(value)
+}
+
+pub(crate) fn read_order(order: u32) -> Result<Option<Order>> {
+    match order {
+        PHCA_ORDER_DEFAULT => Ok(None),
+        PHCA_ORDER_PROBABILITY => Ok(Some(Order::Probability)),
+        PHCA_ORDER_HISTORY => Ok(Some(Order::History)),
+        _ => Err(ErrorKind::Usage.error("`order` must be a PHCA_ORDER_ constant")),
+    }
 }
 
 impl TrackOptions {
@@ -91,6 +107,7 @@ impl BeliefOptions {
             keep: given(self.keep),
             max_work: given(self.max_work),
             alerts: alerts.collect::<Result<_>>()?,
+            ..Default::default()
         })
     }
 }

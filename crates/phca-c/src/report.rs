@@ -35,14 +35,61 @@ pub struct Report {
     /// Belief only: the thresholds crossed at this step.
     pub alerts: *const Alert,
     pub alert_count: usize,
+    /// When ordered by probability: the separate problems, surest first.
+    pub findings: *const Finding,
+    pub finding_count: usize,
+    /// When ordered by probability: the faults that are probable through age alone.
+    pub latent: *const Probability,
+    pub latent_count: usize,
+    /// If this step had no reading, the first of the latest steps that had none. Else -1.
+    pub unread_since: i64,
+}
+
+/// One problem, with its alternative causes.
+#[repr(C)]
+pub struct Finding {
+    /// True from a probability of 0.9, when the estimates name its faults. Else it is suspected.
+    pub shown: bool,
+    /// That one of its faults is present, beyond what age alone explains.
+    pub probability: f64,
+    /// The step at which it was first suspected.
+    pub noticed: u64,
+    /// Its likeliest causes, likeliest first.
+    pub causes: *const Cause,
+    pub cause_count: usize,
+    /// Every fault that may be among its causes, sorted.
+    pub faults: *const Suspect,
+    pub fault_count: usize,
+}
+
+/// Faults that together would explain a finding.
+#[repr(C)]
+pub struct Cause {
+    /// That of the finding's faults, exactly these are present.
+    pub probability: f64,
+    pub faults: *const *const c_char,
+    pub fault_count: usize,
+}
+
+/// A fault in a finding. A step that is not known is -1.
+#[repr(C)]
+pub struct Suspect {
+    /// Its full name.
+    pub location: *const c_char,
+    /// That it is present.
+    pub probability: f64,
+    /// Its likeliest first step.
+    pub since: i64,
+    /// The first and last step of a 90% interval for `since`.
+    pub onset: [i64; 2],
 }
 
 /// One explanation. Its lists are sorted.
 #[repr(C)]
 pub struct Estimate {
-    /// The natural log of the history's weight. NaN under belief.
+    /// The natural log of its weight. NaN under belief.
     pub log_weight: f64,
-    /// The state's probability. NaN under track.
+    /// Its probability. NaN for a history.
     pub probability: f64,
     /// The marked faults.
     pub faults: *const Fault,
@@ -133,10 +180,32 @@ impl Memory {
         })
     }
 
+    fn finding(&mut self, finding: &phca::Finding) -> Finding {
+        let (causes, cause_count) = self.list(&finding.causes, |memory, cause| {
+            let (faults, fault_count) = memory.names(&cause.faults);
+            Cause { probability: cause.probability, faults, fault_count }
+        });
+        let (faults, fault_count) = self.list(&finding.faults, |memory, fault| Suspect {
+            location: memory.text(&fault.location),
+            probability: fault.probability.unwrap_or(f64::NAN),
+            since: step(fault.since),
+            onset: [0, 1].map(|end| step(fault.onset.map(|onset| onset[end]))),
+        });
+        Finding {
+            shown: finding.status == phca::Standing::Shown,
+            probability: finding.probability,
+            noticed: finding.noticed,
+            causes,
+            cause_count,
+            faults,
+            fault_count,
+        }
+    }
+
     fn estimate(&mut self, estimate: &phca::Estimate) -> Estimate {
         let (faults, fault_count) = self.list(&estimate.faults, |memory, fault| Fault {
             location: memory.text(&fault.location),
-            since: fault.since.map_or(-1, |step| step as i64),
+            since: step(fault.since),
         });
         let (marking, marking_count) = self.names(&estimate.marking);
         let (hazards, hazard_count) = self.names(&estimate.hazards);
@@ -153,6 +222,10 @@ impl Memory {
     }
 }
 
+fn step(step: Option<u64>) -> i64 {
+    step.map_or(-1, |step| step as i64)
+}
+
 impl Owned {
     fn new(source: phca::Report) -> Self {
         let mut memory = Memory::default();
@@ -166,6 +239,13 @@ impl Owned {
             probability: alert.probability,
             raised: alert.raised,
         });
+        let (findings, finding_count) =
+            memory.list(source.findings.iter().flatten(), Memory::finding);
+        let (latent, latent_count) =
+            memory.list(source.latent.iter().flatten(), |memory, latent| Probability {
+                location: memory.text(&latent.location),
+                probability: latent.probability,
+            });
         let report = Report {
             step: source.step,
             explained: source.status == phca::Status::Explained,
@@ -181,6 +261,11 @@ impl Owned {
             hazard_count,
             alerts,
             alert_count,
+            findings,
+            finding_count,
+            latent,
+            latent_count,
+            unread_since: step(source.unread_since),
         };
         Self { report, source, memory }
     }

@@ -45,12 +45,14 @@ impl<'py> Keywords<'py> {
             keep: self.take("keep", WHOLE)?,
             max_work: self.take("max_work", WHOLE)?,
             alerts: alerts.map(|alerts| alerts.items().extract()).transpose()?.unwrap_or_default(),
+            alert_clear: self.take("alert_clear", "a number")?,
+            alert_dwell: self.take("alert_dwell", WHOLE)?,
         }))
     }
 
     pub fn tracking(&self) -> PyResult<TrackOptions> {
         Ok(TrackOptions {
-            order: None,
+            order: self.choice("order")?,
             best: self.take("best", WHOLE)?,
             within: self.take("within", "a number")?,
             horizon: self.take("horizon", WHOLE)?,

@@ -2,7 +2,7 @@
 
 use crate::output::{Format, Reporting};
 use crate::telemetry::TimeUnit;
-use crate::{Distinct, Scoring};
+use crate::{Distinct, Order, Scoring};
 
 /// An option that takes one of a few words.
 pub trait Choice: Copy + PartialEq + Send + Sync + 'static {
@@ -29,6 +29,17 @@ impl Choice for Scoring {
             "Whatever is consistent has probability 1: the best hidden values count",
         ),
         (Self::Rank, "rank", "Consistency in which only entering a fault has a cost"),
+    ];
+}
+
+impl Choice for Order {
+    const ALL: &[(Self, &str, &str)] = &[
+        (
+            Self::Probability,
+            "probability",
+            "The faults that the readings show, with their probabilities",
+        ),
+        (Self::History, "history", "Single histories, by their weight"),
     ];
 }
 

@@ -1,7 +1,7 @@
 //! Model-based diagnosis: what is wrong with a machine, and since when.
 //!
-//! Compile a [`Model`] into a [`Plan`] once. Then feed a [`Row`] a step to a [`Tracker`], for the
-//! likeliest histories, or to a [`Belief`], for probabilities. Both are an [`Estimator`], and do
+//! Compile a [`Model`] into a [`Plan`] once. Then feed a [`Row`] a step to a [`Tracker`], for a
+//! diagnosis, or to a [`Belief`], for every fault's probability. Both are an [`Estimator`], and do
 //! no I/O. A step is cheap, so ask for a [`Report`] only when its [`Update`] says there is news.
 //!
 //! ```no_run

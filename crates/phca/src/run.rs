@@ -63,7 +63,7 @@ impl Run<'_> {
     /// At `Stepped`, `Idle` and `Closing`, the estimator has taken just the rows that
     /// [`Log::save`] counts, unless `Closing` has come before.
     pub fn follow(
-        mut self,
+        &mut self,
         model: &Model,
         mut listen: impl FnMut(Event, &mut Self) -> Result<()>,
     ) -> Result<()> {
@@ -71,31 +71,31 @@ impl Run<'_> {
         loop {
             let more = self.log.read(&mut row);
             for note in self.log.take_notes() {
-                listen(Event::Note(note), &mut self)?;
+                listen(Event::Note(note), self)?;
             }
             if matches!(&more, Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::WouldBlock))
             {
-                listen(Event::Idle, &mut self)?;
+                listen(Event::Idle, self)?;
                 continue;
             }
             if !is_closed && (more.is_err() || self.log.has_ended()) {
                 is_closed = true;
-                listen(Event::Closing, &mut self)?;
+                listen(Event::Closing, self)?;
             }
             if !more? {
                 break;
             }
             self.printer.stamp(&self.log.stamp().time);
             if let Some(report) = self.monitor.feed(&row).map_err(|error| self.log.locate(error))? {
-                listen(Event::Report(self.printer.render(&report)), &mut self)?;
+                listen(Event::Report(self.printer.render(&report)), self)?;
             }
-            listen(Event::Stepped, &mut self)?;
+            listen(Event::Stepped, self)?;
         }
         if let Some(report) = self.monitor.finish() {
-            listen(Event::Report(self.printer.render(&report)), &mut self)?;
+            listen(Event::Report(self.printer.render(&report)), self)?;
         }
         while let Some((step, last)) = self.monitor.take_promise() {
-            listen(Event::Report(self.printer.withdraw(step, last)), &mut self)?;
+            listen(Event::Report(self.printer.withdraw(step, last)), self)?;
         }
         Ok(())
     }

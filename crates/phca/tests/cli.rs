@@ -48,8 +48,8 @@ fn each_way_of_reporting_picks_its_rows() {
 }
 
 #[test]
-fn text_names_the_faults_their_onsets_and_the_rivals() {
-    let text = camera("track", &["--best=3"]).success();
+fn the_text_of_histories_names_the_faults_their_onsets_and_the_rivals() {
+    let text = camera("track", &["--order=history", "--best=3"]).success();
     let last = "\
 step 6: 1 fault
   fault    sensor.Broken  since step 0  new
@@ -221,7 +221,7 @@ fn a_simulation_is_repeatable_and_its_fault_is_found() {
 
     let fault = ["--inject=sensor.Broken@2", "--no-random-faults", "--truth", &truth];
     let log = simulate(&[&["--commands", &orders, "--steps=7"], &fault[..]].concat()).success();
-    let last = camera_reading(&log, &["--format=json"]).reports().pop().unwrap();
+    let last = camera_reading(&log, &["--order=history", "--format=json"]).reports().pop().unwrap();
     let fault = &last.estimates[0].faults[0];
     assert_eq!((fault.location.as_str(), fault.since), ("sensor.Broken", Some(2)));
     let truth = read_truth(truth.as_ref());
@@ -248,7 +248,7 @@ fn no_workload_loses_its_truth() {
         let file = |extension| shared(&format!("workloads/{name}.{extension}"));
         let truth = read_truth(&file("truth.csv"));
         let [model, log] = [file("phca"), file("csv")].map(|path| path.display().to_string());
-        for option in ["--best=5", "--horizon=10"] {
+        for option in ["--order=history", "--horizon=10"] {
             let arguments = ["track", &model, &log, option, "--format=json", "--report=every"];
             let reports = phca(&arguments).reports();
             assert_eq!(reports.len(), truth.len());

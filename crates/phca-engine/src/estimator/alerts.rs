@@ -2,13 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Alert;
 use super::method::Method;
+use super::{Alert, BeliefOptions};
 use crate::model::Expr;
 use crate::{ErrorKind, Model, Result};
 
+/// Unless asked otherwise, an alert ends below this share of its threshold.
+const DEFAULT_CLEAR: f64 = 0.5;
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Alerts {
+    /// The share of its threshold below which an alert ends.
+    clear: f64,
+    /// How many rows in a row must call for a change.
+    dwell: u64,
     conditions: Vec<Expr>,
     /// In the same order.
     pub watches: Vec<Watch>,
@@ -22,14 +29,31 @@ pub(super) struct Watch {
     pub raised: bool,
     /// The probability, if it crossed the threshold at the last step.
     pub crossed: Option<f64>,
+    /// How many of the latest rows have called for a change.
+    #[serde(default)]
+    pub pending: u64,
 }
 
 impl Alerts {
-    pub fn new(model: &Model, asked: &[(String, f64)]) -> Result<Self> {
-        let mut alerts = Self::default();
-        for (name, threshold) in asked.iter().cloned() {
+    pub fn new(model: &Model, options: &BeliefOptions) -> Result<Self> {
+        let clear = options.alert_clear.unwrap_or(DEFAULT_CLEAR);
+        let dwell = options.alert_dwell.unwrap_or(1);
+        if !(clear > 0.0 && clear <= 1.0) {
+            return Err(ErrorKind::Usage.error("`alert_clear` must be a share in (0, 1]"));
+        }
+        if dwell == 0 {
+            return Err(ErrorKind::Usage.error("`alert_dwell` must be at least 1"));
+        }
+        let mut alerts = Self { clear, dwell, ..Self::default() };
+        for (name, threshold) in options.alerts.iter().cloned() {
             alerts.conditions.push(condition(model, &name, threshold)?);
-            alerts.watches.push(Watch { name, threshold, raised: false, crossed: None });
+            alerts.watches.push(Watch {
+                name,
+                threshold,
+                raised: false,
+                crossed: None,
+                pending: 0,
+            });
         }
         Ok(alerts)
     }
@@ -41,16 +65,19 @@ impl Alerts {
         }
         let chances = method.chances(&self.conditions.iter().collect::<Vec<_>>());
         for (watch, chance) in self.watches.iter_mut().zip(chances) {
-            let raised = chance >= watch.threshold;
-            watch.crossed = (raised != watch.raised).then_some(chance);
-            watch.raised = raised;
+            let level = watch.threshold * if watch.raised { self.clear } else { 1.0 };
+            watch.pending = if (chance >= level) == watch.raised { 0 } else { watch.pending + 1 };
+            watch.crossed = (watch.pending >= self.dwell).then_some(chance);
+            if watch.crossed.is_some() {
+                (watch.raised, watch.pending) = (!watch.raised, 0);
+            }
         }
         self.watches.iter().any(|watch| watch.crossed.is_some())
     }
 
     /// The thresholds crossed at the last step.
     pub fn crossed(&self) -> Vec<Alert> {
-        let alert = |&Watch { ref name, threshold, raised, crossed }: &Watch| {
+        let alert = |&Watch { ref name, threshold, raised, crossed, .. }: &Watch| {
             Some(Alert { location: name.clone(), threshold, probability: crossed?, raised })
         };
         self.watches.iter().filter_map(alert).collect()

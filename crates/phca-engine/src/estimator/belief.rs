@@ -1,5 +1,6 @@
 //! How likely each marking and each fault is now.
 
+use super::alerts::Alerts;
 use super::run::Run;
 use super::saved::Shape;
 use super::{BeliefOptions, Estimator, Report, Update, choose};
@@ -27,8 +28,10 @@ impl Belief {
     pub fn new(plan: &Plan, options: BeliefOptions) -> Result<Self> {
         super::options::check_counts(options.best, options.keep)?;
         let method = choose::for_belief(plan, &options)?;
-        let BeliefOptions { keep, max_work, alerts, .. } = options;
-        Run::new(plan, method, Shape { keep, alerts, ..Shape::default() }, max_work).map(Self)
+        let shape =
+            Shape { keep: options.keep, alerts: options.alerts.clone(), ..Shape::default() };
+        let alerts = Alerts::new(plan.model(), &options)?;
+        Ok(Self(Run::new(plan, method, shape, options.max_work).with_alerts(alerts)))
     }
 
     /// Goes on from what [`Estimator::save`] gave, as [`Tracker::resume`](super::Tracker::resume) does.

@@ -22,7 +22,7 @@ pub(super) fn for_track(plan: &Plan, options: &TrackOptions) -> Result<Box<dyn M
     // A small flat model is tracked as a large one is, since that is exact and quicker still.
     Ok(if is_for_search(plan) || search::walks_whole_log(plan, options) {
         search::of_histories(plan, options)
-    } else if options.order == Some(Order::Probability) {
+    } else if options.order_under(plan.model().scoring) == Order::Probability {
         Box::new(TreeFilter::new(plan, Goal::Diagnosis, options.limit()))
     } else if options.horizon.is_some() {
         Box::new(Beam::of_histories(plan, options))

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, Scoring};
 
 /// How many estimates a report has unless asked otherwise.
 pub const DEFAULT_BEST: usize = 5;
@@ -35,7 +35,7 @@ pub enum Order {
 /// The options of a [`Tracker`](super::Tracker).
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TrackOptions {
-    /// Left out, it is [`Order::History`].
+    /// What the estimates are. Left out, [`TrackOptions::order_under`] chooses.
     #[serde(default)]
     pub order: Option<Order>,
     /// The most estimates in a report: 5 if left out, or no cap with `within`.
@@ -61,7 +61,39 @@ pub(super) fn check_counts(best: Option<usize>, keep: Option<usize>) -> Result<(
 }
 
 impl TrackOptions {
-    pub(super) fn check(&self) -> Result<()> {
+    /// The default options, but with [`Order::History`].
+    pub fn histories() -> Self {
+        Self { order: Some(Order::History), ..Self::default() }
+    }
+
+    /// The order that was asked for. Else it is by probability, unless the scoring or another
+    /// option has a meaning only for histories.
+    pub fn order_under(&self, scoring: Scoring) -> Order {
+        let implied = self.needs_histories(scoring).map_or(Order::Probability, |_| Order::History);
+        self.order.unwrap_or(implied)
+    }
+
+    /// The first thing that has a meaning only for histories.
+    fn needs_histories(&self, scoring: Scoring) -> Option<&'static str> {
+        let reasons = [
+            (scoring == Scoring::Rank, "`rank` scoring"),
+            (self.horizon.is_some(), "`horizon`"),
+            (self.keep.is_some(), "`keep`"),
+            (self.within.is_some(), "`within`"),
+            (self.distinct != Distinct::Faults, "a `distinct` other than `faults`"),
+        ];
+        reasons.into_iter().find_map(|(given, reason)| given.then_some(reason))
+    }
+
+    pub(super) fn check(&self, scoring: Scoring) -> Result<()> {
+        if let (Some(Order::Probability), Some(reason)) =
+            (self.order, self.needs_histories(scoring))
+        {
+            return Err(ErrorKind::Usage.error(format!(
+                "the order `probability` cannot go with {reason}, which applies only to \
+                 histories: leave one of them out"
+            )));
+        }
         if self.within.is_some_and(|ratio| ratio.is_nan() || ratio < 1.0) {
             return Err(
                 ErrorKind::Usage.error("`within` is a ratio of weights, and must be at least 1")
@@ -87,6 +119,12 @@ pub struct BeliefOptions {
     pub max_work: Option<u64>,
     /// Faults, modes or hazards by name, each with the probability whose crossing is reported.
     pub alerts: Vec<(String, f64)>,
+    /// An alert ends only below this share of its threshold, in (0, 1]: a half if left out.
+    #[serde(default)]
+    pub alert_clear: Option<f64>,
+    /// An alert begins or ends only once this many rows in a row call for it: 1 if left out.
+    #[serde(default)]
+    pub alert_dwell: Option<u64>,
 }
 
 impl BeliefOptions {

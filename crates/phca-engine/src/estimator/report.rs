@@ -44,6 +44,9 @@ pub struct Report {
     /// The readings that were set aside, when the row is unexplained.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflict: Vec<String>,
+    /// If this row has no reading, the first step of the stretch of rows that have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unread_since: Option<u64>,
     /// The explanations, best first.
     pub estimates: Vec<Estimate>,
     /// Under [`Order::Probability`](super::Order): the separate problems, surest first.
@@ -188,6 +191,9 @@ pub struct Latent {
     pub location: String,
     /// The probability that it is present.
     pub probability: f64,
+    /// What would show whether it is, in words. An estimator alone leaves this out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
 }
 
 impl Fault {
@@ -207,6 +213,6 @@ pub struct Alert {
     pub threshold: f64,
     /// Its probability now.
     pub probability: f64,
-    /// True if it rose to the threshold, false if it fell back below.
+    /// True if it rose to the threshold, false if it fell back far enough below.
     pub raised: bool,
 }

@@ -118,8 +118,11 @@ fn named(model: &Model, Diagnosis { findings, latent }: Diagnosis) -> (Vec<Findi
         causes: causes.into_iter().map(cause).collect(),
         faults: sorted(faults.iter().map(|fault| dated_fault(model, fault))),
     };
-    let latent =
-        latent.into_iter().map(|(id, probability)| Latent { location: name(id), probability });
+    let latent = latent.into_iter().map(|(id, probability)| Latent {
+        location: name(id),
+        probability,
+        test: None,
+    });
     let mut latent: Vec<_> = latent.collect();
     latent.sort_by(|a, b| a.location.cmp(&b.location));
     (findings.into_iter().map(finding).collect(), latent)

@@ -9,7 +9,7 @@ use super::reporter::Reporter;
 use super::saved::{self, Outline, Saved, Shape};
 use super::snapshot::Snapshot;
 use super::{Report, Status, Update, conflict};
-use crate::model::SignalId;
+use crate::model::{Signal, SignalId, SignalKind};
 use crate::{Error, Plan, Result, Row};
 
 #[derive(Clone)]
@@ -39,6 +39,8 @@ pub(super) struct Outcome {
     /// Whether a bound on work cut the step short.
     pub bounded: bool,
     pub headline: Headline,
+    /// If the row had no reading, the first of the latest rows that had none.
+    pub unread_since: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -64,16 +66,11 @@ impl std::fmt::Debug for Run {
 
 impl Run {
     /// Starts before the first row.
-    pub fn new(
-        plan: &Plan,
-        method: Box<dyn Method>,
-        shape: Shape,
-        max_work: Option<u64>,
-    ) -> Result<Self> {
-        Ok(Self {
+    pub fn new(plan: &Plan, method: Box<dyn Method>, shape: Shape, max_work: Option<u64>) -> Self {
+        Self {
             plan: plan.clone(),
             method,
-            alerts: Alerts::new(plan.model(), &shape.alerts)?,
+            alerts: Alerts::default(),
             shape,
             max_work,
             reporter: Reporter::default(),
@@ -83,7 +80,11 @@ impl Run {
             outline: Arc::default(),
             notes: Vec::new(),
             counts: Counts::default(),
-        })
+        }
+    }
+
+    pub fn with_alerts(self, alerts: Alerts) -> Self {
+        Self { alerts, ..self }
     }
 
     pub fn step(&mut self, row: &Row) -> Result<Update> {
@@ -108,7 +109,17 @@ impl Run {
     fn take(&mut self, row: &Row) -> Result<Outcome> {
         let (method, mut budget) = (&mut *self.method, Budget::new(self.max_work));
         let conflict = conflict::take(&self.plan, self.steps, method, row, &mut budget)?;
-        Ok(Outcome { conflict, bounded: budget.is_cut_short(), headline: method.headline() })
+        let is_read = |(signal, id): (&Signal, SignalId)| {
+            !matches!(signal.kind, SignalKind::Command { .. }) && row.get(id).is_some()
+        };
+        let earlier = self.last.as_ref().and_then(|last| last.unread_since);
+        let unread = !self.plan.model().signals.iter().zip(0..).any(is_read);
+        Ok(Outcome {
+            conflict,
+            bounded: budget.is_cut_short(),
+            headline: method.headline(),
+            unread_since: unread.then(|| earlier.unwrap_or(self.steps)),
+        })
     }
 
     pub fn report(&mut self) -> Report {
@@ -130,6 +141,7 @@ impl Run {
             step,
             status: outcome.status(),
             bounded: outcome.bounded || budget.is_cut_short(),
+            unread_since: outcome.unread_since,
             alerts: self.alerts.crossed(),
             ..self.reporter.name(model, answer, &outcome.conflict, &hazards)
         }
@@ -189,15 +201,14 @@ impl Run {
             self.method.start_from(snapshot);
         }
         self.steps = snapshot.step;
-        let mut last = None;
         for &(ref row, times) in &snapshot.rows {
             let each = if times > 1 && self.method.repeat_next(times) { times } else { 1 };
             for _ in 0..times / each {
-                last = Some(self.take(row)?);
+                self.last = Some(self.take(row)?);
                 self.steps += each;
             }
         }
-        Ok(last)
+        Ok(self.last.take())
     }
 
     fn context(&self) -> saved::Context<'_> {

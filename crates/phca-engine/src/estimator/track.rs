@@ -1,4 +1,4 @@
-//! The likeliest trajectories.
+//! The likeliest diagnoses.
 
 use super::method::Method;
 use super::run::Run;
@@ -7,7 +7,7 @@ use super::{Estimator, Report, TrackOptions, Update, choose, search};
 use crate::model::LocationId;
 use crate::{Plan, Result, Row};
 
-/// Finds the likeliest trajectories: what happened, and when.
+/// Finds what is wrong, and since when.
 ///
 /// ```
 /// # mod phca { pub use {phca_engine::*, phca_language::*, phca_model::*}; }
@@ -37,7 +37,7 @@ pub struct Tracker(pub(super) Run);
 impl Tracker {
     /// Starts before the first row.
     pub fn new(plan: &Plan, options: TrackOptions) -> Result<Self> {
-        options.check()?;
+        options.check(plan.model().scoring)?;
         Self::with(plan, choose::for_track(plan, &options)?, &options)
     }
 
@@ -48,7 +48,7 @@ impl Tracker {
     ) -> Result<Self> {
         let &TrackOptions { horizon, distinct, keep, max_work, .. } = options;
         let shape = Shape { horizon, distinct, keep, ..Shape::default() };
-        Run::new(plan, method, shape, max_work).map(Self)
+        Ok(Self(Run::new(plan, method, shape, max_work)))
     }
 
     /// Has a plan work out all that tracking with the default options will ask of it.
@@ -64,7 +64,7 @@ impl Tracker {
     /// One that uses the solver whatever the model's shape.
     #[doc(hidden)]
     pub fn by_search(plan: &Plan, options: TrackOptions) -> Result<Self> {
-        options.check()?;
+        options.check(plan.model().scoring)?;
         Self::with(plan, search::by_window(plan, &options), &options)
     }
 

@@ -19,6 +19,14 @@ pub struct Args {
     #[arg(long, value_name = "LOCATION:P", value_parser = alert)]
     alert: Vec<(String, f64)>,
 
+    /// End an alert only once the probability is below this share of its P [default: 0.5]
+    #[arg(long, value_name = "SHARE", value_parser = number::probability, requires = "alert")]
+    alert_clear: Option<f64>,
+
+    /// Begin or end an alert only once this many rows in a row call for it [default: 1]
+    #[arg(long, value_name = "ROWS", value_parser = number::count, requires = "alert")]
+    alert_dwell: Option<usize>,
+
     /// Prune as the papers do: keep only this many states after each row
     #[arg(long, value_name = "STATES", value_parser = number::count)]
     keep: Option<usize>,
@@ -36,8 +44,18 @@ fn alert(text: &str) -> std::result::Result<(String, f64), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { model, best, alert, keep, work: work::Args { max_work }, follow } = args;
-    let options = BeliefOptions { best, keep, max_work, alerts: alert };
+    let Args {
+        model,
+        best,
+        alert,
+        alert_clear,
+        alert_dwell,
+        keep,
+        work: work::Args { max_work },
+        follow,
+    } = args;
+    let alert_dwell = alert_dwell.map(|rows| rows as u64);
+    let options = BeliefOptions { best, keep, max_work, alerts: alert, alert_clear, alert_dwell };
     let plan = model.compile()?;
     follow.run(&plan, &Method::Belief(options), false)
 }

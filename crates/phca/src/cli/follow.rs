@@ -30,6 +30,10 @@ pub struct Args {
     #[arg(long)]
     states: bool,
 
+    /// At the end, write counts of the work done to standard error. Their names may change
+    #[arg(long)]
+    counters: bool,
+
     /// Treat each log as a run of its own, and name it in its reports
     #[arg(long, conflicts_with_all = ["checkpoint", "resume"])]
     each: bool,
@@ -118,7 +122,8 @@ impl Args {
         let total = input::total_bytes(logs);
         // Few enough messages that a job which is ahead of the output is not held up.
         let (mut read, stride) = (0, total.map_or(u64::MAX / 2, |total| total / 100 + 1));
-        let outcome = Run { log, monitor, printer }.follow(model, |event, run| {
+        let mut run = Run { log, monitor, printer };
+        let outcome = run.follow(model, |event, run| {
             let unsent = run.log.bytes_read() - read;
             if unsent >= stride || matches!(event, Event::Closing) {
                 sink(Message::Read(unsent))?;
@@ -151,6 +156,8 @@ impl Args {
         if !keeper.has_failed() {
             signals::release();
         }
-        outcome
+        outcome?;
+        let counters = run.monitor.estimator().counters().into_iter().filter(|_| self.counters);
+        counters.map(|(name, count)| Message::Note(format!("{name}: {count}"))).try_for_each(sink)
     }
 }

@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<()> {
     let params = params.as_ref().map(Params::read).transpose()?.unwrap_or_default();
     params.warnings.iter().for_each(|warning| console::warn(warning));
     let best = args.best.map(NonZeroUsize::get).or(params.best);
-    let mut script = Script::new(&plan, TrackOptions { best, ..TrackOptions::default() })?;
+    let mut script = Script::new(&plan, TrackOptions { best, ..TrackOptions::histories() })?;
 
     let path = args.script.filter(|path| path.as_os_str() != "-");
     let name = path.as_ref().map_or("standard input".into(), |path| path.display().to_string());

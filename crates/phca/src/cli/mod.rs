@@ -22,6 +22,7 @@ mod live;
 mod livingstone;
 mod model;
 mod number;
+mod order;
 mod overwrite;
 mod progress;
 mod quiet;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::model::ModelArgs;
-use super::{console, input, number, work};
+use super::{console, input, number, order, work};
 use crate::analysis::Recording;
 use crate::{ErrorKind, Place, Plan, Result, TrackOptions};
 
@@ -20,6 +20,9 @@ pub struct Args {
     /// Stop after this step, counted from 0 [default: the log's last]
     #[arg(long, value_name = "STEP")]
     step: Option<usize>,
+
+    #[command(flatten)]
+    order: order::Args,
 
     /// The most diagnoses that are compared [default: 5]
     #[arg(long, value_name = "K", value_parser = number::count)]
@@ -51,7 +54,13 @@ impl Args {
                 .error(format!("there is no step {step} in {rows} rows"))
                 .at(Place::file(name)));
         }
-        let Self { best, horizon, work: work::Args { max_work }, .. } = *self;
-        Ok((plan, recording, TrackOptions { best, horizon, max_work, ..TrackOptions::default() }))
+        let Self {
+            order: order::Args { order }, best, horizon, work: work::Args { max_work }, ..
+        } = *self;
+        Ok((
+            plan,
+            recording,
+            TrackOptions { order, best, horizon, max_work, ..TrackOptions::default() },
+        ))
     }
 }

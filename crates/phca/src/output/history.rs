@@ -3,10 +3,8 @@
 use anstyle::Style;
 
 use super::page::{self, Page};
+use super::times::Moment;
 use crate::{Estimate, Fault, Report};
-
-/// Puts a step into words.
-type Moment<'a> = &'a dyn Fn(u64) -> String;
 
 /// Log weights this close are a tie.
 const TIE: f64 = 1e-9;
@@ -51,6 +49,17 @@ fn write_leader(page: &mut Page, moment: Moment, leader: &Estimate, blamed: Opti
         }
         page.end_line();
     }
+    write_aftermath(page, moment, leader, blamed, width);
+}
+
+/// Writes the leader's hazards, its faults that have ended, and those that it no longer names.
+pub fn write_aftermath(
+    page: &mut Page,
+    moment: Moment,
+    leader: &Estimate,
+    blamed: Option<&[String]>,
+    width: usize,
+) {
     for hazard in &leader.hazards {
         page.label(page::BAD, "hazard").put(page::STRONG, hazard).end_line();
     }

@@ -1,6 +1,7 @@
 //! Which rows are reported, and reports as text or JSON.
 
 mod bars;
+mod findings;
 mod history;
 mod monitor;
 mod page;

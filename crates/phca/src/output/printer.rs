@@ -1,12 +1,14 @@
 //! Reports as lines of JSON, or as text for an operator.
 
+use anstyle::Style;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::page::{self, Page};
-use super::times::{self, Times};
-use super::{bars, history};
-use crate::{Report, Status};
+use super::times::{self, Moment, Times};
+use super::{bars, findings, history};
+use crate::analysis::wording::counted;
+use crate::{Report, Standing, Status};
 
 /// How results are written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct Printer {
     times: Times,
     /// The leader's faults in the report before, to show what is new.
     blamed: Option<Vec<String>>,
+    /// That report's step.
+    before: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -62,6 +66,7 @@ impl Printer {
             log: None,
             times,
             blamed: None,
+            before: None,
         }
     }
 
@@ -151,14 +156,17 @@ impl Printer {
         }
         self.heading(&mut page, &moment(report.step));
         let faults = report.estimates.first().map_or(&[][..], |leader| &leader.faults);
-        match faults.len() {
-            _ if report.estimates.is_empty() => page.put(page::DOUBT, "no estimate"),
-            0 => page.put(page::GOOD, "no fault"),
-            1 => page.put(page::BAD, "1 fault"),
-            count => page.put(page::BAD, &format!("{count} faults")),
-        };
-        if let Some(probability) = report.estimates.first().and_then(|leader| leader.probability) {
-            page.plain(&format!(" in the likeliest state ({})", bars::percent(probability)));
+        let (style, verdict) = verdict(report, &moment);
+        page.put(style, &verdict);
+        let state = report.estimates.first().filter(|_| report.marginals.is_some());
+        if let Some(probability) = state.and_then(|leader| leader.probability) {
+            let is_count = !faults.is_empty() || style == page::GOOD;
+            page.plain(if is_count {
+                " in the likeliest state"
+            } else {
+                "; the likeliest state is healthy"
+            });
+            page.plain(&format!(" ({})", bars::percent(probability)));
         }
         if let Some(rank) = report.estimates.first().and_then(|leader| leader.rank) {
             page.plain(&format!(", rank {rank}"));
@@ -170,6 +178,16 @@ impl Printer {
         doubts(&mut page, report);
         if report.marginals.is_some() {
             bars::write(&mut page, report);
+        } else if let (Some(found), Some(leader)) = (&report.findings, report.estimates.first()) {
+            findings::write(&mut page, &moment, found, self.before);
+            // A fault that is still one of a finding's causes has not been dropped.
+            let is_gone = |name: &&String| {
+                !found.iter().flat_map(|one| &one.faults).any(|fault| fault.location == **name)
+            };
+            let gone: Vec<_> = self.blamed.iter().flatten().filter(is_gone).cloned().collect();
+            let width = page::widest(leader.cleared.iter().map(|fault| &fault.location));
+            history::write_aftermath(&mut page, &moment, leader, Some(&gone), width);
+            findings::write_latent(&mut page, report);
         } else {
             history::write(&mut page, &moment, report, self.blamed.as_deref());
         }
@@ -177,8 +195,34 @@ impl Printer {
             page.label(page::FAINT, "state").list(&leader.marking).end_line();
         }
         self.blamed = Some(faults.iter().map(|fault| fault.location.clone()).collect());
+        self.before = Some(report.step);
         self.times.keep_for(report);
         page.into()
+    }
+}
+
+/// The report in a few words. It says "no fault" only where readings were taken and bear that out.
+fn verdict(report: &Report, moment: Moment) -> (Style, String) {
+    let Some(leader) = report.estimates.first() else { return (page::DOUBT, "no estimate".into()) };
+    let findings = report.findings.as_deref().unwrap_or_default();
+    let shown = findings.iter().filter(|finding| finding.status == Standing::Shown).count();
+    match (shown, findings.len() - shown) {
+        (0, 0) if !leader.faults.is_empty() => (page::BAD, counted(leader.faults.len(), "fault")),
+        (0, 0) if report.status == Status::Unexplained => (page::DOUBT, "unexplained".into()),
+        (0, 0) => match report.unread_since {
+            Some(0) => (page::DOUBT, "no readings".into()),
+            Some(step) => (page::DOUBT, format!("no readings since {}", moment(step))),
+            None if !leader.cleared.is_empty() => (page::GOOD, "recovered".into()),
+            None if report.latent.iter().flatten().next().is_some() => {
+                (page::DOUBT, "no reading shows a fault".into())
+            }
+            None => (page::GOOD, "no fault".into()),
+        },
+        (0, suspected) => (page::DOUBT, counted(suspected, "suspected finding")),
+        (shown, 0) => (page::BAD, counted(shown, "finding")),
+        (shown, more) => {
+            (page::BAD, format!("{}, and {more} suspected", counted(shown, "finding")))
+        }
     }
 }
 

@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use crate::Report;
 
+/// Puts a step into words.
+pub(super) type Moment<'a> = &'a dyn Fn(u64) -> String;
+
 /// The times of the latest steps, and of the older ones that the latest report names.
 #[derive(Debug, Clone)]
 pub(super) struct Times {
@@ -36,7 +39,10 @@ impl Times {
     /// Holds on to the times that a report of the latest step names, however old they grow.
     pub fn keep_for(&mut self, report: &Report) {
         let faults = report.estimates.iter().flat_map(|e| e.faults.iter().chain(&e.cleared));
+        let findings = || report.findings.iter().flatten();
+        let faults = faults.chain(findings().flat_map(|finding| &finding.faults));
         let steps = faults.flat_map(|fault| [fault.since, fault.until]).flatten();
+        let steps = steps.chain(findings().map(|found| found.noticed)).chain(report.unread_since);
         self.named =
             steps.filter_map(|step| Some((step, self.get(report.step, step)?.into()))).collect();
     }

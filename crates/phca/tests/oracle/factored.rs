@@ -19,7 +19,7 @@ fn no_weight_is_overstated_and_the_leader_is_the_best() {
     let (rows_seen, rows_right) = (Cell::new(0), Cell::new(0));
     for (shape, rows) in [(Tangle, 12), (Plant, 60)] {
         Trials { shape, seeds: 900..940, rows, corruption: 0.0 }.run("factored", |trial| {
-            let options = TrackOptions { distinct: Distinct::States, ..Default::default() };
+            let options = TrackOptions { distinct: Distinct::States, ..TrackOptions::histories() };
             let mut tracker = Tracker::new(&factored(trial), options.clone()).unwrap();
             let mut exact = Tracker::new(&trial.plan, options.clone()).unwrap();
             let mut past = Past::new(&mut trial.trellis);
@@ -57,7 +57,8 @@ fn saving_and_reporting_alter_nothing() {
     for (shape, rows) in [(Tangle, 12), (Plant, 60)] {
         Trials { shape, seeds: 970..982, rows, corruption: 0.02 }.run("factored-saved", |trial| {
             let plan = factored(trial);
-            let options = TrackOptions { distinct: Distinct::Trajectories, ..Default::default() };
+            let options =
+                TrackOptions { distinct: Distinct::Trajectories, ..TrackOptions::histories() };
             let mut tracker = Tracker::new(&plan, options.clone()).unwrap();
             let mut belief = Belief::new(&plan, BeliefOptions::default()).unwrap();
             let (mut broken_tracker, mut broken_belief) = (tracker.clone(), belief.clone());
@@ -106,7 +107,7 @@ fn threads(preemptible: bool) -> Plan {
 #[test]
 fn many_threads_are_not_multiplied_out() {
     for plan in [false, true].map(threads) {
-        let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
+        let mut tracker = Tracker::new(&plan, TrackOptions::histories()).unwrap();
         let mut row = phca::Row::new(plan.model());
         for step in 0..6 {
             // The first ten threads flip at every step.
@@ -124,7 +125,7 @@ fn last_report(head: &str, each: &str, count: usize, rows: &[&[u16]]) -> phca::R
     let copies: String = (0..count).map(|n| each.replace('#', &n.to_string())).collect();
     let model = phca::language::parse("copies.phca", &format!("{head}{copies}")).unwrap();
     let plan = compile_within(model, 0.0).unwrap();
-    let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
+    let mut tracker = Tracker::new(&plan, TrackOptions::histories()).unwrap();
     let mut row = phca::Row::new(plan.model());
     for cells in rows {
         (0..).zip(*cells).for_each(|(signal, &value)| row.set(signal, Some(value)));

@@ -55,10 +55,10 @@ fn follow(trial: &mut Trial, options: &TrackOptions, must_be_exact: bool) -> Ver
         if report.exact {
             past.check(trellis, options, report)?;
         }
-        let best = past.weights(trellis, &TrackOptions::default(), step)[0];
+        let best = past.weights(trellis, &TrackOptions::histories(), step)[0];
         ensure!(report.estimates[0].log_weight <= Some(best + 1e-6), "too heavy");
         if report.exact && options.limit() > 1 {
-            let all = TrackOptions { within: Some(1.0), ..Default::default() };
+            let all = TrackOptions { within: Some(1.0), ..TrackOptions::histories() };
             check_group(report, past.weights(trellis, &all, step).len(), options)?;
         }
         Ok(())
@@ -90,7 +90,7 @@ fn a_window_that_covers_the_log_is_exact() {
     for shape in [Tangle, Plant] {
         Trials { shape, seeds: 0..18, rows: 5, corruption: 0.1 }.run("search", |trial| {
             let distinct = KINDS[trial.seed as usize % 3];
-            follow(trial, &TrackOptions { distinct, ..Default::default() }, true)
+            follow(trial, &TrackOptions { distinct, ..TrackOptions::histories() }, true)
         });
     }
 }
@@ -98,7 +98,7 @@ fn a_window_that_covers_the_log_is_exact() {
 #[test]
 fn a_sliding_window_is_exact_when_it_says_so() {
     Trials { shape: Plant, seeds: 0..6, rows: 26, corruption: 0.0 }.run("sliding", |trial| {
-        let options = TrackOptions { best: Some(2), horizon: Some(1), ..Default::default() };
+        let options = TrackOptions { best: Some(2), horizon: Some(1), ..TrackOptions::histories() };
         follow(trial, &options, false)
     });
 }
@@ -108,7 +108,7 @@ fn still_models_give_their_leaders_and_whole_groups() {
     for (rows, seeds) in [(1, 30..50), (6, 60..66)] {
         Trials { shape: Still, seeds, rows, corruption: 0.3 }.run("still", |trial| {
             [(Some(1), None), (Some(2), None), (None, Some(1.0)), (None, Some(500.0))]
-                .map(|(best, within)| TrackOptions { best, within, ..Default::default() })
+                .map(|(best, within)| TrackOptions { best, within, ..TrackOptions::histories() })
                 .iter()
                 .try_for_each(|options| follow(trial, options, true))
         });
@@ -120,7 +120,7 @@ fn a_bound_on_work_gives_an_answer_that_fits() {
     for shape in [Still, Plant] {
         Trials { shape, seeds: 0..10, rows: 5, corruption: 0.0 }.run("hurried", |trial| {
             let max_work = Some(trial.seed * 3 + 1);
-            follow(trial, &TrackOptions { max_work, ..Default::default() }, false)
+            follow(trial, &TrackOptions { max_work, ..TrackOptions::histories() }, false)
         });
     }
 }
@@ -129,7 +129,7 @@ fn a_bound_on_work_gives_an_answer_that_fits() {
 fn keep_prunes_as_the_thesis_does() {
     Trials { shape: Plant, seeds: 0..10, rows: 7, corruption: 0.0 }.run("kept", |trial| {
         let Trial { plan, trellis, rows, .. } = trial;
-        let options = TrackOptions { horizon: Some(2), keep: Some(3), ..Default::default() };
+        let options = TrackOptions { horizon: Some(2), keep: Some(3), ..TrackOptions::histories() };
         let mut tracker = by_search(plan, options.clone()).map_err(|e| e.to_string())?;
         let mut past = Past::new(trellis);
         for (step, row) in rows.iter().enumerate() {
@@ -166,13 +166,13 @@ fn a_resumed_search_gives_the_same_reports_and_counts_past_64_bits() {
         (0..70).map(chain).collect::<String>()
     );
     let plan = Plan::compile(phca::language::parse("chains.phca", &text).unwrap()).unwrap();
-    let mut whole = Tracker::new(&plan, TrackOptions::default()).unwrap();
+    let mut whole = Tracker::new(&plan, TrackOptions::histories()).unwrap();
     for wrong in [1, 0, 3, 70] {
         let mut row = Row::new(plan.model());
         (0..140).for_each(|signal| {
             row.set(signal, Some(u16::from(signal % 2 == 1 && signal / 2 < wrong)))
         });
-        let mut resumed = Tracker::resume(&plan, TrackOptions::default(), &whole.save()).unwrap();
+        let mut resumed = Tracker::resume(&plan, TrackOptions::histories(), &whole.save()).unwrap();
         assert_eq!(whole.step(&row), resumed.step(&row));
         assert_eq!(whole.report(), resumed.report());
     }
@@ -198,7 +198,7 @@ fn threads_too_many_to_multiply_out_weigh_as_in_the_filter() {
     );
     let plan = Plan::compile(phca::language::parse("job.phca", &text).unwrap()).unwrap();
     assert!(plan.window_size(1).log2_largest_table.is_some() && plan.window_size(1).variables > 30);
-    let options = TrackOptions { best: Some(2), ..Default::default() };
+    let options = TrackOptions { best: Some(2), ..TrackOptions::histories() };
     let mut trackers = [Tracker::new, by_search].map(|new| new(&plan, options.clone()).unwrap());
     for cells in [[1, 0], [1, 0], [0, 1], [0, 1]] {
         let mut row = Row::new(plan.model());
@@ -251,7 +251,8 @@ fn an_exported_window_has_the_leader_as_its_optimum() {
             )
         };
         let network = serde_json::from_str(&run("export", &[]).success()).unwrap();
-        let report = run("track", &["--format", "json"]).reports().pop().unwrap();
+        let report =
+            run("track", &["--order=history", "--format", "json"]).reports().pop().unwrap();
         let (found, leader) = (optimum(&network, &mut BTreeMap::new(), 60.0), &report.estimates[0]);
         assert!(
             (found + leader.log_weight.unwrap()).abs() < 1e-5,
@@ -276,7 +277,7 @@ fn the_competitions_circuits_have_their_known_sizes_and_counts() {
         });
         let within = (!count.is_empty()).then_some(1.0);
         let mut tracker =
-            Tracker::new(plan, TrackOptions { best: Some(1), within, ..Default::default() })
+            Tracker::new(plan, TrackOptions { best: Some(1), within, ..TrackOptions::histories() })
                 .unwrap();
         let log = common::shared(&format!("circuits/{circuit}/{scenario}.csv"));
         tracker.step(&rows_of(plan.model(), &log)[0]).unwrap();

@@ -152,7 +152,7 @@ fn whole_log(shape: Shape, seeds: std::ops::Range<u64>, corruption: f64) {
             let best = Some([5, 1, 5, 12][trial.seed as usize % 4]);
             follow(
                 trial,
-                &TrackOptions { best, horizon: Some(5), distinct, ..Default::default() },
+                &TrackOptions { best, horizon: Some(5), distinct, ..TrackOptions::histories() },
                 1,
             )
         })
@@ -177,7 +177,7 @@ fn short_and_default_horizons_give_the_whole_log_answer() {
         Trials { shape, seeds, rows: 200, corruption: 0.002 }.run("long", |trial| {
             let horizon = [None, Some(0), None, Some(3)][trial.seed as usize % 4];
             let distinct = KINDS[trial.seed as usize % 3];
-            follow(trial, &TrackOptions { horizon, distinct, ..Default::default() }, 13)
+            follow(trial, &TrackOptions { horizon, distinct, ..TrackOptions::histories() }, 13)
         });
     }
 }
@@ -188,7 +188,7 @@ fn within_lists_all_that_are_close_to_the_leader() {
         Trials { shape, seeds: 200..215, rows: 12, corruption: 0.0 }.run("within", |trial| {
             let within = Some([1.0, 37.0, 4321.0][trial.seed as usize % 3]);
             let distinct = KINDS[trial.seed as usize % 2];
-            follow(trial, &TrackOptions { within, distinct, ..Default::default() }, 1)
+            follow(trial, &TrackOptions { within, distinct, ..TrackOptions::histories() }, 1)
         });
     }
 }
@@ -197,8 +197,12 @@ fn within_lists_all_that_are_close_to_the_leader() {
 fn follow_pruned(trial: &mut Trial, horizon: usize, keep: usize) -> Verdict {
     let Trial { plan, trellis, rows, seed } = trial;
     let distinct = KINDS[*seed as usize % 3];
-    let options =
-        TrackOptions { horizon: Some(horizon), keep: Some(keep), distinct, ..Default::default() };
+    let options = TrackOptions {
+        horizon: Some(horizon),
+        keep: Some(keep),
+        distinct,
+        ..TrackOptions::histories()
+    };
     let mut tracker = Tracker::new(plan, options.clone()).map_err(|error| error.to_string())?;
     let (mut pruned, mut whole) = (Past::new(trellis), Past::new(trellis));
     for (step, row) in rows.iter().enumerate() {
@@ -238,7 +242,8 @@ fn a_bound_on_work_never_claims_a_wrong_answer_is_exact() {
     for shape in [Tangle, Plant] {
         Trials { shape, seeds: 400..420, rows: 20, corruption: 0.0 }.run("bounded", |trial| {
             let Trial { plan, trellis, rows, seed } = trial;
-            let options = TrackOptions { max_work: Some(1 + *seed % 20), ..Default::default() };
+            let options =
+                TrackOptions { max_work: Some(1 + *seed % 20), ..TrackOptions::histories() };
             let mut tracker = Tracker::new(plan, options.clone()).map_err(|e| e.to_string())?;
             let mut past = Past::new(trellis);
             for row in rows.iter() {
@@ -262,7 +267,7 @@ fn a_bound_on_work_never_claims_a_wrong_answer_is_exact() {
 fn changes_are_flagged_and_reporting_alters_nothing() {
     for shape in [Tangle, Plant] {
         Trials { shape, seeds: 500..515, rows: 60, corruption: 0.02 }.run("changes", |trial| {
-            let new = || Tracker::new(&trial.plan, TrackOptions::default()).unwrap();
+            let new = || Tracker::new(&trial.plan, TrackOptions::histories()).unwrap();
             let (mut watched, mut unwatched, mut before) = (new(), new(), None);
             for (step, row) in trial.rows.iter().enumerate() {
                 let Ok(update) = watched.step(row) else { return Ok(()) };

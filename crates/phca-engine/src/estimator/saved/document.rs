@@ -59,6 +59,8 @@ struct Last {
     bounded: bool,
     faults: Vec<usize>,
     hazards: Vec<usize>,
+    #[serde(default)]
+    unread_since: Option<u64>,
 }
 
 impl Document {
@@ -93,7 +95,8 @@ impl Document {
             pruned,
             numbers,
             rows: rows.iter().zip(before).map(changes).collect(),
-            last: last.map(|Outcome { conflict, bounded, headline }| Last {
+            last: last.map(|Outcome { conflict, bounded, headline, unread_since }| Last {
+                unread_since,
                 set_aside: conflict,
                 bounded,
                 faults: headline.faults,
@@ -142,6 +145,7 @@ impl Document {
             Some(last) => Some(Outcome {
                 conflict: signals.sorted(&last.set_aside)?,
                 bounded: last.bounded,
+                unread_since: last.unread_since,
                 headline: Headline {
                     faults: locations.sorted(&last.faults)?,
                     hazards: hazards.sorted(&last.hazards)?.into_iter().map(HazardId).collect(),

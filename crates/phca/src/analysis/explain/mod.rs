@@ -187,6 +187,7 @@ pub fn explain(
     let rival = why_not
         .map(|name| plan.model().mode_or_fault(name).map_err(|cause| ErrorKind::Usage.error(cause)))
         .transpose()?;
+    let options = &TrackOptions { order: Some(crate::Order::History), ..options.clone() };
     let replay = Replay::new(plan, recording, options)?;
     let why_not = rival.map(|rival| replay.why_not(rival, trials::MOST_TRIALS)).transpose()?;
     Ok(Explanation { why_not, ..replay.explain() })

@@ -68,6 +68,7 @@ struct Rival {
 
 /// Tracks a run, and gives an HTML page with its timeline, probabilities, diagnoses and reasons.
 pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Result<String> {
+    let options = &TrackOptions { order: Some(crate::Order::History), ..options.clone() };
     let (model, replay) = (plan.model(), Replay::new(plan, recording, options)?);
     let (graph, explanation) = (Graph::of(model), replay.explain());
     let readers = graph.readers();

@@ -58,7 +58,7 @@ impl Migration<'_> {
         };
         let watch = |(index, ((name, threshold), raised)): (usize, ((String, f64), bool))| {
             let crossed = old.crossed.iter().find(|crossed| crossed.0 == index).map(|c| c.1);
-            Watch { name, threshold, raised, crossed }
+            Watch { name, threshold, raised, crossed, pending: 0 }
         };
         let alerts = alerts.iter().cloned().zip(old.raised).enumerate().map(watch).collect();
         Some(Saved { alerts, ..saved })
@@ -233,5 +233,5 @@ fn outcome(headline: layout::Headline<usize>, conflict: &[usize], bounded: bool)
     let (_, mut faults, hazards) = headline;
     faults.sort_unstable();
     let headline = Headline { faults, hazards: hazards.into_iter().map(HazardId).collect() };
-    Outcome { conflict: conflict.to_vec(), bounded, headline }
+    Outcome { conflict: conflict.to_vec(), bounded, headline, unread_since: None }
 }

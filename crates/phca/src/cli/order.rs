@@ -1,0 +1,12 @@
+//! What a diagnosis is, for every command that makes one.
+
+use super::choice::choice;
+use crate::Order;
+
+#[derive(clap::Args, Clone, Copy)]
+#[group(id = "ordering")]
+pub struct Args {
+    /// What the estimates are [default: probability, unless an option or the scoring needs history]
+    #[arg(long, value_parser = choice::<Order>())]
+    pub order: Option<Order>,
+}

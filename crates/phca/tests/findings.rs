@@ -1,0 +1,143 @@
+//! What `track` tells an operator by default, and when `belief` raises an alert.
+
+mod common;
+
+use common::{Run, case, phca, phca_reading, shared};
+use phca::{Report, Standing};
+
+/// A lamp that flickers out and comes back, with a command so that a row may have no reading.
+const LAMP: &str = "component Lamp(out lit: bool) {
+    start Good;
+    mode Good { holds lit; goto Out @ 0.001; }
+    fault Out { holds not lit; goto Good @ 0.1; }
+}
+command idle: bool = false; observe lit: bool; observe fixed: bool; holds fixed;
+part lamp = Lamp(lit);";
+
+/// A heater and its thermometer, which fail alike, and as many copies as are asked for.
+fn heaters(count: usize) -> String {
+    let parts = (0..count).map(|n| {
+        format!("var h{n}: bool; observe t{n}: bool; part heater{n} = Link(true, h{n}); part meter{n} = Link(h{n}, t{n});")
+    });
+    let link = "component Link(given: bool, out passed: bool) {
+        start Good;
+        mode Good { holds passed iff given; goto Dead @ 0.0001; }
+        fault Dead { holds not passed; }
+    }";
+    link.to_string() + &parts.collect::<String>()
+}
+
+fn run(command: &str, model: &str, log: &str, options: &[&str]) -> Run {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.phca");
+    std::fs::write(&path, model).unwrap();
+    phca_reading(&[&[command, path.to_str().unwrap(), "-"], options].concat(), log)
+}
+
+fn camera(options: &[&str]) -> Run {
+    phca(&[&["track", &case("camera.phca"), &case("camera.csv")], options].concat())
+}
+
+#[test]
+fn options_that_only_histories_have_choose_the_order() {
+    let has_findings = |option| camera(&[option, "--format=json"]).reports()[0].findings.is_some();
+    assert!(
+        ["--best=2", "--scoring=consistency", "--distinct=faults"].into_iter().all(has_findings)
+    );
+    assert!(!has_findings("--order=history"));
+    for option in ["--horizon=2", "--keep=3", "--within=9", "--distinct=states", "--scoring=rank"] {
+        assert!(!has_findings(option), "{option}");
+        let error = camera(&[option, "--order=probability"]).refusal();
+        assert!(error.contains(option[2..].split('=').next().unwrap()), "{error}");
+    }
+}
+
+#[test]
+fn ten_ambiguities_are_ten_findings_of_two_lines() {
+    let row =
+        |cell: &dyn Fn(usize) -> String| (0..10).map(cell).collect::<Vec<_>>().join(",") + "\n";
+    let log = row(&|n| format!("t{n}")) + &row(&|_| "1".into()).repeat(3) + &row(&|_| "0".into());
+    let text = run("track", &heaters(10), &log, &["--report=last"]).success();
+    assert!(text.starts_with("step 3: 10 findings\n"), "{text}");
+    assert_eq!(text.lines().count(), 1 + 10 * 3, "{text}");
+    assert_eq!(text.matches("noticed at step 3").count(), 10, "{text}");
+    assert_eq!(text.matches("50.0%").count(), 20, "{text}");
+}
+
+#[test]
+fn no_fault_is_said_only_where_readings_bear_it_out() {
+    let log = "idle,lit,fixed\n0,,\n0,1,1\n0,1,0\n0,,\n0,,\n0,0,1\n0,1,1\n";
+    let text = run("track", LAMP, log, &["--report=every"]).success();
+    let verdicts: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("step ")).collect();
+    let wanted = [
+        "0: no readings",
+        "1: no fault",
+        "2: unexplained",
+        "3: no readings since step 3",
+        "4: no readings since step 3",
+        "5: 1 finding",
+        "6: recovered",
+    ];
+    assert_eq!(verdicts, wanted, "{text}");
+}
+
+#[test]
+fn counters_go_to_standard_error() {
+    let run = camera(&["--counters"]);
+    assert!(run.stderr.contains("rows: 7"), "{run:?}");
+    assert_eq!(run.success(), camera(&[]).success());
+}
+
+#[test]
+fn an_alert_does_not_chatter() {
+    let changes = |log: &str, options: &[&str]| -> Vec<(u64, bool)> {
+        let options = [&["--format=json", "--alert=lamp.Out:0.85"], options].concat();
+        let reports = run("belief", LAMP, log, &options).reports();
+        reports.iter().filter_map(|one| Some((one.step, one.alerts.first()?.raised))).collect()
+    };
+    // Unread, the fault's probability falls to 0.9 and then 0.81.
+    let fading = "idle,lit\n0,1\n0,0\n0,\n0,\n0,0\n0,1\n";
+    assert_eq!(changes(fading, &[]), [(1, true), (5, false)]);
+    assert_eq!(
+        changes(fading, &["--alert-clear=1"]),
+        [(1, true), (3, false), (4, true), (5, false)]
+    );
+    let flickering = "lit\n1\n0\n1\n0\n0\n1\n0\n1\n1\n";
+    assert_eq!(changes(flickering, &["--alert-dwell=2"]), [(4, true), (8, false)]);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_likeliest_history_is_not_taken_for_the_likeliest_fault() {
+    let [model, log] = ["phca", "csv"]
+        .map(|end| shared(&format!("workloads/power-150.{end}")).display().to_string());
+    let last: Report = phca(&["track", &model, &log, "--format=json"]).reports().pop().unwrap();
+    let has = |faults: &[phca::Fault], name: &str| {
+        faults.iter().find(|fault| fault.location == name).and_then(|fault| fault.probability)
+    };
+    assert_eq!(has(&last.estimates[0].faults, "relay36.StuckOpen"), None);
+    let findings = last.findings.unwrap();
+    let finding = findings.iter().find(|one| has(&one.faults, "heater37.Burnt").is_some()).unwrap();
+    assert_eq!(finding.status, Standing::Shown);
+    assert_eq!(finding.causes[0].faults, ["heater37.Burnt"]);
+    let thermometer = finding.causes[1].faults[0].as_str();
+    for (fault, wanted) in
+        [("heater37.Burnt", 0.55), (thermometer, 0.46), ("relay36.StuckOpen", 0.08)]
+    {
+        assert!((has(&finding.faults, fault).unwrap() - wanted).abs() < 0.015, "{finding:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs an optimised build"]
+fn age_alone_draws_no_blame_in_a_million_rows() {
+    let model = "import std.sensor; import std.battery; period 1 s;
+        observe volts: bool bands [12]; var live: bool;
+        part battery = Battery(live); part meter = Sensor(live, volts);";
+    let log = "volts\n".to_string() + &"24.5\n".repeat(1_000_000);
+    let reports = run("track", model, &log, &["--format=json"]).reports();
+    let [_, last] = &reports[..] else { panic!("{reports:?}") };
+    assert!(last.estimates[0].faults.is_empty() && last.findings == Some(Vec::new()), "{last:?}");
+    let latent: Vec<_> = last.latent.iter().flatten().map(|one| &one.location).collect();
+    assert_eq!(latent, ["battery.Flat", "meter.StuckHigh"]);
+}
