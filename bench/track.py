@@ -138,9 +138,9 @@ def service(folder: Path) -> None:
     """Long healthy logs: nothing is blamed, memory is flat, and the weight does not drift."""
 
     def row(run: Run) -> list[object]:
-        leader, truth = run.last("track")["estimates"][0], run.truth()
+        leader, truth = run.last("track", "--order", "history")["estimates"][0], run.truth()
         steps, excess = len(truth), leader["log_weight"] - truth[-1][0]
-        memory = cost("track", run.model, run.log, "--format", "json", runs=1).megabytes
+        memory = cost("track", run.model, run.log, "--order", "history", "--format", "json", runs=1).megabytes
         return [f"{steps:,}", len(leader["faults"]), f"{excess:.1e}", f"{memory:.1f} MB"]
 
     def runs() -> Iterator[Run]:

@@ -28,8 +28,8 @@ class Fault:
     location: str
     since: int | None = None
     until: int | None = None
-    probability: float | None = None
-    onset: tuple[int, int] | None = None
+    probability: float | None = field(default=None, compare=False)
+    onset: list[int] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -185,18 +185,14 @@ class Report:
 
 def _estimate(keys: dict[str, Any]) -> Estimate:
     for name in ("faults", "cleared"):
-        keys[name] = [_fault(fault) for fault in keys.get(name, ())]
+        keys[name] = [_make(Fault, fault) for fault in keys.get(name, ())]
     return _make(Estimate, keys)
 
 
 def _finding(keys: dict[str, Any]) -> Finding:
     keys["causes"] = [_make(Cause, cause) for cause in keys["causes"]]
-    keys["faults"] = [_fault(fault) for fault in keys["faults"]]
+    keys["faults"] = [_make(Fault, fault) for fault in keys["faults"]]
     return _make(Finding, keys)
-
-
-def _fault(keys: dict[str, Any]) -> Fault:
-    return _make(Fault, keys | {"onset": tuple(keys["onset"]) if "onset" in keys else None})
 
 
 def _make(kind: type[_T], keys: dict[str, Any]) -> _T:

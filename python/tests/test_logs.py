@@ -23,7 +23,10 @@ def assert_follows(value, keys):
 
 
 def test_the_camera_is_diagnosed():
-    reports = phca.track(str(MODEL), str(LOG), best=3)
+    (finding,) = phca.track(MODEL, LOG)[-1].findings
+    assert (finding.status, finding.noticed) == ("shown", 2)
+    assert finding.causes[0].faults == ["sensor.Broken"] and finding.causes[0].probability > 0.99
+    reports = phca.track(str(MODEL), str(LOG), best=3, order="history")
     assert len(reports[-1].estimates) == 3
     assert reports[-1].estimates[0].faults == [phca.Fault("sensor.Broken", since=0)]
     assert reports[-1].estimates[0].log_weight == pytest.approx(-4.771974)
@@ -34,6 +37,7 @@ def test_the_camera_is_diagnosed():
     ("name", "options"),
     [
         ("track", {}),
+        ("track", {"order": "history"}),
         ("track", {"best": 2, "horizon": 0, "keep": 3, "report": "every"}),
         ("track", {"distinct": "trajectories", "scoring": "consistency", "report": "last"}),
         ("track", {"within": 50, "max_work": 1}),
@@ -122,6 +126,8 @@ def test_results_become_frames(camera):
     ]
     fault = reports[-1:].to_frame("faults").iloc[0]
     assert (fault.step, fault.location, fault.since) == (6, "sensor.Broken", 0)
+    found = reports[-1:].to_frame("findings").set_index("location").loc["sensor.Broken"]
+    assert (found.standing, found.earliest, found.probability > 0.99) == ("shown", 0, True)
     marginals = phca.belief(camera, LOG, report="every").to_frame("marginals")
     table = marginals.pivot(index="step", columns="location", values="probability")
     assert table["sensor.Broken"].iloc[[0, -1]].tolist() == pytest.approx([0.01, 1], abs=1e-2)

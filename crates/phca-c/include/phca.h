@@ -22,6 +22,15 @@
 // Estimates differ in the markings of the window.
 #define PHCA_DISTINCT_TRAJECTORIES 2
 
+// By probability, unless the scoring or an option has a meaning only for histories.
+#define PHCA_ORDER_DEFAULT 0
+
+// Estimates are sets of the faults that the readings show, and reports have findings.
+#define PHCA_ORDER_PROBABILITY 1
+
+// Estimates are single histories.
+#define PHCA_ORDER_HISTORY 2
+
 // How a call ended. Unless it is `PHCA_STATUS_OK`, `phca_error` has the message.
 typedef enum phca_status {
   // It did its job.
@@ -45,15 +54,19 @@ typedef size_t phca_signal;
 typedef struct phca_fault {
   // Its full name.
   const char *location;
-  // The step since which it has been marked. -1 under belief.
+  // The step since which it has been marked, or the likeliest such step. -1 under belief.
   int64_t since;
+  // When ordered by probability, the probability that it is present. Else NaN.
+  double probability;
+  // When ordered by probability, the first and last step of a 90% interval for `since`. Else -1.
+  int64_t onset[2];
 } phca_fault;
 
 // One explanation. Its lists are sorted.
 typedef struct phca_estimate {
-  // The natural log of the history's weight. NaN under belief.
+  // The natural log of its weight. NaN under belief.
   double log_weight;
-  // The state's probability. NaN under track.
+  // Its probability. NaN for a history.
   double probability;
   // The marked faults.
   const struct phca_fault *faults;
@@ -81,6 +94,30 @@ typedef struct phca_alert {
   bool raised;
 } phca_alert;
 
+// Faults that together would explain a finding.
+typedef struct phca_cause {
+  // That of the finding's faults, exactly these are present.
+  double probability;
+  const char *const *faults;
+  size_t fault_count;
+} phca_cause;
+
+// One problem, with its alternative causes.
+typedef struct phca_finding {
+  // True from a probability of 0.9, when the estimates name its faults. Else it is suspected.
+  bool shown;
+  // That one of its faults is present, beyond what age alone explains.
+  double probability;
+  // The step at which it was first suspected.
+  uint64_t noticed;
+  // Its likeliest causes, likeliest first.
+  const struct phca_cause *causes;
+  size_t cause_count;
+  // Every fault that may be among its causes, sorted.
+  const struct phca_fault *faults;
+  size_t fault_count;
+} phca_finding;
+
 // The best explanations after a step. Fields are as in the JSON output, and are read-only.
 typedef struct phca_report {
   // The step's number, from 0.
@@ -106,6 +143,14 @@ typedef struct phca_report {
   // Belief only: the thresholds crossed at this step.
   const struct phca_alert *alerts;
   size_t alert_count;
+  // When ordered by probability: the separate problems, surest first.
+  const struct phca_finding *findings;
+  size_t finding_count;
+  // When ordered by probability: the faults that are probable through age alone.
+  const struct phca_probability *latent;
+  size_t latent_count;
+  // If this step had no reading, the first of the latest steps that had none. Else -1.
+  int64_t unread_since;
 } phca_report;
 
 // A saved tracker in memory. Its fields are read-only.
@@ -132,6 +177,8 @@ typedef struct phca_track_options {
   size_t keep;
   // The most new hypotheses that one step may try.
   uint64_t max_work;
+  // A `PHCA_ORDER_` constant.
+  uint32_t order;
 } phca_track_options;
 
 // A probability to watch for.
@@ -154,6 +201,10 @@ typedef struct phca_belief_options {
   const struct phca_threshold *alerts;
   // How many there are.
   size_t alert_count;
+  // An alert ends only below this share of its threshold.
+  double alert_clear;
+  // An alert begins or ends only once this many steps in a row call for it.
+  uint64_t alert_dwell;
 } phca_belief_options;
 
 // What a step did, without the cost of a report.
@@ -222,7 +273,7 @@ enum phca_status phca_tracker_notes(struct phca_tracker *tracker, const char **o
 // Frees a saved state.
 void phca_state_free(struct phca_state *state);
 
-// Starts to find the likeliest histories, as `phca track` does. `options` may be null.
+// Starts to find what is wrong, as `phca track` does. `options` may be null.
 enum phca_status phca_track(const struct phca_model *model,
                             const struct phca_track_options *options,
                             struct phca_tracker **out);

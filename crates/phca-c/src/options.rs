@@ -37,6 +37,8 @@ pub struct TrackOptions {
     pub keep: usize,
     /// The most new hypotheses that one step may try.
     pub max_work: u64,
+    /// A `PHCA_ORDER_` constant.
+    pub order: u32,
 }
 
 /// The options of `phca belief`. A field that is zero has its default.
@@ -52,6 +54,10 @@ pub struct BeliefOptions {
     pub alerts: *const Threshold,
     /// How many there are.
     pub alert_count: usize,
+    /// An alert ends only below this share of its threshold.
+    pub alert_clear: f64,
+    /// An alert begins or ends only once this many steps in a row call for it.
+    pub alert_dwell: u64,
 }
 
 /// A probability to watch for.
@@ -63,17 +69,8 @@ pub struct Threshold {
     pub probability: f64,
 }
 
-pub(crate) fn given<T: Default + PartialEq>(value: T) -> Option<T> {
+fn given<T: Default + PartialEq>(value: T) -> Option<T> {
     (value != T::default()).then_some(value)
-}
-
-pub(crate) fn read_order(order: u32) -> Result<Option<Order>> {
-    match order {
-        PHCA_ORDER_DEFAULT => Ok(None),
-        PHCA_ORDER_PROBABILITY => Ok(Some(Order::Probability)),
-        PHCA_ORDER_HISTORY => Ok(Some(Order::History)),
-        _ => Err(ErrorKind::Usage.error("`order` must be a PHCA_ORDER_ constant")),
-    }
 }
 
 impl TrackOptions {
@@ -84,8 +81,14 @@ impl TrackOptions {
             PHCA_DISTINCT_TRAJECTORIES => Distinct::Trajectories,
             _ => return Err(ErrorKind::Usage.error("`distinct` must be a PHCA_DISTINCT_ constant")),
         };
+        let order = match self.order {
+            PHCA_ORDER_DEFAULT => None,
+            PHCA_ORDER_PROBABILITY => Some(Order::Probability),
+            PHCA_ORDER_HISTORY => Some(Order::History),
+            _ => return Err(ErrorKind::Usage.error("`order` must be a PHCA_ORDER_ constant")),
+        };
         Ok(phca::TrackOptions {
-            order: None,
+            order,
             best: given(self.best),
             within: given(self.within),
             horizon: given(self.horizon).or(self.has_horizon.then_some(0)),
@@ -107,7 +110,8 @@ impl BeliefOptions {
             keep: given(self.keep),
             max_work: given(self.max_work),
             alerts: alerts.collect::<Result<_>>()?,
-            ..Default::default()
+            alert_clear: given(self.alert_clear),
+            alert_dwell: given(self.alert_dwell),
         })
     }
 }

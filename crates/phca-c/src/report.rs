@@ -58,7 +58,7 @@ pub struct Finding {
     pub causes: *const Cause,
     pub cause_count: usize,
     /// Every fault that may be among its causes, sorted.
-    pub faults: *const Suspect,
+    pub faults: *const Fault,
     pub fault_count: usize,
 }
 
@@ -69,19 +69,6 @@ pub struct Cause {
     pub probability: f64,
     pub faults: *const *const c_char,
     pub fault_count: usize,
-}
-
-/// A fault in a finding. A step that is not known is -1.
-#[repr(C)]
-pub struct Suspect {
-    /// Its full name.
-    pub location: *const c_char,
-    /// That it is present.
-    pub probability: f64,
-    /// Its likeliest first step.
-    pub since: i64,
-    /// The first and last step of a 90% interval for `since`.
-    pub onset: [i64; 2],
 }
 
 /// One explanation. Its lists are sorted.
@@ -107,8 +94,12 @@ pub struct Estimate {
 pub struct Fault {
     /// Its full name.
     pub location: *const c_char,
-    /// The step since which it has been marked. -1 under belief.
+    /// The step since which it has been marked, or the likeliest such step. -1 under belief.
     pub since: i64,
+    /// When ordered by probability, the probability that it is present. Else NaN.
+    pub probability: f64,
+    /// When ordered by probability, the first and last step of a 90% interval for `since`. Else -1.
+    pub onset: [i64; 2],
 }
 
 /// How likely a fault or a hazard is.
@@ -180,17 +171,21 @@ impl Memory {
         })
     }
 
+    fn fault(&mut self, fault: &phca::Fault) -> Fault {
+        Fault {
+            location: self.text(&fault.location),
+            since: step(fault.since),
+            probability: fault.probability.unwrap_or(f64::NAN),
+            onset: [0, 1].map(|end| step(fault.onset.map(|onset| onset[end]))),
+        }
+    }
+
     fn finding(&mut self, finding: &phca::Finding) -> Finding {
         let (causes, cause_count) = self.list(&finding.causes, |memory, cause| {
             let (faults, fault_count) = memory.names(&cause.faults);
             Cause { probability: cause.probability, faults, fault_count }
         });
-        let (faults, fault_count) = self.list(&finding.faults, |memory, fault| Suspect {
-            location: memory.text(&fault.location),
-            probability: fault.probability.unwrap_or(f64::NAN),
-            since: step(fault.since),
-            onset: [0, 1].map(|end| step(fault.onset.map(|onset| onset[end]))),
-        });
+        let (faults, fault_count) = self.list(&finding.faults, Self::fault);
         Finding {
             shown: finding.status == phca::Standing::Shown,
             probability: finding.probability,
@@ -203,10 +198,7 @@ impl Memory {
     }
 
     fn estimate(&mut self, estimate: &phca::Estimate) -> Estimate {
-        let (faults, fault_count) = self.list(&estimate.faults, |memory, fault| Fault {
-            location: memory.text(&fault.location),
-            since: step(fault.since),
-        });
+        let (faults, fault_count) = self.list(&estimate.faults, Self::fault);
         let (marking, marking_count) = self.names(&estimate.marking);
         let (hazards, hazard_count) = self.names(&estimate.hazards);
         Estimate {

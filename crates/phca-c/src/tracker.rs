@@ -9,7 +9,7 @@ use phca::{Error, Estimator, Plan, Result, Row};
 
 use crate::boundary::{Status, c_string, free, guard, make, null, object, text};
 use crate::model::{Model, Signal};
-use crate::options::{BeliefOptions, PHCA_ORDER_DEFAULT, TrackOptions, given, read_order};
+use crate::options::{BeliefOptions, TrackOptions};
 
 /// One run of `track` or `belief`. One thread may use it at a time.
 pub struct Tracker {
@@ -112,24 +112,11 @@ pub unsafe extern "C" fn phca_track(
     options: *const TrackOptions,
     out: *mut *mut Tracker,
 ) -> Status {
-    unsafe { phca_track_ordered(model, options, PHCA_ORDER_DEFAULT, out) }
-}
-
-/// As `phca_track`, with a `PHCA_ORDER_` constant that says what the estimates are.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn phca_track_ordered(
-    model: *const Model,
-    options: *const TrackOptions,
-    order: u32,
-    out: *mut *mut Tracker,
-) -> Status {
     unsafe {
         make(out, || {
             let model = object(model, "model")?;
             let options = options.as_ref().map(TrackOptions::read).transpose()?;
-            let options =
-                phca::TrackOptions { order: read_order(order)?, ..options.unwrap_or_default() };
-            Tracker::new(model, Method::Track(options))
+            Tracker::new(model, Method::Track(options.unwrap_or_default()))
         })
     }
 }
@@ -141,29 +128,11 @@ pub unsafe extern "C" fn phca_belief(
     options: *const BeliefOptions,
     out: *mut *mut Tracker,
 ) -> Status {
-    unsafe { phca_belief_damped(model, options, 0.0, 0, out) }
-}
-
-/// As `phca_belief`. An alert ends only below the share `alert_clear` of its threshold, and begins
-/// or ends only once `alert_dwell` rows in a row call for it. Zero gives the defaults, 0.5 and 1.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn phca_belief_damped(
-    model: *const Model,
-    options: *const BeliefOptions,
-    alert_clear: f64,
-    alert_dwell: u64,
-    out: *mut *mut Tracker,
-) -> Status {
     unsafe {
         make(out, || {
             let model = object(model, "model")?;
             let options = options.as_ref().map(|options| options.read()).transpose()?;
-            let options = phca::BeliefOptions {
-                alert_clear: given(alert_clear),
-                alert_dwell: given(alert_dwell),
-                ..options.unwrap_or_default()
-            };
-            Tracker::new(model, Method::Belief(options))
+            Tracker::new(model, Method::Belief(options.unwrap_or_default()))
         })
     }
 }

@@ -43,6 +43,7 @@ static phca_report *broken_sensor(phca_tracker *tracker, int from = 0) {
 static void tracks(const phca_model *model) {
   phca_track_options options{};
   options.best = 1;
+  options.order = PHCA_ORDER_HISTORY;
   phca_tracker *tracker;
   OK(phca_track(model, &options, &tracker));
   phca_report *report = broken_sensor(tracker);
@@ -53,6 +54,19 @@ static void tracks(const phca_model *model) {
   assert(string(leader.faults[0].location) == "sensor.Broken");
   assert((std::vector<string>(leader.marking, leader.marking + leader.marking_count) ==
           std::vector<string>{"battery.Good", "camera.On.Processing.Valid", "sensor.Broken"}));
+  phca_report_free(report);
+}
+
+static void finds(const phca_model *model) {
+  phca_tracker *tracker;
+  OK(phca_track(model, nullptr, &tracker));
+  phca_report *report = broken_sensor(tracker);
+  assert(report->finding_count == 1 && report->latent_count == 0 && report->unread_since == -1);
+  const phca_finding &finding = report->findings[0];
+  assert(finding.shown && finding.noticed == 2 && finding.causes[0].probability > 0.99);
+  assert(string(finding.causes[0].faults[0]) == "sensor.Broken");
+  const phca_fault &fault = report->estimates[0].faults[0];
+  assert(fault.probability > 0.99 && fault.onset[0] == 0 && fault.since == 0);
   phca_report_free(report);
 }
 
@@ -206,6 +220,7 @@ int main(int argc, char **argv) {
   OK(phca_model_signal(model, "image", &image));
 
   std::thread beside(tracks, model);
+  finds(model);
   believes(model);
   refuses_bad_input_and_goes_on(model);
   resumes(model, argv[1], argv[2]);

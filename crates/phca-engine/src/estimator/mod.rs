@@ -56,6 +56,12 @@ pub trait Estimator: Send {
         Vec::new()
     }
 
+    /// A tracker's first estimate as ids, generated locations included.
+    #[doc(hidden)]
+    fn leader_marking(&mut self) -> Vec<crate::model::LocationId> {
+        Vec::new()
+    }
+
     /// Counts of the work done since it was made or resumed. Their names may change in any release.
     fn counters(&self) -> Vec<(&'static str, u64)> {
         Vec::new()

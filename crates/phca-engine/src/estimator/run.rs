@@ -9,7 +9,7 @@ use super::reporter::Reporter;
 use super::saved::{self, Outline, Saved, Shape};
 use super::snapshot::Snapshot;
 use super::{Report, Status, Update, conflict};
-use crate::model::{Signal, SignalId, SignalKind};
+use crate::model::{LocationId, Signal, SignalId, SignalKind};
 use crate::{Error, Plan, Result, Row};
 
 #[derive(Clone)]
@@ -145,6 +145,14 @@ impl Run {
             alerts: self.alerts.crossed(),
             ..self.reporter.name(model, answer, &outcome.conflict, &hazards)
         }
+    }
+
+    pub fn leader_marking(&mut self) -> Vec<LocationId> {
+        if self.last.is_none() || self.failure.is_some() {
+            return Vec::new();
+        }
+        let candidates = self.method.answer(&mut Budget::new(self.max_work)).candidates;
+        candidates.into_iter().next().map(|leader| leader.marking).unwrap_or_default()
     }
 
     /// The report that a row would give, without taking it.

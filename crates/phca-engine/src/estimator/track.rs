@@ -4,7 +4,7 @@ use super::method::Method;
 use super::run::Run;
 use super::saved::Shape;
 use super::{Estimator, Report, TrackOptions, Update, choose, search};
-use crate::model::LocationId;
+use crate::model::{Expr, LocationId};
 use crate::{Plan, Result, Row};
 
 /// Finds what is wrong, and since when.
@@ -88,6 +88,12 @@ impl Tracker {
     pub fn leader_window(&mut self) -> Vec<Vec<LocationId>> {
         self.0.method.leader_window()
     }
+
+    /// The probability that a location is marked at the last row taken.
+    #[doc(hidden)]
+    pub fn chance(&mut self, location: LocationId) -> f64 {
+        self.0.method.chances(&[&Expr::Marked(location)])[0]
+    }
 }
 
 impl Estimator for Tracker {
@@ -105,6 +111,10 @@ impl Estimator for Tracker {
 
     fn take_notes(&mut self) -> Vec<String> {
         std::mem::take(&mut self.0.notes)
+    }
+
+    fn leader_marking(&mut self) -> Vec<LocationId> {
+        self.0.leader_marking()
     }
 
     fn counters(&self) -> Vec<(&'static str, u64)> {

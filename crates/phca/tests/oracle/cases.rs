@@ -65,6 +65,7 @@ impl Case {
     fn by_command(&self) -> Verdict<Vec<Answer>> {
         let mut arguments = vec![self.command.clone(), self.file("phca"), self.file("csv")];
         arguments.extend(self.options.iter().cloned().chain(["--format=json".into()]));
+        arguments.extend((self.command == "track").then(|| "--order=history".into()));
         let run = phca(&arguments);
         ensure!(run.status == Some(0), "{}", run.stderr);
         Ok(run.reports().pop().unwrap().estimates.iter().map(Answer::from).collect())

@@ -27,22 +27,22 @@ fn runs() -> Vec<Broken> {
     let (gates, lamp) =
         (files(sample("gates")), ["../livingstone/lamp.xmpl", "lamp.csv"].map(sample));
     let runs: [(_, _, &[&str], _); 16] = [
-        ("exhaustive", &camera, &["track"], 0),
+        ("exhaustive", &camera, &["track", "--order", "history"], 0),
         ("pruned", &camera, &["track", "--keep", "4", "--horizon", "1"], 0),
         ("listed", &camera, &["belief", "--keep", "4"], 0),
-        ("rivals", &feeders, &["track"], 0),
+        ("rivals", &feeders, &["track", "--order", "history"], 0),
         ("sums", &feeders, &["belief"], 0),
-        ("search", &gates, &["track"], 0),
-        ("ranked", &lamp, &["track"], 0),
-        ("long-exhaustive", &camera, &["track"], 2100),
+        ("search", &gates, &["track", "--order", "history"], 0),
+        ("ranked", &lamp, &["track", "--order", "history"], 0),
+        ("long-exhaustive", &camera, &["track", "--order", "history"], 2100),
         ("long-exact-sums", &camera, &["belief", "--alert", "sensor.Broken:0.5"], 2100),
-        ("long-rivals", &feeders, &["track"], 2100),
+        ("long-rivals", &feeders, &["track", "--order", "history"], 2100),
         ("long-sums", &feeders, &["belief"], 2100),
         ("long-horizon", &feeders, &["track", "--horizon", "4"], 40),
-        ("long-search", &gates, &["track"], 500),
+        ("long-search", &gates, &["track", "--order", "history"], 500),
         ("long-origins", &gates, &["track", "--keep", "8", "--horizon", "1"], 5),
-        ("long-ranked", &lamp, &["track"], 2050),
-        ("held", &files(sample("tank")), &["track"], 0),
+        ("long-ranked", &lamp, &["track", "--order", "history"], 2050),
+        ("held", &files(sample("tank")), &["track", "--order", "history"], 0),
     ];
     let broken = |(name, [model, log], options, repeats): (_, &[String; 2], _, usize)| {
         let log = fs::read_to_string(log).unwrap();
