@@ -48,7 +48,7 @@ pub fn follow(
         let mut outcome = Outcome::default();
         let run = || {
             let log = Log::open(plan.model(), Source::open_all(sources)?, &reading)?;
-            let monitor = Monitor::new(method.start(&plan, None)?, reporting);
+            let monitor = Monitor::new(method.start(&plan, None)?, reporting).with_tests(&plan);
             let printer = Printer::new(Format::Json);
             Run { log, monitor, printer }.follow(plan.model(), |event, _| {
                 match event {

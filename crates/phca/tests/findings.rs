@@ -82,6 +82,21 @@ fn no_fault_is_said_only_where_readings_bear_it_out() {
 }
 
 #[test]
+fn a_latent_fault_comes_with_its_test() {
+    let model = "component Valve(open: bool, out flow: bool) {
+        start Good;
+        mode Good { holds flow iff open; goto StuckShut @ 0.01; }
+        fault StuckShut { holds not flow; }
+    }
+    command open: bool = false; observe flow: bool; part valve = Valve(open, flow);";
+    let log = "flow\n".to_string() + &"0\n".repeat(101);
+    let wanted = "step 100: no reading shows a fault
+  latent    63.4%  valve.StuckShut  by age alone; to test it, send open = true and read flow\n";
+    assert_eq!(run("track", model, &log, &["--report=last"]).success(), wanted);
+    assert_eq!(run("explain", model, &log, &[]).success(), wanted);
+}
+
+#[test]
 fn counters_go_to_standard_error() {
     let run = camera(&["--counters"]);
     assert!(run.stderr.contains("rows: 7"), "{run:?}");

@@ -35,7 +35,7 @@ fn record(plan: &Plan, rows: &[Row]) -> Recording {
 }
 
 fn explain(plan: &Plan, rows: &[Row], why_not: Option<&str>) -> Explanation {
-    analysis::explain(plan, &record(plan, rows), &Default::default(), why_not).unwrap()
+    analysis::explain(plan, &record(plan, rows), &TrackOptions::histories(), why_not).unwrap()
 }
 
 /// The last report, with every reading emptied that `is_kept` does not keep.
@@ -71,6 +71,50 @@ fn the_valid_image_clears_the_battery() {
     let mut places: Vec<_> = evidence.sources.iter().map(|source| &source.place[10..]).collect();
     places.sort_unstable();
     assert_eq!(places, ["16", "20", "38", "8"]);
+}
+
+#[test]
+fn the_readings_add_up_to_the_diagnosis() {
+    let mut weighed = 0;
+    for name in (1..=21).map(|number| format!("random-{number:02}")).chain(["camera".into()]) {
+        let (plan, rows) = load(&name);
+        let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
+        rows.iter().for_each(|row| _ = tracker.step(row).unwrap());
+        let found =
+            analysis::explain(&plan, &record(&plan, &rows), &Default::default(), None).unwrap();
+        assert_eq!(found.findings, tracker.report().findings, "{name}");
+        for evidence in found.evidence.iter().filter(|one| one.fault.until.is_none()) {
+            let odds = evidence.odds.unwrap();
+            let moves: Vec<f64> =
+                evidence.readings.iter().map(|one| one.log_odds.unwrap()).collect();
+            assert!(moves.is_sorted_by(|a, b| a.abs() >= b.abs()), "{name}: {evidence}");
+            let sum = odds.before + moves.iter().sum::<f64>() + odds.rest;
+            let claimed = evidence.fault.probability.unwrap();
+            assert!((1.0 / (1.0 + (-sum).exp()) - claimed).abs() < 1e-6, "{name}: {evidence}");
+            weighed += moves.len();
+        }
+    }
+    assert!(weighed > 2);
+}
+
+#[test]
+fn context_is_no_symptom_and_a_rival_has_odds() {
+    let (plan, rows) = load("camera");
+    let found =
+        analysis::explain(&plan, &record(&plan, &rows), &Default::default(), Some("battery.Low"))
+            .unwrap();
+    let (evidence, why_not) = (&found.evidence[0], found.why_not.as_ref().unwrap());
+    let with = |role| {
+        let own = evidence.readings.iter().filter(|one| one.role == Some(role));
+        own.map(|one| (one.step, &*one.signal)).next()
+    };
+    assert_eq!(with(analysis::Role::Symptom), Some((2, "volts")), "{found}");
+    assert_eq!(with(analysis::Role::Context), Some((6, "image")), "{found}");
+    // The sensor starts broken once in a hundred, and little is left unlisted.
+    let odds = evidence.odds.unwrap();
+    assert!((odds.before + 99f64.ln()).abs() < 1e-6 && odds.rest.abs() < 0.2, "{found}");
+    assert_eq!(cells(&why_not.weighed[..1]), [(6, "image")]);
+    assert!(why_not.odds.unwrap().probability < 1e-4, "{found}");
 }
 
 #[test]
@@ -281,7 +325,10 @@ fn the_commands_write_text_json_and_files() {
     let json = |arguments: &[&str]| -> serde_json::Value {
         serde_json::from_str(&phca(&[arguments, &["--format", "json"]].concat()).success()).unwrap()
     };
-    assert_eq!(json(&["explain", &model, &log])["evidence"][0]["readings"][0]["signal"], "volts");
+    assert_eq!(
+        json(&["explain", &model, &log, "--order=history"])["evidence"][0]["readings"][0]["signal"],
+        "volts"
+    );
     assert_eq!(json(&["analyze", &model])["faults"][0]["detection"], "detectable");
     let drifting = json(&["check", &case("trap-long-healthy.phca"), "--scoring", "consistency"]);
     assert!(drifting["warnings"][0]["message"].as_str().unwrap().contains("overtakes"));

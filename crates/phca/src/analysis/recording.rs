@@ -31,7 +31,7 @@ pub struct Recording {
     pub notes: Vec<String>,
     pub(crate) signals: Vec<Trace<Value>>,
     pub(crate) times: Vec<String>,
-    last: Row,
+    pub(crate) last: Row,
 }
 
 impl Recording {

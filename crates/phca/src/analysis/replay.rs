@@ -2,9 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Recording, Trace};
+use super::{Recording, Trace, test_latent};
 use crate::model::{LocationId, Marking, SignalId, Value};
-use crate::{Estimator, Plan, Report, Result, Status, TrackOptions, Tracker};
+use crate::{
+    Estimator, Fault, Finding, Plan, Report, Result, Standing, Status, TrackOptions, Tracker,
+};
 
 /// The fewest steps between two looks at the leader's window, unless its faults change.
 const LEAST_STRIDE: usize = 2;
@@ -15,7 +17,7 @@ pub(crate) struct Episode {
     pub fault: LocationId,
     pub since: usize,
     pub until: Option<usize>,
-    /// The first step from `since` on whose leader had it.
+    /// When its finding was noticed, or else the first step from `since` on whose leader had it.
     pub noticed: usize,
 }
 
@@ -36,6 +38,8 @@ pub(crate) struct Replay<'a> {
     /// The readings that nothing explained.
     pub set_aside: FxHashSet<(usize, SignalId)>,
     pub report: Report,
+    /// Whether the tracker keeps a belief and no history. Each marking is then its own step's.
+    pub is_filtered: bool,
     /// In order of onset.
     pub episodes: Vec<Episode>,
     names: FxHashMap<&'a str, LocationId>,
@@ -58,6 +62,7 @@ impl<'a> Replay<'a> {
             suspects: Trace::default(),
             set_aside: FxHashSet::default(),
             report: Report::default(),
+            is_filtered: false,
             episodes: Vec::new(),
             names: written.map(|(location, id)| (&*location.name, id)).collect(),
         };
@@ -76,8 +81,27 @@ impl<'a> Replay<'a> {
             Ok(())
         })?;
         replay.report = tracker.report();
+        replay.is_filtered = replay.report.findings.is_some() && tracker.leader_window().is_empty();
+        if replay.is_filtered {
+            replay.follow_leader()?;
+        }
+        if replay.report.latent.iter().flatten().next().is_some() {
+            let now = (&recording.last, &tracker.leader_marking()[..]);
+            test_latent(plan, &mut replay.report, now, |_| true);
+        }
         replay.find_episodes();
         Ok(replay)
+    }
+
+    /// Takes the leader's marking at every step, from a tracker that works out no other.
+    fn follow_leader(&mut self) -> Result<()> {
+        let options = TrackOptions { best: Some(1), ..self.options.clone() };
+        let (mut tracker, recording) = (Tracker::new(self.plan, options)?, self.recording);
+        recording.replay(0..recording.len(), |step, row| {
+            tracker.step(row)?;
+            self.revise(step, &[tracker.leader_marking()]);
+            Ok(())
+        })
     }
 
     /// Takes the markings of the steps up to `now`.
@@ -108,10 +132,40 @@ impl<'a> Replay<'a> {
             let noticed = later.iter().find(|change| change.1.contains(&fault));
             let latest = until.unwrap_or(self.last());
             let noticed = noticed.map_or(latest, |change| change.0.max(since));
+            let finding = self.finding_of(&found.location).filter(|_| until.is_none());
+            let noticed = finding.map_or(noticed, |finding| finding.noticed as usize);
             Some(Episode { fault, since, until, noticed })
         });
         self.episodes = episodes.collect();
         self.episodes.sort_by_key(|episode| (episode.until.is_some(), episode.since));
+    }
+
+    fn finding_of(&self, fault: &str) -> Option<&Finding> {
+        let mut findings = self.report.findings.iter().flatten();
+        findings.find(|finding| finding.faults.iter().any(|own| own.location == fault))
+    }
+
+    /// An episode's fault as its finding has it, unless it has ended.
+    pub fn dated(&self, episode: &Episode) -> Option<&Fault> {
+        let name = &self.plan.model().locations[episode.fault].name;
+        let finding = self.finding_of(name).filter(|_| episode.until.is_none())?;
+        finding.faults.iter().find(|fault| fault.location == *name)
+    }
+
+    /// The faults of each suspected finding's likeliest cause, which the leader does not have.
+    pub fn suspected(&self) -> impl Iterator<Item = Episode> {
+        let findings = self.report.findings.iter().flatten();
+        findings.filter(|finding| finding.status == Standing::Suspected).flat_map(move |finding| {
+            let likeliest = || finding.causes.iter().take(1).flat_map(|cause| &cause.faults);
+            let faults = finding
+                .faults
+                .iter()
+                .filter(move |one| likeliest().any(|name| *name == one.location));
+            faults.filter_map(move |one| {
+                let (fault, since) = (self.location(&one.location)?, one.since? as usize);
+                Some(Episode { fault, since, until: None, noticed: finding.noticed as usize })
+            })
+        })
     }
 
     pub fn last(&self) -> usize {

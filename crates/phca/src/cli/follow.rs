@@ -116,7 +116,7 @@ impl Args {
         let saved = self.checkpoint.resume(model, &mut log)?;
         let mut estimator = method.start(plan, saved.as_deref())?;
         estimator.take_notes().into_iter().try_for_each(|note| sink(Message::Note(note)))?;
-        let monitor = Monitor::new(estimator, self.report);
+        let monitor = Monitor::new(estimator, self.report).with_tests(plan);
         let mut keeper = self.checkpoint.keeper(model, &log)?;
         let mut watch = Watch::new(plan, method, self.report);
         let total = input::total_bytes(logs);

@@ -11,5 +11,8 @@ mod tests;
 mod ties;
 mod times;
 
+pub(crate) use bars::percent;
 pub use monitor::{Monitor, Reporting};
+#[cfg(feature = "pictures")]
+pub(crate) use printer::verdict;
 pub use printer::{Format, Printer};

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Estimator, Report, Result, Row};
+use crate::analysis::test_latent;
+use crate::{Estimator, Plan, Report, Result, Row};
 
 /// Which rows get a report.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,17 +46,49 @@ pub struct Monitor {
     unreported: bool,
     /// The steps that have had a provisional report, and so need a final one.
     promised: BTreeSet<u64>,
+    adviser: Option<Adviser>,
+}
+
+/// What it takes to say how latent faults can be tested.
+struct Adviser {
+    plan: Plan,
+    /// The latest row.
+    row: Row,
+    /// The faults that it has been said of.
+    told: BTreeSet<String>,
 }
 
 impl Monitor {
     /// Follows a log with `estimator`.
     pub fn new(estimator: Box<dyn Estimator>, reporting: Reporting) -> Self {
-        Self { estimator, reporting, unreported: false, promised: BTreeSet::new() }
+        Self { estimator, reporting, unreported: false, promised: BTreeSet::new(), adviser: None }
+    }
+
+    /// Gives the likeliest latent faults their `test`. That takes a search, so it is done in the
+    /// first report that has each, and in the one that [`Monitor::finish`] gives.
+    #[must_use]
+    pub fn with_tests(self, plan: &Plan) -> Self {
+        let (plan, row) = (plan.clone(), Row::new(plan.model()));
+        Self { adviser: Some(Adviser { plan, row, told: BTreeSet::new() }), ..self }
+    }
+
+    fn report(&mut self, is_last: bool) -> Report {
+        let mut report = self.estimator.report();
+        let Some(Adviser { plan, row, told }) = &mut self.adviser else { return report };
+        if report.latent.iter().flatten().any(|one| is_last || !told.contains(&one.location)) {
+            let now = (&*row, &self.estimator.leader_marking()[..]);
+            test_latent(plan, &mut report, now, |fault| is_last || !told.contains(fault));
+            told.extend(report.latent.iter().flatten().map(|one| one.location.clone()));
+        }
+        report
     }
 
     /// Takes the next row, and gives its report if one is due.
     pub fn feed(&mut self, row: &Row) -> Result<Option<Report>> {
         let update = self.estimator.step(row)?;
+        if let Some(adviser) = &mut self.adviser {
+            adviser.row.clone_from(row);
+        }
         let due = self.promised.remove(&update.step)
             || match self.reporting {
                 Reporting::Changes => update.changed,
@@ -63,7 +96,7 @@ impl Monitor {
                 Reporting::Last => false,
             };
         self.unreported = !due;
-        Ok(due.then(|| self.estimator.report()))
+        Ok(due.then(|| self.report(false)))
     }
 
     /// Makes a later step's report due, whatever it says.
@@ -78,7 +111,7 @@ impl Monitor {
 
     /// Ends the log, and gives the last row's report unless it has had one.
     pub fn finish(&mut self) -> Option<Report> {
-        std::mem::take(&mut self.unreported).then(|| self.estimator.report())
+        std::mem::take(&mut self.unreported).then(|| self.report(true))
     }
 
     /// The estimator, as the last row left it.

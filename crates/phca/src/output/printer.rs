@@ -202,7 +202,7 @@ impl Printer {
 }
 
 /// The report in a few words. It says "no fault" only where readings were taken and bear that out.
-fn verdict(report: &Report, moment: Moment) -> (Style, String) {
+pub(crate) fn verdict(report: &Report, moment: Moment) -> (Style, String) {
     let Some(leader) = report.estimates.first() else { return (page::DOUBT, "no estimate".into()) };
     let findings = report.findings.as_deref().unwrap_or_default();
     let shown = findings.iter().filter(|finding| finding.status == Standing::Shown).count();

@@ -76,6 +76,7 @@ pub fn find(replay: &Replay, links: &Links, episode: &Episode) -> Evidence {
             .iter()
             .map(|(&cell, values)| replay.reading(cell, values))
             .collect(),
+        odds: None,
         fewest: best.fewest,
         from_step: best.from_step,
         sources: best
@@ -89,7 +90,7 @@ pub fn find(replay: &Replay, links: &Links, episode: &Episode) -> Evidence {
 /// Argues from a few steps around the fault's notice and, if that is not enough, from up to `most`.
 fn search(replay: &Replay, theory: &Theory, episode: &Episode, needed: f64, most: usize) -> Case {
     let (margin, room) = (replay.margin(), (MOST_SIZE / theory.excerpt.size()).clamp(4, most));
-    let end = (episode.noticed + margin.min(room / 4)).min(replay.last()) + 1;
+    let end = (episode.noticed.max(episode.since) + margin.min(room / 4)).min(replay.last()) + 1;
     let first = if end <= SHORT { 0 } else { episode.since.saturating_sub(margin) };
     let near = first.max(end.saturating_sub(SHORT.min(room)));
     let far = first.saturating_sub(2 * margin).max(end.saturating_sub(room));

@@ -1,18 +1,23 @@
 //! Explains a diagnosis: the evidence for it, against a rival, and what would tell rivals apart.
 
 mod evidence;
+mod odds;
 mod passage;
 mod rival;
 mod separate;
 mod text;
 mod trials;
+mod weighed;
 
 use serde::Serialize;
 
 use super::logic::Links;
-use super::{Recording, Replay};
+use super::{Episode, Recording, Replay};
 use crate::model::LocationId;
-use crate::{ErrorKind, Fault, Plan, Result, TrackOptions};
+use crate::output::{Format, Printer};
+use crate::{ErrorKind, Fault, Finding, Latent, Plan, Result, TrackOptions};
+use odds::Claim;
+pub(crate) use separate::test_latent;
 
 /// Why the leading diagnosis leads. This type is the JSON output, and its `Display` is the text.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -22,7 +27,17 @@ pub struct Explanation {
     pub step: usize,
     /// The leading diagnoses, best first.
     pub diagnoses: Vec<Diagnosis>,
-    /// For each of the leader's faults, past ones too, why it is needed.
+    /// When ordered by probability, the report's findings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Vec<Finding>>,
+    /// When ordered by probability, its latent faults.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latent: Option<Vec<Latent>>,
+    /// Those as `track` writes them.
+    #[serde(skip)]
+    pub(crate) summary: Option<String>,
+    /// For each of the leader's faults, past ones too, why it is needed. The likeliest cause of
+    /// each suspected finding follows.
     pub evidence: Vec<Evidence>,
     /// The readings that no trajectory explained, which count as empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -44,6 +59,9 @@ pub struct Diagnosis {
     pub faults: Vec<Fault>,
     /// The natural log of its weight.
     pub log_weight: f64,
+    /// Its probability, unless it is a history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probability: Option<f64>,
 }
 
 /// Why a fault is needed, even with the leader's other faults allowed.
@@ -54,14 +72,49 @@ pub struct Evidence {
     pub fault: Fault,
     /// What the readings make of a run without it.
     pub healthy: Healthy,
-    /// The readings, in order of time.
+    /// The readings: with `odds`, most telling first; else in order of time.
     pub readings: Vec<Reading>,
+    /// When ordered by probability, how the readings add up to the fault's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub odds: Option<Odds>,
     /// Whether it is proven that no fewer would do, among the steps and signals looked at.
     pub fewest: bool,
     /// The step at which the argument begins. Above 0, it takes the leader's state there as given.
     pub from_step: usize,
     /// The constraints and rules that expect otherwise.
     pub sources: Vec<SourceLine>,
+}
+
+/// An account of a probability, in natural logs of odds: `before`, each reading's `log_odds` and
+/// `rest` add up to `after`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Odds {
+    /// The step at which the account begins.
+    pub first_step: usize,
+    /// The step at which it ends: the last, unless the fault has cleared.
+    pub last_step: usize,
+    /// The log odds at the first step, without its readings.
+    pub before: f64,
+    /// The change from passing time, and from readings too slight to list.
+    pub rest: f64,
+    /// The log odds at the last step.
+    pub after: f64,
+    /// The probability at the last step.
+    pub probability: f64,
+}
+
+/// How a reading bears on a location.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// The location can affect it, and it raised the odds.
+    Symptom,
+    /// The location cannot affect it, but it raised the odds, as by ruling out another cause.
+    Context,
+    /// It lowered the odds.
+    Against,
 }
 
 /// What some readings make of a run without a fault.
@@ -92,6 +145,12 @@ pub struct Reading {
     pub value: String,
     /// What the model expected in its place.
     pub expected: Vec<String>,
+    /// In an account of odds, the natural log of the factor by which it moved them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_odds: Option<f64>,
+    /// In an account of odds, how it bears on them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
 }
 
 /// A constraint or a rule in a model's text.
@@ -121,6 +180,12 @@ pub struct WhyNot {
     pub readings: Vec<Reading>,
     /// Whether every smaller set of readings was tried.
     pub fewest: bool,
+    /// When ordered by probability, how its odds fell from their highest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub odds: Option<Odds>,
+    /// The readings in that account, most telling first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub weighed: Vec<Reading>,
     /// Its own constraints.
     pub sources: Vec<SourceLine>,
 }
@@ -187,35 +252,88 @@ pub fn explain(
     let rival = why_not
         .map(|name| plan.model().mode_or_fault(name).map_err(|cause| ErrorKind::Usage.error(cause)))
         .transpose()?;
-    let options = &TrackOptions { order: Some(crate::Order::History), ..options.clone() };
     let replay = Replay::new(plan, recording, options)?;
     let why_not = rival.map(|rival| replay.why_not(rival, trials::MOST_TRIALS)).transpose()?;
-    Ok(Explanation { why_not, ..replay.explain() })
+    Ok(Explanation { why_not, ..replay.explain()? })
 }
 
 impl Replay<'_> {
-    pub(crate) fn explain(&self) -> Explanation {
+    pub(crate) fn explain(&self) -> Result<Explanation> {
         let links = Links::new(self.plan);
         let diagnoses = self.report.estimates.iter().map(|estimate| Diagnosis {
             faults: estimate.faults.clone(),
             log_weight: estimate.log_weight.unwrap_or_default(),
+            probability: estimate.probability,
         });
         let mut unexplained: Vec<_> = self.set_aside.iter().copied().collect();
         unexplained.sort_unstable();
         let close = separate::close(&self.report.estimates);
-        Explanation {
+        Ok(Explanation {
             step: self.last(),
+            findings: self.report.findings.clone(),
+            latent: self.report.latent.clone(),
+            summary: self.report.findings.is_some().then(|| self.summary()),
             diagnoses: diagnoses.collect(),
-            evidence: self.episodes.iter().map(|one| evidence::find(self, &links, one)).collect(),
+            evidence: self.evidence(&links)?,
             unexplained: unexplained.into_iter().map(|cell| self.reading(cell, &[])).collect(),
             why_not: None,
             close: close.len(),
             separators: separate::best(self, &links, close),
+        })
+    }
+
+    /// The last report as `track` writes it.
+    fn summary(&self) -> String {
+        let mut printer = Printer::new(Format::Text);
+        self.recording.times.iter().for_each(|time| printer.stamp(time));
+        printer.render(&self.report)
+    }
+
+    fn evidence(&self, links: &Links) -> Result<Vec<Evidence>> {
+        let episodes: Vec<_> = self.episodes.iter().copied().chain(self.suspected()).collect();
+        let mut all: Vec<_> = episodes.iter().map(|one| evidence::find(self, links, one)).collect();
+        if !self.is_filtered {
+            return Ok(all);
         }
+        let claim = |episode: &Episode| {
+            let last = episode.until.map_or(self.last(), |until| until.saturating_sub(1));
+            let onset = self.dated(episode).and_then(|fault| fault.onset);
+            let first = onset.map_or(episode.since, |[first, _]| episode.since.min(first as usize));
+            Claim { location: episode.fault, first: Some(first.min(last)), last }
+        };
+        let accounts = odds::weigh(self, links, &episodes.iter().map(claim).collect::<Vec<_>>())?;
+        for ((evidence, episode), (odds, mut readings)) in
+            all.iter_mut().zip(&episodes).zip(accounts)
+        {
+            // The solver's argument stands only as far as it is about the same readings.
+            let shared = odds::add_expected(&mut readings, &evidence.readings);
+            let is_whole = shared == evidence.readings.len();
+            if shared == 0 && !(is_whole && readings.is_empty()) {
+                evidence.sources.clear();
+            }
+            if !is_whole || evidence.healthy != Healthy::RuledOut {
+                let is_shown = readings.iter().any(|one| one.role == Some(Role::Symptom));
+                evidence.healthy = if is_shown { Healthy::Unlikely } else { Healthy::Outweighed };
+            }
+            evidence.fewest &= is_whole && shared == readings.len();
+            (evidence.odds, evidence.readings) = (Some(odds), readings);
+            if let Some(fault) = self.dated(episode) {
+                evidence.fault.clone_from(fault);
+            }
+        }
+        Ok(all)
     }
 
     /// It runs the tracker again at most `trials` times.
     pub(crate) fn why_not(&self, rival: LocationId, trials: usize) -> Result<WhyNot> {
-        rival::why_not(self, &Links::new(self.plan), rival, trials)
+        let links = Links::new(self.plan);
+        let mut answer = rival::why_not(self, &links, rival, trials)?;
+        let claim =
+            self.is_filtered.then(|| Claim { location: rival, first: None, last: self.last() });
+        if let Some((odds, mut weighed)) = odds::weigh(self, &links, claim.as_slice())?.pop() {
+            odds::add_expected(&mut weighed, &answer.readings);
+            (answer.odds, answer.weighed) = (Some(odds), weighed);
+        }
+        Ok(answer)
     }
 }

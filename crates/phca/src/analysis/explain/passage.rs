@@ -71,6 +71,8 @@ impl Replay<'_> {
             signal: signal.name.clone(),
             value: read.as_ref().map(name).unwrap_or_default(),
             expected: expected.iter().map(name).collect(),
+            log_odds: None,
+            role: None,
         }
     }
 

@@ -33,6 +33,8 @@ pub fn why_not(replay: &Replay, links: &Links, rival: LocationId, trials: usize)
         standing: Standing::Leads,
         readings: Vec::new(),
         fewest: true,
+        odds: None,
+        weighed: Vec::new(),
         sources: sources.collect(),
     };
     answer.sources.dedup();

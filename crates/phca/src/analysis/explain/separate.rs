@@ -6,12 +6,12 @@
 use std::collections::BTreeSet;
 
 use super::Separator;
-use crate::Estimate;
 use crate::analysis::Replay;
 use crate::analysis::logic::{Excerpt, Links, Origin, Premise, Prover, Theory, Unrolled};
 use crate::analysis::wording::is_measurable;
 use crate::model::{LocationId, SignalId, SignalKind, Value, VariableId};
 use crate::solver::Solution;
+use crate::{Estimate, Plan, Report, Row};
 
 /// A diagnosis is close when the leader outweighs it by at most this.
 const CLOSE: f64 = 100.0;
@@ -46,48 +46,114 @@ struct Bench<'a> {
     rivals: Vec<(f64, Vec<Premise>)>,
 }
 
+/// A state to be told from others.
+struct Rival {
+    /// Beside the first one's.
+    weight: f64,
+    marking: BTreeSet<LocationId>,
+    /// Faults that it may have too.
+    allowed: Vec<LocationId>,
+}
+
+/// Where the plant stands.
+struct Present<'a> {
+    step: usize,
+    /// The leader's, generated locations included.
+    marking: &'a [LocationId],
+    cell: &'a dyn Fn(SignalId) -> Option<Value>,
+}
+
 pub fn best(replay: &Replay, links: &Links, close: &[Estimate]) -> Vec<Separator> {
-    let markings: Vec<BTreeSet<LocationId>> = close
-        .iter()
-        .map(|one| one.marking.iter().filter_map(|name| replay.location(name)).collect())
-        .collect();
-    let differing: BTreeSet<_> = markings.iter().flat_map(|one| one ^ &markings[0]).collect();
+    let rival = |one: &Estimate| {
+        let lag = one.log_weight.zip(close[0].log_weight).map_or(0.0, |(own, best)| own - best);
+        let marking = one.marking.iter().filter_map(|name| replay.location(name)).collect();
+        Rival { weight: libm::exp(lag), marking, allowed: Vec::new() }
+    };
+    let step = replay.last();
+    let units = 0..replay.markings.len();
+    let marking: Vec<_> = units.flat_map(|unit| replay.marking(unit, step)).copied().collect();
+    let present = Present { step, marking: &marking, cell: &|signal| replay.cell(step, signal) };
+    separate(links, &present, &close.iter().map(rival).collect::<Vec<_>>())
+}
+
+/// Says what would test each of a report's likeliest latent faults that is `wanted`. The report is
+/// on this row, and its leader has this marking.
+pub fn test_latent(
+    plan: &Plan,
+    report: &mut Report,
+    (row, marking): (&Row, &[LocationId]),
+    mut wanted: impl FnMut(&str) -> bool,
+) {
+    let (model, unit_of, links) = (plan.model(), &plan.network().unit_of, Links::new(plan));
+    let present = Present { step: report.step as usize, marking, cell: &|signal| row.get(signal) };
+    let mut all: Vec<_> = report.latent.iter_mut().flatten().collect();
+    all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+    // One latent fault may be all that hides another.
+    let faults: Vec<_> = all.iter().filter_map(|one| model.location(&one.location)).collect();
+    for latent in all.into_iter().take(MOST_RIVALS).filter(|one| wanted(&one.location)) {
+        let Some(fault) = model.location(&latent.location) else { continue };
+        let near = Excerpt::new(&links, &links.around(&[fault]));
+        let allowed: Vec<_> =
+            faults.iter().copied().filter(|&l| near.location(l).is_some()).collect();
+        let is_kept = |own: &LocationId| allowed.iter().all(|&l| unit_of[l] != unit_of[*own]);
+        let with = marking.iter().copied().filter(is_kept).chain([fault]).collect();
+        let without =
+            Rival { weight: 1.0, marking: marking.iter().copied().collect(), allowed: Vec::new() };
+        let found =
+            separate(&links, &present, &[without, Rival { weight: 1.0, marking: with, allowed }]);
+        latent.test = Some(match found.first() {
+            Some(Separator { command: Some((name, value)), read, .. }) => {
+                format!("to test it, send {name} = {value} and read {read}")
+            }
+            Some(Separator { read, observed: true, .. }) => format!("to test it, read {read}"),
+            Some(Separator { read, .. }) => format!("to test it, measure {read}"),
+            None => {
+                let part = &model.parts[model.locations[fault].part].name;
+                format!("no single command was found to test it, so inspect {part}")
+            }
+        });
+    }
+}
+
+fn separate(links: &Links, present: &Present, close: &[Rival]) -> Vec<Separator> {
+    let differing: BTreeSet<_> =
+        close.iter().flat_map(|one| &one.marking ^ &close[0].marking).collect();
     if differing.is_empty() {
         return Vec::new();
     }
     let differing: Vec<_> = differing.into_iter().collect();
     let theory = Theory::new(Excerpt::new(links, &links.around(&differing)), false, &[]);
-    let (model, excerpt, last) = (theory.model(), &theory.excerpt, replay.last());
+    let (model, excerpt, last) = (theory.model(), &theory.excerpt, present.step);
     let own = |whole: &LocationId| excerpt.location(*whole);
-    let (marking, open) =
-        (replay.marking_in(&theory, last), differing.iter().filter_map(own).collect::<Vec<_>>());
+    let mut marking: Vec<_> = present.marking.iter().filter_map(own).collect();
+    marking.sort_unstable();
+    let open: Vec<_> = differing.iter().filter_map(own).collect();
     let is_static = model.locations.iter().all(|location| location.rules.is_empty());
-    let stages = if is_static { 2 } else { replay.plan.default_horizon().min(8) + 2 };
+    let stages = if is_static { 2 } else { links.plan.default_horizon().min(8) + 2 };
     let unrolled = theory.unroll(&Origin::Marking { marking: &marking, open: &open }, stages);
-    let mut shared =
-        [&replay.cells(&theory, &unrolled, &(last..last + 1))[..], &unrolled.premises].concat();
+    let cell =
+        |(id, &signal): (usize, &SignalId)| theory.cell(&unrolled, 0, id, (present.cell)(signal));
+    let mut shared: Vec<_> = excerpt.signals.iter().enumerate().filter_map(cell).collect();
+    shared.extend(&unrolled.premises);
     shared
         .iter_mut()
         .filter(|one| one.is_reading())
         .for_each(|one| one.weight = one.weight.min(NEW_FAULT));
-    let rival = |(estimate, marking): (&Estimate, &BTreeSet<LocationId>)| {
-        let marking: Vec<_> = marking.iter().filter_map(own).collect();
+    let rival = |rival: &Rival| {
+        let marking: Vec<_> = rival.marking.iter().filter_map(own).collect();
         let mut premises = shared.clone();
         let now = |&l: &LocationId| Premise::wished(unrolled.stages[0].marked[l], 2.0 * NEW_FAULT);
         premises.extend(marking.iter().map(now));
-        for (fault, _) in excerpt.faults().filter(|&(fault, _)| !model.is_marked(&marking, fault)) {
-            premises.extend(
-                unrolled
-                    .stages
-                    .iter()
-                    .map(|stage| Premise::wished(!stage.marked[fault], NEW_FAULT)),
-            );
+        let is_new = |(own, whole): &(_, _)| {
+            !model.is_marked(&marking, *own) && !rival.allowed.contains(whole)
+        };
+        for (fault, _) in excerpt.faults().filter(is_new) {
+            let stages = unrolled.stages.iter();
+            premises.extend(stages.map(|stage| Premise::wished(!stage.marked[fault], NEW_FAULT)));
         }
-        let lag =
-            estimate.log_weight.zip(close[0].log_weight).map_or(0.0, |(own, best)| own - best);
-        (libm::exp(lag), premises)
+        (rival.weight, premises)
     };
-    let rivals = close.iter().zip(&markings).map(rival).collect();
+    let rivals = close.iter().map(rival).collect();
     let mut bench = Bench {
         theory: &theory,
         unrolled: &unrolled,

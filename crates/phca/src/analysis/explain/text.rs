@@ -4,18 +4,21 @@ use std::fmt::{Display, Formatter, Result};
 
 use indexmap::IndexMap;
 
+use super::weighed::account;
 use super::{
     Diagnosis, Evidence, Explanation, Healthy, Reading, Separator, SourceLine, Standing, WhyNot,
 };
 use crate::analysis::wording::{counted, listed, ratio};
 use crate::error::printable;
+use crate::output::percent;
 
 /// The most lines of readings, and of source, in one list. JSON has them all.
-const MOST_LINES: usize = 12;
+pub const MOST_LINES: usize = 12;
 
 impl Display for Explanation {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let mut text = match self.diagnoses.first() {
+            _ if self.summary.is_some() => self.summary.clone().unwrap_or_default(),
             Some(leader) if !leader.faults.is_empty() => {
                 format!("At step {} the diagnosis is {}.\n", self.step, leader.name(&[]))
             }
@@ -61,6 +64,9 @@ impl Explanation {
 
     /// How a diagnosis stands to the leader.
     pub(crate) fn odds(&self, index: usize) -> String {
+        if let Some(probability) = self.diagnoses[index].probability {
+            return format!(" ({})", percent(probability));
+        }
         match self.diagnoses[0].log_weight - self.diagnoses[index].log_weight {
             _ if index == 0 => String::new(),
             lag if lag < 0.05 => " (about as likely)".into(),
@@ -100,12 +106,18 @@ impl Display for Evidence {
         let until = self.fault.until.map_or(String::new(), |until| format!(" until step {until}"));
         write!(
             out,
-            "{}, since step {}{until}. ",
+            "{}, {}since step {}{until}. ",
             self.fault.location,
+            if self.fault.onset.is_some_and(|[first, last]| first < last) {
+                "probably "
+            } else {
+                ""
+            },
             self.fault.since.unwrap_or(0)
         )?;
         let count = counted(self.readings.len(), "reading");
         match self.healthy {
+            _ if self.odds.is_some() => writeln!(out, "How the readings moved its odds:"),
             Healthy::Outweighed => writeln!(
                 out,
                 "No few readings rule out healthy: the fault makes the whole log likelier."
@@ -119,7 +131,8 @@ impl Display for Evidence {
             Healthy::RuledOut => writeln!(out, "Healthy is ruled out by {count}:"),
             Healthy::Unlikely => writeln!(out, "Healthy is made unlikely by {count}:"),
         }?;
-        write!(out, "{}", readings(&self.readings))?;
+        let weighed = self.odds.map(|odds| account(&odds, &self.readings));
+        write!(out, "{}", weighed.unwrap_or_else(|| readings(&self.readings)))?;
         match self.from_step {
             _ if self.sources.is_empty() => Ok(()),
             0 => writeln!(out, "  The model says so here:"),
@@ -133,6 +146,10 @@ impl Display for WhyNot {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let (name, count) = (&self.location, counted(self.readings.len(), "reading"));
         write!(out, "Why not {name}? ")?;
+        if let Some(odds) = &self.odds {
+            writeln!(out, "Its probability is {}:", percent(odds.probability))?;
+            write!(out, "{}", account(odds, &self.weighed))?;
+        }
         match self.standing {
             Standing::Leads => return writeln!(out, "It leads, or ties for the lead."),
             Standing::WouldLead if self.fewest => writeln!(out, "It would lead without {count}:"),
@@ -186,28 +203,28 @@ impl Display for Separator {
 
 /// One line for each reading, or for all that differ only in their steps.
 fn readings(readings: &[Reading]) -> String {
-    let mut alike = IndexMap::<_, Vec<&Reading>>::new();
+    let mut groups = IndexMap::<_, Vec<&Reading>>::new();
     readings.iter().for_each(|one| {
-        alike.entry((&one.signal, &one.value, &one.expected)).or_default().push(one)
+        groups.entry((&one.signal, &one.value, &one.expected)).or_default().push(one)
     });
-    let line = |((signal, value, expected), all): (&(_, _, &Vec<String>), &Vec<&Reading>)| {
-        let run = |run: &[&Reading]| match run {
-            [first, .., last] => format!("{}-{}", first.step, last.step),
-            _ => run[0].step.to_string(),
-        };
-        let runs: Vec<_> = all.chunk_by(|a, b| a.step + 1 == b.step).map(run).collect();
-        let time = all[0].time.as_ref().filter(|time| **time != all[0].step.to_string());
-        let (plural, word) = if all.len() > 1 { ("s", "from time") } else { ("", "time") };
-        let time =
-            time.map_or(String::new(), |time| format!(" ({word} {})", time.replace('\n', " ")));
-        let expected = if expected.is_empty() {
-            String::new()
-        } else {
-            format!(", where {} was expected", expected.join(" or "))
-        };
-        format!("  step{plural} {}{time}: {signal} = {value}{expected}", listed(&runs, 6))
+    lines(groups.values().map(|all| format!("  {}", alike(all))).collect(), "  ")
+}
+
+/// Readings of one value of one signal, in order of time.
+pub fn alike(all: &[&Reading]) -> String {
+    let Reading { signal, value, .. } = all[0];
+    let run = |run: &[&Reading]| match run {
+        [first, .., last] => format!("{}-{}", first.step, last.step),
+        _ => run[0].step.to_string(),
     };
-    lines(alike.iter().map(line).collect(), "  ")
+    let runs: Vec<_> = all.chunk_by(|a, b| a.step + 1 == b.step).map(run).collect();
+    let time = all[0].time.as_ref().filter(|time| **time != all[0].step.to_string());
+    let (plural, word) = if all.len() > 1 { ("s", "from time") } else { ("", "time") };
+    let time = time.map_or(String::new(), |time| format!(" ({word} {})", time.replace('\n', " ")));
+    let expected = all.iter().map(|one| &one.expected).find(|values| !values.is_empty());
+    let expected = expected
+        .map_or(String::new(), |values| format!(", where {} was expected", values.join(" or ")));
+    format!("step{plural} {}{time}: {signal} = {value}{expected}", listed(&runs, 6))
 }
 
 fn sources(sources: &[SourceLine]) -> String {

@@ -10,8 +10,9 @@ use serde::Serialize;
 use super::graph::Graph;
 use super::wiring;
 use crate::analysis::wording::listed;
-use crate::analysis::{Recording, Replay};
+use crate::analysis::{Episode, Recording, Replay, Role};
 use crate::model::LocationId;
+use crate::output::{percent, verdict};
 use crate::{Plan, Result, TrackOptions};
 use lanes::{PartLane, SignalLane};
 use odds::Odds;
@@ -39,6 +40,9 @@ struct Page<'a> {
     /// Whether some lanes of a long run were thinned.
     thinned: bool,
     odds: Odds,
+    /// When ordered by probability: the diagnosis as `track` writes it, and the evidence for each
+    /// finding that is only suspected.
+    texts: Vec<String>,
     findings: Vec<Finding>,
     rivals: Vec<Rival>,
     advice: String,
@@ -49,6 +53,8 @@ struct Page<'a> {
 #[derive(Serialize)]
 struct Finding {
     fault: String,
+    probability: Option<String>,
+    onset: Option<[u64; 2]>,
     since: usize,
     until: Option<usize>,
     noticed: usize,
@@ -68,20 +74,26 @@ struct Rival {
 
 /// Tracks a run, and gives an HTML page with its timeline, probabilities, diagnoses and reasons.
 pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Result<String> {
-    let options = &TrackOptions { order: Some(crate::Order::History), ..options.clone() };
     let (model, replay) = (plan.model(), Replay::new(plan, recording, options)?);
-    let (graph, explanation) = (Graph::of(model), replay.explain());
+    let (graph, explanation) = (Graph::of(model), replay.explain()?);
     let readers = graph.readers();
     let (mut near, mut findings) = (IndexSet::new(), Vec::new());
     for (episode, evidence) in replay.episodes.iter().zip(&explanation.evidence) {
         let reach = Reach::of(&replay, &graph, &readers, episode);
         findings.push(Finding {
             fault: evidence.fault.location.clone(),
+            probability: evidence.fault.probability.map(percent),
+            onset: evidence.fault.onset,
             since: episode.since,
             until: episode.until,
             noticed: episode.noticed,
             downstream: reach.nodes().skip(1).filter_map(|node| graph.nodes[node].part).collect(),
-            cells: evidence.readings.iter().map(|one| (one.step, one.signal.clone())).collect(),
+            cells: evidence
+                .readings
+                .iter()
+                .filter(|one| matches!(one.role, None | Some(Role::Symptom)))
+                .map(|one| (one.step, one.signal.clone()))
+                .collect(),
             text: evidence.to_string(),
         });
         near.extend(reach.nearest(&graph, 1 + MOST_NEAR / replay.episodes.len()));
@@ -99,6 +111,7 @@ pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Res
     });
     let mut unexplained: Vec<usize> = explanation.unexplained.iter().map(|one| one.step).collect();
     unexplained.dedup();
+    let suspected = explanation.evidence.iter().skip(replay.episodes.len());
     let page = Page {
         model: model.sources.first().map_or("model", |source| &source.name),
         log: &recording.name,
@@ -110,14 +123,24 @@ pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Res
         signals,
         thinned,
         odds: Odds::of(&replay)?,
+        texts: explanation
+            .summary
+            .iter()
+            .cloned()
+            .chain(suspected.map(ToString::to_string))
+            .collect(),
         findings,
         rivals: rivals.collect::<Result<_>>()?,
         advice: explanation.advice(),
         unexplained,
     };
     let present = replay.episodes.iter().filter(|episode| episode.until.is_none());
-    let present: Vec<_> = present.map(|one| model.locations[one.fault].name.clone()).collect();
-    let headline = if present.is_empty() { "Healthy".into() } else { listed(&present, 3) };
+    let present: Vec<_> = present.map(|one| named(&replay, one)).collect();
+    let headline = match verdict(&replay.report, &|step| format!("step {step}")).1 {
+        _ if !present.is_empty() => listed(&present, 3),
+        words if words == "no fault" || replay.report.findings.is_none() => "Healthy".into(),
+        words => words[..1].to_uppercase() + &words[1..],
+    };
     near.sort_unstable();
     let near = (graph.nodes.len() > MOST_NEAR && !near.is_empty()).then(|| graph.only(&near));
     let diagram = |graph: &Graph| wiring::draw(model, graph, true).document();
@@ -131,6 +154,15 @@ pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Res
         data = serde_json::to_string(&page).expect("it is plain data").replace('<', "\\u003c"),
         script = concat!(include_str!("timeline.js"), include_str!("page.js")),
     ))
+}
+
+/// A fault's name, with its probability unless that is all but certain.
+fn named(replay: &Replay, episode: &Episode) -> String {
+    let name = &replay.plan.model().locations[episode.fault].name;
+    match replay.dated(episode).and_then(|fault| fault.probability) {
+        Some(probability @ ..0.99) => format!("{name} ({})", percent(probability)),
+        _ => name.clone(),
+    }
 }
 
 /// Why the estimate at this place is behind the leader.

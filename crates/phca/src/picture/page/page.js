@@ -34,19 +34,20 @@ function describe() {
   const present = data.findings.filter((finding) => finding.until === null);
   byId("headline").classList.toggle("faulty", present.length > 0);
   document.title = `${byId("headline").textContent}: ${data.log}`;
-  const sentences = present.slice(0, 3).map(({ fault, since, noticed, downstream }) =>
-    `${fault} since ${named(since)}` + (noticed > since ? `, noticed at step ${noticed}` : "") +
+  const sentences = present.slice(0, 3).map(({ fault, probability, onset, since, noticed, downstream }) =>
+    fault + (probability ? ` (${probability})` : "") + (onset && onset[0] < onset[1] ? " probably" : "") + ` since ${named(since)}` + (noticed > since ? `, noticed at step ${noticed}` : "") +
     (downstream.length ? `, with ${plural(downstream.length, "part")} downstream.` : "."));
   if (data.unexplained.length) sentences.push(`Nothing explains ${plural(data.unexplained.length, "row")}, marked red on the axis.`);
   byId("summary").textContent = sentences.join(" ") + " ";
   add(byId("summary"), "small", `${plural(data.rows, "row")} of ${data.log}, under ${data.model}.`);
+  data.texts.forEach((text) => add(byId("evidence"), "pre", text));
   for (const finding of data.findings) {
     add(byId("evidence"), "pre", finding.text).onclick = () => {
       choose(finding.cells.length ? finding.cells[0][0] : finding.since);
       byId("timeline").scrollIntoView();
     };
   }
-  if (!data.findings.length) add(byId("evidence"), "p", "No reading calls for a fault.");
+  if (!data.findings.length && !data.texts.length) add(byId("evidence"), "p", "No reading calls for a fault.");
   for (const { name, odds, text } of data.rivals) {
     const item = add(byId("rivals"), "li", name);
     add(item, "span", odds || " (the leader)", "odds");
