@@ -140,7 +140,9 @@ def service(folder: Path) -> None:
     def row(run: Run) -> list[object]:
         leader, truth = run.last("track", "--order", "history")["estimates"][0], run.truth()
         steps, excess = len(truth), leader["log_weight"] - truth[-1][0]
-        memory = cost("track", run.model, run.log, "--order", "history", "--format", "json", runs=1).megabytes
+        memory = cost(
+            "track", run.model, run.log, "--order", "history", "--format", "json", runs=1
+        ).megabytes
         return [f"{steps:,}", len(leader["faults"]), f"{excess:.1e}", f"{memory:.1f} MB"]
 
     def runs() -> Iterator[Run]:

@@ -1,4 +1,4 @@
-"""Checks that `phca track --order history` never loses the truth, on plants and logs that it has not seen.
+"""Checks that the likeliest history never loses the truth, on plants and logs not seen before.
 
 A leader that weighs less than what really happened has lost it. The status is 1 if one did.
 """
@@ -41,7 +41,9 @@ def score(run: Run, *options: object) -> Score:
     """Compares the leader with the truth on every row."""
     truth = run.truth()
     result = Score(len(truth), sum(len(faults) for _, faults in truth), [], 0)
-    every = reports("track", run.model, run.log, "--order", "history", "--report", "every", *options)
+    every = reports(
+        "track", run.model, run.log, "--order", "history", "--report", "every", *options
+    )
     for report, (weight, _) in zip(every, truth, strict=True):
         shortfall = weight - report["estimates"][0]["log_weight"]
         if shortfall > TOLERANCE or report["status"] != "explained":

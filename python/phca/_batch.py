@@ -14,12 +14,14 @@ from ._reports import Reports
 
 
 def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> Reports:
-    """Finds the likeliest histories: what went wrong, and when.
+    """Finds what is wrong, how sure that is, and since when.
 
     Args:
         model: A `Model`, or the path of a .phca file, a Livingstone 2 model or a plan.
         log: A path, an open file, or a table from pandas, polars or pyarrow. A list of them is
             merged by time.
+        order: "probability", for findings, or "history", for single histories. That is implied by
+            `within`, `horizon`, `keep`, a `distinct` other than "faults", and rank scoring.
         best: The most estimates in a report: 5, or no limit with `within`.
         within: List every estimate that the leader outweighs by at most this ratio.
         distinct: What two estimates must differ in: "faults", "states" or "trajectories".
@@ -59,6 +61,8 @@ def belief(model: Model | Path, log: Log, **options: Unpack[BeliefLogOptions]) -
 
     Args:
         alert: Report when a probability crosses a threshold: `{"battery.Low": 0.25}`.
+        alert_clear: An alert ends only below this share of its threshold: 0.5 if left out.
+        alert_dwell: An alert begins or ends only once this many rows in a row call for it.
         keep: Prune to this many states after each row.
     """
     return _follow("belief", model, log, dict(options))

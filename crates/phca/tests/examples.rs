@@ -43,9 +43,8 @@ fn track(log: &str) -> Vec<Report> {
     phca(&["track", &model, &log, "--report", "every", "--format", "json"]).reports()
 }
 
-fn faults(report: &Report) -> Vec<(&str, u64)> {
-    let faults = report.estimates[0].faults.iter();
-    faults.map(|fault| (fault.location.as_str(), fault.since.unwrap())).collect()
+fn faults(report: &Report) -> Vec<&str> {
+    report.estimates[0].faults.iter().map(|fault| fault.location.as_str()).collect()
 }
 
 #[test]
@@ -53,7 +52,12 @@ fn every_log_is_explained_by_what_was_injected() {
     for &(log, expected) in DIAGNOSES {
         let reports = track(log);
         assert!(reports.iter().all(|report| report.status == Status::Explained), "{log}");
-        assert_eq!(faults(reports.last().unwrap()), expected, "{log}");
+        let found = &reports.last().unwrap().estimates[0].faults;
+        assert_eq!(found.len(), expected.len(), "{log}");
+        for (fault, (name, step)) in found.iter().zip(expected) {
+            let [first, last] = fault.onset.unwrap();
+            assert!(fault.location == *name && (first..=last).contains(step), "{log}: {fault:?}");
+        }
         if let Some(system) = log.strip_suffix("/nominal") {
             assert!(reports.iter().all(|report| faults(report).is_empty()), "{log}");
             let listed = DIAGNOSES.iter().filter(|(log, _)| log.starts_with(&format!("{system}/")));
@@ -70,7 +74,7 @@ fn late_symptoms_overturn_the_first_guess() {
         ("eo1/stuck-cover-sensor", 11, "ali_cover.StuckShut"),
         ("imu/tripped-switch", 7, "imu.On.Stuck"),
     ] {
-        assert!(faults(&track(log)[step])[0].0.ends_with(first_guess), "{log}");
+        assert!(faults(&track(log)[step])[0].ends_with(first_guess), "{log}");
     }
 }
 
