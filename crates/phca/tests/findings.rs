@@ -65,6 +65,29 @@ fn ten_ambiguities_are_ten_findings_of_two_lines() {
 }
 
 #[test]
+fn the_solver_finds_what_the_filter_does() {
+    let text = heaters(2).replace("start Good;", "start Good @ 0.99 | Dead @ 0.01;");
+    let model = phca::language::parse("static.phca", &text.replace("goto Dead @ 0.0001;", ""));
+    let plan = phca::Plan::compile(model.unwrap()).unwrap();
+    let mut row = phca::Row::new(plan.model());
+    (0..2).for_each(|signal| row.set(signal, Some(0)));
+    let [ours, wanted] = [phca::internal::by_search, phca::Tracker::new].map(|new| {
+        let report = new(&plan, Default::default()).unwrap().preview(&row).unwrap();
+        let mut findings = report.findings.unwrap();
+        findings.sort_by(|a, b| a.faults[0].location.cmp(&b.faults[0].location));
+        (findings, report.estimates[0].probability.unwrap())
+    });
+    assert!(ours.0.len() == 2 && (ours.1 - wanted.1).abs() < 0.01, "{ours:?}");
+    for (ours, wanted) in ours.0.iter().zip(&wanted.0) {
+        assert_eq!((ours.status, ours.faults.len()), (wanted.status, wanted.faults.len()));
+        assert!(
+            (ours.causes[0].probability - wanted.causes[0].probability).abs() < 0.01,
+            "{ours:?}"
+        );
+    }
+}
+
+#[test]
 fn no_fault_is_said_only_where_readings_bear_it_out() {
     let log = "idle,lit,fixed\n0,,\n0,1,1\n0,1,0\n0,,\n0,,\n0,0,1\n0,1,1\n";
     let text = run("track", LAMP, log, &["--report=every"]).success();

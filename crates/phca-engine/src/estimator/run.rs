@@ -8,7 +8,7 @@ use super::method::{Headline, Method};
 use super::reporter::Reporter;
 use super::saved::{self, Outline, Saved, Shape};
 use super::snapshot::Snapshot;
-use super::{Report, Status, Update, conflict};
+use super::{Report, Status, Update, conflict, search};
 use crate::model::{LocationId, Signal, SignalId, SignalKind};
 use crate::{Error, Plan, Result, Row};
 
@@ -41,6 +41,8 @@ pub(super) struct Outcome {
     pub headline: Headline,
     /// If the row had no reading, the first of the latest rows that had none.
     pub unread_since: Option<u64>,
+    /// For each of the leader's faults, the step since which it or one that it replaced has led.
+    pub noticed: Vec<(LocationId, u64)>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -114,10 +116,18 @@ impl Run {
         };
         let earlier = self.last.as_ref().and_then(|last| last.unread_since);
         let unread = !self.plan.model().signals.iter().zip(0..).any(is_read);
+        let headline = method.headline();
+        let before = self.last.as_ref().map_or(&[][..], |last| &last.noticed);
+        let replaced = before.iter().filter(|(fault, _)| !headline.faults.contains(fault));
+        let new = replaced.map(|(_, step)| *step).min().unwrap_or(self.steps);
+        let noticed = |&fault: &LocationId| {
+            before.iter().copied().find(|(own, _)| *own == fault).unwrap_or((fault, new))
+        };
         Ok(Outcome {
+            noticed: headline.faults.iter().map(noticed).collect(),
             conflict,
             bounded: budget.is_cut_short(),
-            headline: method.headline(),
+            headline,
             unread_since: unread.then(|| earlier.unwrap_or(self.steps)),
         })
     }
@@ -131,7 +141,8 @@ impl Run {
 
     fn report_on(&mut self, step: u64, outcome: &Outcome) -> Report {
         let (model, mut budget) = (self.plan.model(), Budget::new(self.max_work));
-        let answer = self.method.answer(&mut budget);
+        let mut answer = self.method.answer(&mut budget);
+        search::diagnose(&mut answer, step, &outcome.noticed);
         let mut hazards = Vec::new();
         if answer.marginals.is_some() && !model.hazards.is_empty() {
             let conditions: Vec<_> = model.hazards.iter().map(|hazard| &hazard.condition).collect();

@@ -51,7 +51,7 @@ fn exact_histories_stay_exact() {
     for shape in [Tangle, Plant] {
         Trials { shape, seeds: 0..12, rows: 16, corruption: 0.03 }.run("resumed", |trial| {
             let (horizon, distinct) = (Some(1), Distinct::States);
-            let options = TrackOptions { horizon, distinct, ..Default::default() };
+            let options = TrackOptions { horizon, distinct, ..TrackOptions::histories() };
             let start = |saved: Option<&[u8]>| match saved {
                 Some(saved) => Tracker::resume(&trial.plan, options.clone(), saved),
                 None => Tracker::new(&trial.plan, options.clone()),

@@ -61,6 +61,8 @@ struct Last {
     hazards: Vec<usize>,
     #[serde(default)]
     unread_since: Option<u64>,
+    #[serde(default)]
+    noticed: Vec<(usize, u64)>,
 }
 
 impl Document {
@@ -95,7 +97,8 @@ impl Document {
             pruned,
             numbers,
             rows: rows.iter().zip(before).map(changes).collect(),
-            last: last.map(|Outcome { conflict, bounded, headline, unread_since }| Last {
+            last: last.map(|Outcome { conflict, bounded, headline, unread_since, noticed }| Last {
+                noticed,
                 unread_since,
                 set_aside: conflict,
                 bounded,
@@ -146,6 +149,11 @@ impl Document {
                 conflict: signals.sorted(&last.set_aside)?,
                 bounded: last.bounded,
                 unread_since: last.unread_since,
+                noticed: last
+                    .noticed
+                    .iter()
+                    .map(|&(at, step)| Some((locations.get(at)?, step)))
+                    .collect::<Option<_>>()?,
                 headline: Headline {
                     faults: locations.sorted(&last.faults)?,
                     hazards: hazards.sorted(&last.hazards)?.into_iter().map(HazardId).collect(),

@@ -5,15 +5,17 @@
 //! first, and `window` hands the recent rows to the solver as one problem. Each finds the heaviest
 //! diagnoses, from which `posterior` works out probabilities.
 
+mod findings;
 mod flat;
 mod posterior;
 mod window;
 
+pub(super) use findings::diagnose;
 pub(super) use posterior::Posterior;
 
 use super::method::{Answer, Method};
 use crate::solver::Decomposition;
-use crate::{BeliefOptions, Distinct, Plan, Scoring, TrackOptions};
+use crate::{BeliefOptions, Distinct, Order, Plan, Scoring, TrackOptions};
 use flat::FlatSearch;
 use window::WindowSearch;
 
@@ -34,9 +36,8 @@ enum Purpose {
 
 impl Purpose {
     fn of(plan: &Plan, options: &TrackOptions) -> Self {
-        let (best, max_work) = (options.best, options.max_work);
-        let is_plain = *options == TrackOptions { best, max_work, ..TrackOptions::default() };
-        let is_weighed = is_plain && options.limit() > 1 && plan.model().scoring != Scoring::Rank;
+        let order = options.order_under(plan.model().scoring);
+        let is_weighed = order == Order::Probability && options.limit() > 1;
         if is_weighed { Self::Probabilities } else { Self::Histories }
     }
 

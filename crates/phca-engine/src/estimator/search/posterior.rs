@@ -52,6 +52,8 @@ pub(in crate::estimator) struct Posterior {
     pub marginals: Vec<(LocationId, f64)>,
     plan: Plan,
     cubes: Vec<Cube>,
+    /// Whether the cubes are only a sample of the tied diagnoses.
+    is_sample: bool,
 }
 
 impl Posterior {
@@ -94,7 +96,7 @@ impl Posterior {
                 (chance - sampled[fault]).max(0.0) / (1.0 - sampled[fault]).max(1e-6);
         }
         shares.iter().for_each(|&(at, share)| marginals[at] += share * (1.0 - marginals[at]));
-        Self { marginals: sparse(marginals), ..posterior }
+        Self { marginals: sparse(marginals), is_sample: true, ..posterior }
     }
 
     fn of_cubes(plan: &Plan, mut cubes: Vec<Cube>) -> Self {
@@ -116,7 +118,13 @@ impl Posterior {
             }
         }
         let log_total = -total - cubes.first().map_or(0.0, |first| first.diagnosis.cost);
-        Self { log_total, marginals: sparse(marginals), plan: plan.clone(), cubes }
+        Self {
+            log_total,
+            marginals: sparse(marginals),
+            plan: plan.clone(),
+            cubes,
+            is_sample: false,
+        }
     }
 
     /// The probability of a state that has this log weight.
@@ -124,19 +132,73 @@ impl Posterior {
         libm::exp(log_weight - self.log_total)
     }
 
+    pub fn marginal(&self, fault: LocationId) -> f64 {
+        self.marginals.iter().find(|(own, _)| *own == fault).map_or(0.0, |(_, chance)| *chance)
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.plan.is_static()
+    }
+
+    /// The faults that each diagnosis needs, with its probability, unless it has only a sample.
+    pub fn needs(&self) -> Option<Vec<(Vec<LocationId>, f64)>> {
+        let states = &self.plan.encoding().states;
+        let need = |cube: &Cube| (states.faults(&cube.diagnosis.state), cube.probability);
+        (!self.is_sample).then(|| self.cubes.iter().map(need).collect())
+    }
+
+    /// The probability that of some faults, which are sorted, exactly those in `present` are.
+    pub fn exactly(&self, faults: &[LocationId], present: &[LocationId]) -> f64 {
+        let variables = &self.plan.encoding().states.variables;
+        let agreeing = |at: usize| {
+            let all = &variables[at].faults;
+            let asked = || all.iter().flatten().filter(|fault| faults.binary_search(fault).is_ok());
+            let agrees =
+                |value: usize| asked().all(|f| all[value].contains(f) == present.contains(f));
+            (at, (0..all.len()).map(agrees).collect::<Vec<_>>())
+        };
+        let read: Vec<_> = self.deciding(faults).into_iter().map(agreeing).collect();
+        let within = |cube: &Cube| {
+            let share = |(at, agrees): &(usize, Vec<bool>)| {
+                let own = (usize::from(cube.diagnosis.state[*at]), 1.0);
+                let values = cube.values(*at).chain([own]).filter(|(value, _)| agrees[*value]);
+                values.map(|(_, odds)| odds).sum::<f64>() / cube.spread(*at)
+            };
+            cube.probability * read.iter().map(share).product::<f64>()
+        };
+        self.cubes.iter().map(within).sum()
+    }
+
+    /// The log of that event's weight, given the log weight of a diagnosis in it.
+    pub fn log_weight_of(&self, faults: &[LocationId], present: &[LocationId], own: f64) -> f64 {
+        let Some(cube) = self.cubes.first().filter(|_| self.is_sample) else {
+            return own.max(self.log_total + libm::log(self.exactly(faults, present)));
+        };
+        // A sample seldom has the diagnosis itself, but any member shows what needless faults add.
+        let read = self.deciding(faults);
+        let free = (0..cube.diagnosis.state.len()).filter(|at| read.binary_search(at).is_err());
+        own + free.map(|at| libm::log(cube.spread(at))).sum::<f64>()
+    }
+
+    /// The state variables that say whether these locations are marked, sorted.
+    fn deciding(&self, locations: &[LocationId]) -> Vec<usize> {
+        let states = &self.plan.encoding().states;
+        let mut read: Vec<_> = locations.iter().flat_map(|&at| states.marking(at)).collect();
+        read.sort_unstable();
+        read.dedup();
+        read
+    }
+
     /// The probability of a condition. Only a hazard may read variables, and it is then judged
     /// in each diagnosis alone, without needless faults.
     pub fn chance(&self, condition: &Expr) -> f64 {
-        let (model, states) = (self.plan.model(), &self.plan.encoding().states);
+        let model = self.plan.model();
         if let Expr::Marked(at) = *condition
             && model.locations[at].fault
         {
-            return self.marginals.iter().find(|(fault, _)| *fault == at).map_or(0.0, |m| m.1);
+            return self.marginal(at);
         }
-        let mut read: Vec<_> =
-            condition.locations().into_iter().flat_map(|at| states.marking(at)).collect();
-        read.sort_unstable();
-        read.dedup();
+        let read = self.deciding(&condition.locations());
         let reads_values = !condition.variables().is_empty();
         let within = |Cube { diagnosis, probability, .. }: &Cube| {
             let is_it = |hazard: &HazardId| hazard.of(model).condition == *condition;

@@ -233,5 +233,5 @@ fn outcome(headline: layout::Headline<usize>, conflict: &[usize], bounded: bool)
     let (_, mut faults, hazards) = headline;
     faults.sort_unstable();
     let headline = Headline { faults, hazards: hazards.into_iter().map(HazardId).collect() };
-    Outcome { conflict: conflict.to_vec(), bounded, headline, unread_since: None }
+    Outcome { conflict: conflict.to_vec(), bounded, headline, ..Outcome::default() }
 }
