@@ -210,7 +210,8 @@ def leaders(names: Sequence[str], patience: float) -> Iterator[list[object]]:
         variants = [[], ["--best", "1"], ["--scoring", "rank"]]
         times = [common.cost(*command, *o, "--format", "json").seconds for o in variants]
         theirs, stopped = 0.0, 0
-        for answer, report in zip(answers, common.reports(*command), strict=True):
+        histories = common.reports(*command, "--order", "history")
+        for answer, report in zip(answers, histories, strict=True):
             formula = circuit.formula(read_rows(Path(answer["log"])))
             fewest, seconds = rc2(formula, patience)
             theirs, stopped = theirs + seconds, stopped + (fewest is None)

@@ -119,7 +119,8 @@ fn ties_and_rivals_are_right_after_every_row() {
     for seed in 0..40 {
         let mut circuit = Circuit::new(seed);
         let mut trackers = [Some(1.0), None].map(|within| {
-            Tracker::new(&circuit.plan, TrackOptions { within, ..Default::default() }).unwrap()
+            Tracker::new(&circuit.plan, TrackOptions { within, ..TrackOptions::histories() })
+                .unwrap()
         });
         // Some logs have more rows than one word simulates.
         for step in 0..if seed < 3 { 150 } else { 6 } {
@@ -216,7 +217,7 @@ fn belief_on_a_circuit_agrees_with_the_shares_of_its_ties() {
 #[ignore = "needs ../shared"]
 fn six_faults_in_twenty_rows_are_proven_at_every_row() {
     for scoring in ["consistency", "rank"] {
-        let options = ["--report", "every", "--scoring", scoring];
+        let options = ["--order", "history", "--report", "every", "--scoring", scoring];
         let all = reports("track", "circuits/c1908.phca", "faults/c1908-six-faults.csv", &options);
         assert_eq!(all.len(), 20);
         assert!(all.iter().all(|report| report.exact && !report.bounded));
