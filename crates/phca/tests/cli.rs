@@ -204,7 +204,7 @@ fn check_gives_the_size_and_the_warnings() {
     let (_folder, [model]) = scratch([("lost.phca", model)]);
     let run = phca(&["check", &model]);
     assert!(run.stderr.contains("warning") && run.stderr.contains("Lost"), "{run:?}");
-    assert!(run.success().contains("width"));
+    assert!(run.success().contains("method"));
 }
 
 #[test]
