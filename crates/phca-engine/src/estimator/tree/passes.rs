@@ -75,7 +75,7 @@ impl State {
                 return places;
             }
             budget.spend(self.counters.products - before);
-            guess = chain.max(guess * 1e-4);
+            guess = chain.max(guess * if places == 0 { 1e-4 } else { 1e-6 });
             self.counters.widenings += 1;
         }
     }
@@ -85,7 +85,7 @@ impl State {
 #[multiversion(targets("x86_64+avx2"))]
 fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
     let State { nodes, edges, tuning, counters, failed, .. } = state;
-    let (mut places, mut full) = (0, false);
+    let (mut places, mut full, mut hopeless) = (0, false, false);
     *failed = None;
     let (mut scale, mut chain, mut dropped) = (Scale::ONE, 1.0, 0.0);
     let mut last = (usize::MAX, 1.0);
@@ -115,7 +115,7 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
                         tuning,
                         &mut space.listing,
                     );
-                    dropped += chain * lost;
+                    dropped += if hopeless { 0.0 } else { chain * lost };
                     full |= join.likely.as_ref().is_some_and(|likely| likely.raised > 0);
                     counters.relists += u64::from(afresh);
                 } else if join.is_stale(table, [left, right]) {
@@ -146,9 +146,13 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
         match role {
             // What a chain left out may fit, and it has no values to go on with.
             Role::Join(join) if join.likely.is_some() => {
-                return Collected { places, dropped, ..Collected::default() };
+                return Collected { places, dropped, full, ..Collected::default() };
             }
-            _ => edges[id].values.iter_mut().for_each(|value| value.weight = 1.0),
+            // No chain can mend this, however far it looks.
+            _ => {
+                edges[id].values.iter_mut().for_each(|value| value.weight = 1.0);
+                (hopeless, dropped) = (true, 0.0);
+            }
         }
     }
     scale.times(edges.last().map_or(1.0, Edge::total));
