@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 pub const MEASURED_STATES: usize = 1 << 10;
 /// The most valuations that a region's own leaf takes on. Further constraints get their own.
 pub const LEAF_VALUATIONS: f64 = 256.0;
+/// With no more regions than this there is little to cut, so four times as much is carried whole.
+pub const FEW_REGIONS: usize = 4;
 /// The most inputs of one gate.
 pub const GATE_INPUTS: usize = 3;
 
@@ -34,7 +36,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             exact_piece: 512.0,
-            exact_model: 2e5,
+            exact_model: 5e4,
             fused: 64.0,
             unsplit: 256,
             ungated: 5,

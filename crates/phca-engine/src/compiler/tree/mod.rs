@@ -252,7 +252,9 @@ impl Decomposition {
             transitions.push(transitions[left] * transitions[right]);
         }
         let in_all: f64 = shape.islands.iter().map(|&island| transitions[island]).sum();
-        let whole = if in_all <= limits.exact_model { in_all } else { limits.exact_piece };
+        let few = self.regions.all.len() <= limits::FEW_REGIONS;
+        let most = limits.exact_model * if few { 4.0 } else { 1.0 };
+        let whole = if in_all <= most { in_all } else { limits.exact_piece };
         let fused = |(cluster, &count): (&shape::Cluster, &f64)| match &cluster.open[..] {
             [] => count <= whole,
             open => count <= limits.fused && shape.width(open) <= limits.narrow,
