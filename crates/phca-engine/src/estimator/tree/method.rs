@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::markings::Decoded;
 use super::query::Event;
-use super::tuning::{ERROR_SCALE, MAX_NEAREST, REDECODE};
+use super::tuning::{CONTENDER, ERROR_SCALE, MAX_NEAREST, REDECODE};
 use super::{Goal, Role, TreeFilter, leaf};
 use crate::compiler::tree::{Factor, Kind, NodeId};
 use crate::estimator::budget::Budget;
@@ -193,8 +193,16 @@ impl TreeFilter {
     fn follow_leader(&mut self) {
         let chances =
             || self.leaves().flat_map(|(_, leaf)| &leaf.faults).map(|fault| fault.probability);
-        let moved = self.decoded.is_empty()
-            || chances().zip(&self.decoded).any(|(now, before)| (now - before).abs() > REDECODE);
+        let faults = self.leaves().flat_map(|(_, leaf)| &leaf.faults);
+        let (mut moved, mut gained) = (self.decoded.is_empty(), 0.0);
+        for (fault, before) in faults.zip(&self.decoded) {
+            let rise = fault.probability - before;
+            gained += if rise > 0.0 { rise } else { 0.0 };
+            moved |= rise.abs() > REDECODE
+                && (fault.probability.max(*before) > CONTENDER
+                    || self.casebook.leader.contains(&fault.location));
+        }
+        let moved = moved || gained > CONTENDER;
         if moved || self.state.exact {
             let decoded = chances().collect();
             self.casebook.leader =

@@ -83,8 +83,10 @@ pub const DRIFT: f64 = 2.0;
 pub const NOTICED: f64 = 1e-20;
 /// A chain lists its products again when a weight has grown by this factor.
 pub const GROWTH: f64 = 4.0;
-/// The likeliest marking is looked for again when a fault's probability has moved by this much.
+/// The likeliest marking is looked for again when a fault that leads, or is a contender, has moved
+/// by this much. A contender has the next probability. So have the rest, if they gain it together.
 pub const REDECODE: f64 = 0.005;
+pub const CONTENDER: f64 = 0.2;
 
 // The range of a float: a product of an entry and two values must stay above 1e-308.
 
