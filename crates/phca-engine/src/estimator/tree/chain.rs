@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::edge::Edge;
 use super::join::{Join, Listing};
 use super::table::Table;
-use super::tuning::{GROWTH, MAX_WIDE_PRODUCTS, Tuning};
+use super::tuning::{GROWTH, Tuning};
 
 /// How a wide join's products were listed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -73,9 +73,9 @@ impl Likely {
                 .fold(false, |any, (weight, bound)| any | (weight > bound));
         if afresh || join.is_stale(table, [left, right]) {
             self.raised =
-                (self.raised - i32::from(afresh && 2 * self.size < MAX_WIDE_PRODUCTS)).max(0);
+                (self.raised - i32::from(afresh && 2 * self.size < tuning.wide_products)).max(0);
             self.list(afresh, (join, table), [own, left, right], floor, tuning, space);
-            while table.products.len() >= MAX_WIDE_PRODUCTS {
+            while table.products.len() >= tuning.wide_products {
                 self.raised += 1;
                 self.list(true, (join, table), [own, left, right], floor, tuning, space);
             }
@@ -128,9 +128,14 @@ impl Likely {
             on_entries[entry] =
                 on_entries[entry].min(GROWTH * table.weights[entry].max(tuning.wide_entry));
         }
-        self.dropped +=
-            join.list(table, own, [left, right], floor * GROWTH.powi(self.raised), space) / floor;
-        if afresh && table.products.len() < MAX_WIDE_PRODUCTS {
+        self.dropped += join.list(
+            table,
+            own,
+            [left, right],
+            (floor * GROWTH.powi(self.raised), tuning.wide_products),
+            space,
+        ) / floor;
+        if afresh && table.products.len() < tuning.wide_products {
             table.drop_unmade_values(own);
             self.size = table.products.len();
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::chain::Likely;
 use super::edge::{Class, Edge, Renumbering, UNMAPPED, Value, ValueId};
 use super::table::{Key, Product, Slots, Table};
-use super::tuning::{MAX_CLASSES, MAX_WIDE_PRODUCTS};
+use super::tuning::MAX_CLASSES;
 use super::valuations::{self, ValuationId};
 use crate::compiler::tree::NodeId;
 
@@ -114,14 +114,14 @@ impl Join {
         }
     }
 
-    /// Adds the missing products that weigh at least `floor`, and returns the weight of the rest.
-    /// With no floor, the list serves for any row.
+    /// Adds the missing products that weigh at least `floor`, up to about `most` in all, and returns
+    /// the weight of the rest. With no floor, the list serves for any row.
     pub fn list(
         &mut self,
         table: &mut Table,
         own: &mut Edge,
         [left, right]: [&Edge; 2],
-        floor: f64,
+        (floor, most): (f64, usize),
         space: &mut Listing,
     ) -> f64 {
         let mut starts = [0; MAX_CLASSES + 2];
@@ -153,7 +153,7 @@ impl Join {
             for &l in &space.left[starts[key.left as usize]..starts[key.left as usize + 1]] {
                 let half = weight * left.values[l].weight;
                 // Under a floor, the right child's weights are at most 1.
-                if half < floor || (floor > 0.0 && table.products.len() >= MAX_WIDE_PRODUCTS) {
+                if half < floor || table.products.len() >= most {
                     dropped += if l.index() >= known[0] { half } else { 0.0 };
                     continue;
                 }

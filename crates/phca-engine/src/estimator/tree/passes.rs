@@ -119,7 +119,7 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
                     full |= join.likely.as_ref().is_some_and(|likely| likely.raised > 0);
                     counters.relists += u64::from(afresh);
                 } else if join.is_stale(table, [left, right]) {
-                    join.list(table, own, [left, right], 0.0, &mut space.listing);
+                    join.list(table, own, [left, right], (0.0, usize::MAX), &mut space.listing);
                     counters.lists += 1;
                 }
                 own.clear_sums();

@@ -33,6 +33,8 @@ pub struct Tuning {
     pub wide_entry: f64,
     /// A chain looks further if it may have dropped more than this share of a row's weight.
     pub wide_loss: f64,
+    /// With more products than this, a wide join raises its floor, which bounds time and memory.
+    pub wide_products: usize,
 }
 
 impl Default for Tuning {
@@ -50,6 +52,7 @@ impl Default for Tuning {
             wide_floor: 1e-9,
             wide_entry: 1e-13,
             wide_loss: 1e-4,
+            wide_products: 1000000,
         }
     }
 }
@@ -58,7 +61,9 @@ impl Tuning {
     /// A small plant can afford more at each node.
     pub fn for_nodes(nodes: usize) -> Self {
         let usual = Self::default();
-        Self { cheap: usual.cheap * (20.0 / nodes as f64).clamp(0.2, 1.0), ..usual }
+        let share = 20.0 / nodes as f64;
+        let wide_products = (usual.wide_products as f64 * share.clamp(0.1, 1.0)) as usize;
+        Self { cheap: usual.cheap * share.clamp(0.2, 1.0), wide_products, ..usual }
     }
 
     /// The error that an edge may have, when the nodes at its ends have this many products.
@@ -101,8 +106,6 @@ pub const MAX_CLASSES: usize = 64;
 pub const MAX_LEAF_ENTRIES: usize = 1 << 16;
 /// A leaf with more terms is refused.
 pub const MAX_TERMS: usize = 1 << 22;
-/// With more products than this, a wide join raises its floor.
-pub const MAX_WIDE_PRODUCTS: usize = 1 << 17;
 /// A leaf whose inputs have more valuations lists only the inputs that it reads.
 pub const LISTED_INPUTS: usize = 64;
 /// A leaf with no more states than this never lets one underflow.
