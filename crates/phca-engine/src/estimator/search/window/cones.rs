@@ -20,10 +20,12 @@ struct Expansion<'a> {
 }
 
 impl WindowSearch {
-    /// The leader's ties as far as the work goes, unless the model is no circuit.
+    /// The leader's ties as far as the work goes, or until there are `enough` with no dominated fault.
+    /// Nothing if the model is no circuit.
     pub(super) fn ties_by_cones(
         &self,
         checker: &mut Option<Checker>,
+        enough: usize,
         work: &mut Work,
     ) -> Option<Optima> {
         let (plan, memory) = (&self.plan, &self.memory);
@@ -38,7 +40,7 @@ impl WindowSearch {
         let mut last = Some(memory.found[0].clone());
         let mut optima = Optima::default();
         let mut families = Vec::new();
-        while let Some(mut top) = last {
+        while let Some(mut top) = last.take_if(|_| families.len() < enough) {
             let mut expansion = Expansion {
                 search: self,
                 checker: session.checker(),
@@ -57,7 +59,7 @@ impl WindowSearch {
             last = session.proven_best(memory.found[0].cost, work);
         }
         optima.root = optima.any(families);
-        optima.complete = !work.is_spent() && session.is_proven();
+        optima.complete = last.is_none() && !work.is_spent() && session.is_proven();
         Some(optima)
     }
 }

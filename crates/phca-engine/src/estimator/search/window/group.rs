@@ -4,11 +4,11 @@ use super::WindowSearch;
 use super::checker::Checker;
 use super::memory::{Found, OriginId};
 use super::session;
-use crate::Row;
 use crate::compiler::Window;
 use crate::estimator::ties::Group;
 use crate::model::{LocationId, SignalKind};
 use crate::solver::{Lit, Optima, Work};
+use crate::{DEFAULT_BEST, Row};
 
 /// The most clauses in a problem whose group is sought by splitting it.
 const LARGEST: usize = 1 << 20;
@@ -28,17 +28,24 @@ impl WindowSearch {
         let faults = self.memory.favoured.as_ref().map_or(0, Vec::len);
         let is_single = self.memory.entries.len() == 1;
         let loan = if is_single { TRIAL } else { work.left() / 2 };
-        let mut by_cones = |loan: &mut Work| self.ties_by_cones(&mut checker, loan);
+        let by_cones = |loan: &mut Work| self.ties_by_cones(&mut checker, usize::MAX, loan);
         let is_hopeful = !is_single || faults <= FEW_FAULTS;
-        let mut optima = is_hopeful.then(|| work.lend(loan, &mut by_cones)).flatten();
+        let mut optima = is_hopeful.then(|| work.lend(loan, by_cones)).flatten();
         if optima.as_ref().is_none_or(|optima| (thorough || is_single) && !optima.complete) {
             let split = self.ties_by_splitting(work);
             optima =
                 split.filter(|split| split.complete || is_single || optima.is_none()).or(optima);
         }
-        let optima = optima.or_else(|| by_cones(&mut Work::new(TRIAL.min(loan))));
+        let counted = |optima| Group::new(optima, session::faults(&self.plan).collect());
+        let mut group = optima.map(counted);
+        // However little is spent on counting, the ties that a report lists must be found.
+        let listed = self.options.best.unwrap_or(DEFAULT_BEST);
+        if group.as_ref().is_none_or(|group| !group.optima.complete && group.size() < listed) {
+            let work = &mut Work::new(self.options.max_work.unwrap_or(super::DEFAULT_WORK));
+            group = self.ties_by_cones(&mut checker, listed, work).map(counted).or(group);
+        }
         self.memory.checker = checker;
-        Some(Group::new(optima?, session::faults(&self.plan).collect()))
+        group
     }
 
     fn ties_by_splitting(&self, work: &mut Work) -> Option<Optima> {
