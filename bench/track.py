@@ -26,7 +26,7 @@ from figures import figure
 from plants import SHAPES, Plant, Run, tabulate, workloads
 
 HORIZON = 10
-OPTIONS = ("--best", 5, "--horizon", HORIZON)
+OPTIONS = ("--order", "history", "--best", 5, "--horizon", HORIZON)
 # What toulbar2 is allowed for one window.
 PEER_SECONDS = 60
 
@@ -53,7 +53,7 @@ def window(run: Run, folder: Path, step: int, horizon: int, limit: int) -> float
     if solved is None:
         return math.inf
     optimum, seconds = solved
-    (report,) = reports("track", *common, "--report", "last")
+    (report,) = reports("track", *common, "--order", "history", "--report", "last")
     ours = report["estimates"][0]["log_weight"]
     assert abs(optimum + ours) < 1e-3, f"{run.name}, step {step}: {-optimum} is not {ours}"
     return seconds

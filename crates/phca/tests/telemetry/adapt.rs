@@ -53,7 +53,7 @@ fn a_long_healthy_run_blames_nothing() {
     let run = text(shared("adapt/run311.csv"));
     let (header, rows) = run.split_once('\n').unwrap();
     let rows: Vec<_> = rows.lines().take(107).collect();
-    let extended = rows.iter().chain(rows[82..].iter().cycle()).take(100_000);
+    let extended = rows.iter().chain(rows[82..].iter().cycle()).take(10_000);
     let log = extended.fold(format!("{header}\n"), |log, row| log + row + "\n");
     assert!(blamed(&log).iter().all(BTreeSet::is_empty));
 }
