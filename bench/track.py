@@ -116,7 +116,11 @@ def scaling(folder: Path) -> None:
             times = [step(run, *OPTIONS) for run in runs]
             by_size.plot(own, times, "o-", label=shape)
             finished = [] if math.isnan(times[1]) else horizons
-            by_horizon.plot(finished, [step(runs[1], "--horizon", n) for n in finished], "o-")
+            by_horizon.plot(
+                finished,
+                [step(runs[1], "--order", "history", "--horizon", n) for n in finished],
+                "o-",
+            )
             rows.append([shape, *(TooSlow() if math.isnan(t) else duration(t) for t in times)])
         print_table(["shape", *(f"{size:,} parts" for size in [*sizes, 10_000])], rows)
         runs = [Run(folder, Plant("power", size, 8).name) for size in sizes[:3]]
