@@ -1,5 +1,6 @@
 """Seeded plants with noise and shared hidden state. Their components are in components/."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -221,6 +222,82 @@ def gas(plant: NoisyPlant, size: int) -> None:
         plant.hazard("explosive", f"{leaky} == rich and {valve}")
 
 
+def feeder(plant: NoisyPlant, size: int) -> None:
+    gale = plant.source("Weather", "bool")
+
+    def branch(live: str, surge: str, depth: int) -> None:
+        forks = (plant.random.randint(1, 2) if size > SMALL else 1) if depth else 0
+        beyond = [plant.wire("bool") for _ in range(forks)]
+        plant.part("Span", live, gale, " or ".join(beyond) or "false", surge)
+        if not forks or plant.chance(0.5):
+            plant.source("Meter", "bool", live, gale, read=True)
+        for back in beyond:
+            fused = depth == 1 or plant.chance(0.3)
+            branch(plant.source("Fuse", "bool", live, back) if fused else live, back, depth - 1)
+            if size <= SMALL or plant.chance(0.6):
+                plant.source("Indicator", "bool", back, live, read=True)
+            if fused:
+                plant.hazard("burning", f"{back} and {gale}")
+
+    while plant.room(size) > 0 and (size > SMALL or len(plant.parts) == 1):
+        surge = plant.wire("bool")
+        live = plant.source("Recloser", "bool", surge, plant.command("Order"), read=True)
+        branch(live, surge, plant.random.randint(2, 3) if size > SMALL else 1)
+
+
+def cluster(plant: NoisyPlant, size: int) -> None:
+    heavy = plant.source("Traffic", "bool")
+    racks: list[str] = []
+    while plant.room(size) > 0 and (size > SMALL or not racks):
+        while len(racks) < 2 or (size > SMALL and plant.chance(0.4)):
+            racks.append(plant.source("Switch", "bool", heavy))
+            if len(racks) == 1 or (size > 7 and plant.chance(0.6)):
+                plant.source("Ping", "bool", racks[-1], read=True)
+        homes, order = plant.random.sample(racks[-4:], 2), plant.command("Order")
+        leads = [plant.wire("bool", read=plant.chance(0.7)) for _ in homes]
+        current = [plant.wire("bool") for _ in homes]
+        heard = [f"({lead} and {home})" for lead, home in zip(leads, homes, strict=True)]
+        side = plant.source("Arbiter", "bool", *heard)
+        for me, lease in enumerate((side, f"not {side}")):
+            beat, granted = f"{heard[1 - me]} and {homes[me]}", f"{lease} and {homes[me]}"
+            plant.part("Replica", beat, granted, order, leads[me], current[me], f"first = {1 - me}")
+        answers = " or ".join(heard), " or ".join(homes), " and ".join(current)
+        plant.source("Balancer", "Reply", *answers, read=True)
+        plant.hazard("split", " and ".join(leads))
+
+
+def batch(plant: NoisyPlant, size: int) -> None:
+    impure = plant.source("Lot", "bool")
+    while plant.room(size) > 0 and (size > SMALL or len(plant.parts) == 1):
+        reactors = plant.random.randint(2, 4) if size > SMALL else 1
+        heats = [plant.wire("bool", read=plant.chance(0.6)) for _ in range(reactors)]
+        pairs = [f"({a} and {b})" for a, b in itertools.combinations(heats, 2)]
+        steam = plant.source("Boiler", "bool", " or ".join(pairs) or "false")
+        for heating in heats:
+            dosing, emptying = plant.wire("bool"), plant.wire("bool")
+            hot = plant.source("Jacket", "bool", heating, steam, emptying)
+            shown = plant.source("Thermowell", "bool", hot, read=True)
+            plant.part("Recipe", shown, plant.command("Order"), heating, dosing, emptying)
+            wrong = plant.source("Doser", "bool", dosing, impure)
+            plant.source("Assay", "Grade", wrong, emptying, read=True)
+            plant.hazard("runaway", f"{wrong} and {hot}")
+
+
+def imager(plant: NoisyPlant, size: int) -> None:
+    warm, lit = plant.source("Cooler", "bool"), plant.source("Scene", "bool")
+    light = plant.wire("bool")
+    reset = plant.part("Shutter", lit, plant.command("Order"), light, plant.wire("bool"))
+    while plant.room(size) > 0:
+        shape = (
+            [plant.random.randint(2, 4) for _ in range(2)] if size > SMALL else [1 + (size > 7), 2]
+        )
+        rows = [plant.source("Row", "bool", reset) for _ in range(shape[0])]
+        columns = [plant.source("Column", "bool", warm) for _ in range(shape[1])]
+        for biased, noisy in itertools.product(rows, columns):
+            plant.source("Pixel", "Level", light, biased, noisy, read=True)
+        plant.hazard("blind", " and ".join(f"not {biased}" for biased in rows[:2]))
+
+
 @dataclass(frozen=True)
 class Family:
     """How a family is wired, and the shares of its readings that are wrong and that are missing."""
@@ -228,6 +305,8 @@ class Family:
     wire: Callable[[NoisyPlant, int], None]
     noise: float
     empty: float = 0.0
+    # Whether it is kept out of all tuning, to test the filter on plants that are new to it.
+    held_out: bool = False
 
 
 FAMILIES = {
@@ -243,5 +322,10 @@ FAMILIES = {
         Family(battery, 0.02, empty=0.5),
         Family(tasks, 0.002, empty=0.1),
         Family(gas, 0.001),
+        Family(feeder, 0.004, empty=0.15, held_out=True),
+        Family(cluster, 0.005, empty=0.05, held_out=True),
+        Family(batch, 0.01, empty=0.25, held_out=True),
+        Family(imager, 0.01, empty=0.1, held_out=True),
     )
 }
+HELD_OUT = [name for name, family in FAMILIES.items() if family.held_out]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from common import SHARED, Report, TooSlow, print_table, reports, said, say, write_results
 from costs import scaling, speed
-from families import FAMILIES
+from families import FAMILIES, HELD_OUT
 from findings import findings, healthy, onsets
 from logs import exact, present, reported, small
 from plants import Run
@@ -132,6 +132,10 @@ def main() -> None:
     parser.add_argument("--remeasure", action="store_true", help="ignore the baseline's kept times")
     parser.add_argument("--seed", type=int, default=1000, help="the first seed of plants and logs")
     parser.add_argument("--families", nargs="*", choices=FAMILIES, default=list(FAMILIES))
+    only = "only the families that the filter was not tuned on"
+    parser.add_argument(
+        "--held-out", dest="families", action="store_const", const=HELD_OUT, help=only
+    )
     scorings = ["likelihood", "consistency"]
     parser.add_argument("--scoring", choices=scorings, default=scorings[0], help="for accuracy")
     parser.add_argument("--quick", action="store_true", help="use fewer, smaller, shorter logs")
