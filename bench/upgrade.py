@@ -1,11 +1,13 @@
 """Resumes runs that an older phca began, and compares them with unbroken runs of this one.
 
 The older command compiles each model and saves a checkpoint partway through the log. This one then
-goes on from that plan and that checkpoint. It exits with 1 if a diagnosis differs.
+goes on from that plan and that checkpoint, with the whole log and with its new rows alone. It exits
+with 1 if a diagnosis differs.
 """
 
 import argparse
 import json
+import math
 import runpy
 import subprocess
 import sys
@@ -18,6 +20,8 @@ from common import PROJECT, SHARED, Report, binary, print_table
 
 # The bound that `belief` is held to against exact answers.
 TOLERANCE = 0.05
+# Estimates whose probabilities are within this factor tie, and either may lead.
+TIE = 1.001
 
 
 @dataclass(frozen=True)
@@ -53,10 +57,14 @@ def run(command: str, *arguments: object) -> list[Report]:
     return [json.loads(report) for report in done.stdout.splitlines()]
 
 
+def names(estimate: Report) -> list[str]:
+    return [fault["location"] for fault in estimate["faults"]]
+
+
 def leader(reports: list[Report], step: int) -> list[str]:
     """The faults that lead at a step, given the reports on changes."""
     latest = [report for report in reports if report["step"] <= step][-1]
-    return [fault["location"] for fault in latest["estimates"][0]["faults"]]
+    return names(latest["estimates"][0])
 
 
 def onsets(report: Report) -> list[int | None]:
@@ -64,42 +72,48 @@ def onsets(report: Report) -> list[int | None]:
 
 
 def chances(report: Report) -> dict[str, float]:
-    faults = report["estimates"][0]["faults"]
-    named = {fault["location"]: fault["probability"] for fault in faults if "probability" in fault}
+    faults = [fault for one in report.get("findings", []) for fault in one["faults"]]
+    named = {fault["location"]: fault["probability"] for fault in faults}
     return {**named, **report.get("marginals", {})}
 
 
-def compare(old: str, case: Case, verb: list[str], folder: Path) -> tuple[list[object], bool]:
-    """A row of the table, and whether the two runs end with one diagnosis."""
-    plan, state, start = folder / "old.plan", folder / "old.state", folder / "start.csv"
+def ties(ours: Report, theirs: Report) -> bool:
+    """Whether our leader is one that ties with theirs."""
+    best = theirs["estimates"][0].get("probability", math.inf)
+    tied = (one for one in theirs["estimates"] if one.get("probability", 0) * TIE >= best)
+    return any(names(one) == names(ours["estimates"][0]) for one in tied)
+
+
+def compare(resumed: list[Report], unbroken: list[Report]) -> tuple[list[object], bool]:
+    """Cells of the table, and whether the two runs end with one diagnosis."""
+    steps = range(resumed[0]["step"] + 1, unbroken[-1]["step"] + 1)
+    differing = sum(leader(resumed, step) != leader(unbroken, step) for step in steps)
+    ours, theirs = resumed[-1], unbroken[-1]
+    verdict = "tied" if ties(ours, theirs) else "DIFFERENT"
+    verdict = "same" if leader(resumed, steps[-1]) == leader(unbroken, steps[-1]) else verdict
+    shifts = [abs((a or 0) - (b or 0)) for a, b in zip(onsets(ours), onsets(theirs), strict=False)]
+    found, wanted = chances(ours), chances(theirs)
+    error = max((abs(found.get(n, 0) - wanted.get(n, 0)) for n in {*found, *wanted}), default=0)
+    cells = [f"{steps[0]} of {steps[-1] + 1}", len(onsets(theirs)), verdict, differing]
+    agrees = ours["step"] == theirs["step"] and verdict != "DIFFERENT" and error <= TOLERANCE
+    return [*cells, max(shifts, default=0), f"{error:.1g}"], agrees
+
+
+def resumes(old: str, case: Case, verb: list[str], folder: Path) -> dict[str, list[Report]]:
+    """By what the resumed run is given, the older command's last report and then that run's."""
+    plan, state = folder / "old.plan", folder / "old.state"
+    start, rest = folder / "start.csv", folder / "rest.csv"
     lines = case.log.read_text().splitlines(keepends=True)
-    start.write_text("".join(lines[: 1 + round(case.share * (len(lines) - 1))]))
+    cut = 1 + round(case.share * (len(lines) - 1))
+    start.write_text("".join(lines[:cut]))
+    rest.write_text("".join(lines[:1] + lines[cut:]))
     state.unlink(missing_ok=True)
     subprocess.run([old, "compile", case.model, "-o", plan], capture_output=True, check=True)
     saved = run(old, verb[0], plan, start, "--checkpoint", state, "--report", "last")
-    resumed = saved + run(binary(), *verb, plan, case.log, "--resume", state)
-    unbroken = run(binary(), *verb, case.model, case.log)
-
-    steps = range(saved[0]["step"] + 1, unbroken[-1]["step"] + 1)
-    differing = sum(leader(resumed, step) != leader(unbroken, step) for step in steps)
-    ours, theirs = resumed[-1], unbroken[-1]
-    same = ours["step"] == theirs["step"] and leader(resumed, steps[-1]) == leader(
-        unbroken, steps[-1]
-    )
-    shifts = [abs((a or 0) - (b or 0)) for a, b in zip(onsets(ours), onsets(theirs), strict=False)]
-    found, wanted = chances(ours), chances(theirs)
-    errors = [abs(found.get(name, 0) - wanted.get(name, 0)) for name in {*found, *wanted}]
-    row = [
-        case.log.stem,
-        " ".join(verb),
-        f"{steps[0]} of {steps[-1] + 1}",
-        len(onsets(theirs)),
-        "same" if same else "DIFFERENT",
-        differing,
-        max(shifts, default=0),
-        f"{max(errors):.1g}" if errors else "",
-    ]
-    return row, same and max(errors, default=0) <= TOLERANCE
+    return {
+        "whole log": saved + run(binary(), *verb, plan, case.log, "--resume", state),
+        "new rows": saved + run(binary(), *verb, plan, rest, "--resume", state, "--new-rows"),
+    }
 
 
 def main() -> None:
@@ -114,11 +128,14 @@ def main() -> None:
     def rows(folder: Path) -> Iterator[list[object]]:
         for case in (case for case in cases(folder) if arguments.only in str(case.log)):
             for verb in verbs:
-                row, agrees = compare(arguments.old, case, verb, folder)
-                verdicts.append(agrees)
-                yield row
+                unbroken = run(binary(), *verb, case.model, case.log)
+                for given, resumed in resumes(arguments.old, case, verb, folder).items():
+                    cells, agrees = compare(resumed, unbroken)
+                    verdicts.append(agrees)
+                    yield [case.log.stem, " ".join(verb), given, *cells]
 
-    header = ["log", "command", "resumed at", "faults", "last leader", "rows led otherwise"]
+    header = ["log", "command", "given", "resumed at", "faults", "last leader"]
+    header += ["rows led otherwise"]
     with tempfile.TemporaryDirectory() as folder:
         print_table([*header, "shift in an onset", "error in a marginal"], rows(Path(folder)))
     sys.exit(0 if verdicts and all(verdicts) else 1)

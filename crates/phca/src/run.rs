@@ -8,6 +8,9 @@ use crate::{
     Belief, BeliefOptions, ErrorKind, Estimator, Model, Plan, Result, Row, TrackOptions, Tracker,
 };
 
+const RERUN: &str =
+    "the checkpoint is from another release or method, so its rows were tracked again";
+
 /// Which estimator to run, with its options.
 pub enum Method {
     /// A [`Tracker`].
@@ -68,10 +71,17 @@ impl Run<'_> {
         mut listen: impl FnMut(Event, &mut Self) -> Result<()>,
     ) -> Result<()> {
         let (mut row, mut is_closed) = (Row::new(model), false);
+        let mut rerun = self.monitor.estimator_mut().begin_rerun();
+        rerun.iter().for_each(|_| self.log.show_passed_rows(model));
         loop {
-            let more = self.log.read(&mut row);
+            let mut passed = |old: &Row| rerun.iter_mut().for_each(|rerun| rerun.step(old));
+            let more = self.log.read_with(&mut row, &mut passed);
             for note in self.log.take_notes() {
                 listen(Event::Note(note), self)?;
+            }
+            let rerun = rerun.take_if(|_| self.log.has_shown_passed_rows());
+            if rerun.is_some_and(|rerun| self.monitor.estimator_mut().end_rerun(rerun)) {
+                listen(Event::Note(RERUN.into()), self)?;
             }
             if matches!(&more, Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::WouldBlock))
             {

@@ -1,10 +1,10 @@
 //! How likely each marking and each fault is now.
 
 use super::alerts::Alerts;
-use super::run::Run;
+use super::run::{Run, estimator_by_run};
 use super::saved::Shape;
-use super::{BeliefOptions, Estimator, Report, Update, choose};
-use crate::{Plan, Result, Row};
+use super::{BeliefOptions, choose};
+use crate::{Plan, Result};
 
 /// Finds how likely each marking and each fault is now, summed over all the ways there.
 ///
@@ -34,30 +34,10 @@ impl Belief {
         Ok(Self(Run::new(plan, method, shape, options.max_work).with_alerts(alerts)))
     }
 
-    /// Goes on from what [`Estimator::save`] gave, as [`Tracker::resume`](super::Tracker::resume) does.
+    /// Goes on from what [`save`](super::Estimator::save) gave, as [`Tracker::resume`](super::Tracker::resume) does.
     pub fn resume(plan: &Plan, options: BeliefOptions, saved: &[u8]) -> Result<Self> {
         Self::new(plan, options)?.0.resume(saved).map(Self)
     }
 }
 
-impl Estimator for Belief {
-    fn step(&mut self, row: &Row) -> Result<Update> {
-        self.0.step(row)
-    }
-
-    fn report(&mut self) -> Report {
-        self.0.report()
-    }
-
-    fn save(&self) -> Vec<u8> {
-        self.0.save()
-    }
-
-    fn take_notes(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.0.notes)
-    }
-
-    fn counters(&self) -> Vec<(&'static str, u64)> {
-        self.0.counters()
-    }
-}
+estimator_by_run!(Belief);

@@ -34,6 +34,8 @@ pub use belief::Belief;
 pub use choose::{Approach, MethodKind};
 pub use options::*;
 pub use report::*;
+#[doc(hidden)]
+pub use run::Rerun;
 pub use track::Tracker;
 pub use weigher::Weigher;
 
@@ -54,6 +56,18 @@ pub trait Estimator: Send {
     /// numbers changed.
     fn take_notes(&mut self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Before any step, if `resume` had to rebuild its belief, a fresh start for the old rows.
+    #[doc(hidden)]
+    fn begin_rerun(&mut self) -> Option<Rerun> {
+        None
+    }
+
+    /// Goes on from a rerun that has taken just the rows that this has, and says whether it had.
+    #[doc(hidden)]
+    fn end_rerun(&mut self, _rerun: Rerun) -> bool {
+        false
     }
 
     /// A tracker's first estimate as ids, generated locations included.

@@ -29,7 +29,60 @@ pub(super) struct Run {
     outline: Arc<OnceLock<Outline>>,
     pub notes: Vec<String>,
     counts: Counts,
+    /// Kept from a resume that lost something, until the next step.
+    pub rerun: Option<Box<Rerun>>,
 }
+
+/// A resumed run's rows, taken again from step 0. That gives what a saved belief can only come near.
+#[derive(Debug, Clone)]
+pub struct Rerun(Run);
+
+impl Rerun {
+    /// Takes the next row. After a failure it takes no more, and so will not be used.
+    pub fn step(&mut self, row: &Row) {
+        _ = self.0.step(row);
+    }
+}
+
+/// Makes an `Estimator` of a type that wraps a [`Run`].
+macro_rules! estimator_by_run {
+    ($wrapper:ty) => {
+        impl $crate::Estimator for $wrapper {
+            fn step(&mut self, row: &$crate::Row) -> $crate::Result<$crate::Update> {
+                self.0.step(row)
+            }
+
+            fn report(&mut self) -> $crate::Report {
+                self.0.report()
+            }
+
+            fn save(&self) -> Vec<u8> {
+                self.0.save()
+            }
+
+            fn take_notes(&mut self) -> Vec<String> {
+                std::mem::take(&mut self.0.notes)
+            }
+
+            fn begin_rerun(&mut self) -> Option<$crate::estimator::Rerun> {
+                self.0.rerun.take().map(|rerun| *rerun)
+            }
+
+            fn end_rerun(&mut self, rerun: $crate::estimator::Rerun) -> bool {
+                self.0.end_rerun(rerun)
+            }
+
+            fn leader_marking(&mut self) -> Vec<$crate::model::LocationId> {
+                self.0.leader_marking()
+            }
+
+            fn counters(&self) -> Vec<(&'static str, u64)> {
+                self.0.counters()
+            }
+        }
+    };
+}
+pub(super) use estimator_by_run;
 
 /// What came of a row.
 #[derive(Debug, Clone, Default)]
@@ -82,6 +135,7 @@ impl Run {
             outline: Arc::default(),
             notes: Vec::new(),
             counts: Counts::default(),
+            rerun: None,
         }
     }
 
@@ -91,6 +145,7 @@ impl Run {
 
     pub fn step(&mut self, row: &Row) -> Result<Update> {
         self.accept(row)?;
+        self.rerun = None;
         let outcome = self.take(row).inspect_err(|error| self.failure = Some(error.clone()))?;
         let status = outcome.status();
         let same = |last: &Outcome| last.status() == status && last.headline == outcome.headline;
@@ -193,14 +248,21 @@ impl Run {
             last: self.last.clone(),
             alerts: self.alerts.watches.clone(),
             cache: if self.failure.is_none() { self.method.cache() } else { Vec::new() },
+            ..Saved::default()
         };
         saved::write(&self.context(), saved)
     }
 
     /// Before any row, goes on from what `save` gave, in this release or an earlier one.
     pub fn resume(mut self, bytes: &[u8]) -> Result<Self> {
-        let (Saved { snapshot, last, alerts, cache }, notes) = saved::read(&self.context(), bytes)?;
-        if !cache.is_empty() && self.method.load_cache(&cache) {
+        let (saved, mut notes) = saved::read(&self.context(), bytes)?;
+        let Saved { snapshot, last, alerts, cache, has_other_numbers } = saved;
+        let is_cached = !cache.is_empty() && self.method.load_cache(&cache);
+        // Numbers may have been changed because the plant was, and then they do not fit old rows.
+        if !is_cached && snapshot.step > 0 && !has_other_numbers {
+            self.rerun = Some(Rerun(Self { alerts: Alerts::default(), ..self.clone() }).into());
+        }
+        if is_cached {
             self.last = last;
         } else if let Some(replayed) = self.replay(&snapshot)? {
             // What changes is judged against what the saved run last said.
@@ -208,10 +270,26 @@ impl Run {
             last.conflict.extend(replayed.conflict);
             last.conflict.sort_unstable();
             last.conflict.dedup();
+            if last.noticed.is_empty() {
+                last.noticed = replayed.noticed;
+            }
             self.last = Some(last);
+        }
+        let is_converted = || self.method.snapshot().weights != snapshot.weights;
+        if !is_cached && snapshot.step > 0 && is_converted() {
+            notes.push(format!("this state weighs histories in another way, so what came before step {} is estimated unless the log is given from its start", snapshot.step));
         }
         self.alerts.resume(&alerts);
         Ok(Self { steps: snapshot.end(), notes, ..self })
+    }
+
+    /// The alerts and the last headline stay, since they are what the user has been told.
+    pub fn end_rerun(&mut self, Rerun(rerun): Rerun) -> bool {
+        let is_level = rerun.steps == self.steps && rerun.failure.is_none();
+        let Some(last) = rerun.last.filter(|_| is_level) else { return false };
+        let told = self.last.take().map_or_else(|| last.headline.clone(), |own| own.headline);
+        (self.method, self.last) = (rerun.method, Some(Outcome { headline: told, ..last }));
+        true
     }
 
     /// Brings the method to a snapshot's end, and gives what came of its last row.

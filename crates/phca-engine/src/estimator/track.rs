@@ -1,9 +1,9 @@
 //! The likeliest diagnoses.
 
 use super::method::Method;
-use super::run::Run;
+use super::run::{Run, estimator_by_run};
 use super::saved::Shape;
-use super::{Estimator, Report, TrackOptions, Update, choose, search};
+use super::{Report, TrackOptions, choose, search};
 use crate::model::{Expr, LocationId};
 use crate::{Plan, Result, Row};
 
@@ -68,7 +68,7 @@ impl Tracker {
         Self::with(plan, search::by_window(plan, &options), &options)
     }
 
-    /// Goes on from what [`Estimator::save`] gave, in this release or an earlier one. The options
+    /// Goes on from what [`save`](super::Estimator::save) gave, in this release or an earlier one. The options
     /// and the model's numbers may have changed, but not its structure.
     pub fn resume(plan: &Plan, options: TrackOptions, saved: &[u8]) -> Result<Self> {
         Self::new(plan, options)?.resumed(saved)
@@ -96,28 +96,4 @@ impl Tracker {
     }
 }
 
-impl Estimator for Tracker {
-    fn step(&mut self, row: &Row) -> Result<Update> {
-        self.0.step(row)
-    }
-
-    fn report(&mut self) -> Report {
-        self.0.report()
-    }
-
-    fn save(&self) -> Vec<u8> {
-        self.0.save()
-    }
-
-    fn take_notes(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.0.notes)
-    }
-
-    fn leader_marking(&mut self) -> Vec<LocationId> {
-        self.0.leader_marking()
-    }
-
-    fn counters(&self) -> Vec<(&'static str, u64)> {
-        self.0.counters()
-    }
-}
+estimator_by_run!(Tracker);

@@ -1,6 +1,7 @@
 //! A log of one or more sources, read a step at a time.
 
 mod outlook;
+mod passed;
 mod silence;
 
 pub use outlook::Outlook;
@@ -52,10 +53,12 @@ pub struct Log<'a> {
     resumed: Option<Progress>,
     /// Set while entries that the saved run took are passed over.
     replay: Option<Replay>,
+    passed: passed::Passed,
     /// What `save` gave after the last finished line, before the open step was cut short.
     at_end: Option<Vec<u8>>,
     unfinished_line: Option<crate::Place>,
     is_drained: bool,
+    will_be_saved: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,6 +75,9 @@ struct Position {
     open: Option<Stamp>,
     latest: Stamp,
     calendar: bool,
+    /// The sources and the numbers of unfinished lines that were not tracked.
+    #[serde(default)]
+    left_out: Vec<(usize, u64)>,
 }
 
 impl<'a> Log<'a> {
@@ -107,9 +113,11 @@ impl<'a> Log<'a> {
             position: Position::default(),
             resumed: None,
             replay: None,
+            passed: Default::default(),
             at_end: None,
             unfinished_line: None,
             is_drained: false,
+            will_be_saved: false,
         };
         if log.lists_its_columns() {
             log.note_absent_signals();
@@ -119,6 +127,12 @@ impl<'a> Log<'a> {
 
     /// Fills `row` with the next step. False at the end of the log.
     pub fn read(&mut self, row: &mut Row) -> Result<bool> {
+        self.read_with(row, &mut |_| ())
+    }
+
+    /// As `read`. After [`Log::show_passed_rows`], `passed` gets the rows that are passed over.
+    #[doc(hidden)]
+    pub fn read_with(&mut self, row: &mut Row, passed: &mut dyn FnMut(&Row)) -> Result<bool> {
         loop {
             if let Some(seconds) = self.sampler.pop(row) {
                 self.stamp_step(seconds);
@@ -128,14 +142,12 @@ impl<'a> Log<'a> {
                 self.note_unseen(u64::MAX, &self.name(), "never had a value");
                 return Ok(false);
             }
-            if !self.next_new_entry()? {
+            if !self.next_new_entry(passed)? {
                 self.end()?;
                 continue;
             }
-            // A stream that is still running cannot be read again, so its rows must be saved.
-            if self.entry.is_unfinished && !self.merge.sources.iter().any(OpenSource::is_running) {
-                self.at_end = Some(self.save());
-                self.unfinished_line = Some(self.place_of(&self.entry.stamp));
+            if self.entry.is_unfinished && !self.admit_unfinished() {
+                continue;
             }
             let before = self.position.progress.clone();
             self.position.progress.take(&self.entry);
@@ -261,14 +273,22 @@ impl<'a> Log<'a> {
     }
 
     /// The next entry that no saved run has taken.
-    fn next_new_entry(&mut self) -> Result<bool> {
+    fn next_new_entry(&mut self, passed: &mut dyn FnMut(&Row)) -> Result<bool> {
         while self.next_entry()? {
             if let Some(saved) = self.resumed.take() {
                 self.align(&saved);
                 self.replay = Replay::of(&self.entry, &saved);
             }
             let Some(replay) = &self.replay else { return Ok(true) };
+            if self.was_left_out() {
+                continue;
+            }
             self.position.progress.take(&self.entry);
+            if let Replay::Whole(saved) = replay {
+                let is_last = self.position.progress.count == saved.count;
+                let (entry, timed) = (&self.entry, self.is_timed());
+                self.passed.take(entry, timed, is_last.then_some(&self.sampler), passed);
+            }
             let place = || self.place_of(&self.entry.stamp);
             if replay.is_over(&self.position.progress).map_err(|error| error.at(place()))? {
                 let note = format!(

@@ -65,10 +65,11 @@ impl Args {
     }
 
     /// With `--checkpoint`, this holds signals back: the caller must release them.
-    pub fn keeper(&self, model: &Model, log: &Log) -> Result<Keeper> {
+    pub fn keeper(&self, model: &Model, log: &mut Log) -> Result<Keeper> {
         if let Some(path) = &self.checkpoint {
             file::protect_sources(model, path)?;
             signals::hold()?;
+            log.expect_saves();
         }
         Ok(Keeper {
             target: self.checkpoint.clone().map(|path| (path, Fingerprint::of(model))),

@@ -117,7 +117,7 @@ impl Args {
         let mut estimator = method.start(plan, saved.as_deref())?;
         estimator.take_notes().into_iter().try_for_each(|note| sink(Message::Note(note)))?;
         let monitor = Monitor::new(estimator, self.report).with_tests(plan);
-        let mut keeper = self.checkpoint.keeper(model, &log)?;
+        let mut keeper = self.checkpoint.keeper(model, &mut log)?;
         let mut watch = Watch::new(plan, method, self.report);
         let total = input::total_bytes(logs);
         // Few enough messages that a job which is ahead of the output is not held up.

@@ -118,4 +118,8 @@ impl Monitor {
     pub fn estimator(&self) -> &dyn Estimator {
         &*self.estimator
     }
+
+    pub(crate) fn estimator_mut(&mut self) -> &mut dyn Estimator {
+        &mut *self.estimator
+    }
 }

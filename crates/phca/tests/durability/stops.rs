@@ -120,6 +120,22 @@ fn an_unfinished_last_line_is_never_saved() {
 }
 
 #[test]
+fn a_file_s_unfinished_line_is_not_saved_beside_an_open_pipe() {
+    let folder = Folder::new();
+    folder.write("meter.phca", &format!("period 1 s; observe door: bool; {METER}"));
+    folder.write("run.csv", "time,volts\n0,24\n1,24\n2,2");
+    let doors = "time,door\n0,0\n1,0\n2,0\n3,0\n4,0\n5,0\n";
+    let (child, before) = started(&folder, "meter.phca run.csv -", doors, 4);
+    let before = before + &stop(&folder, child, 15);
+    folder.write("run.csv", "time,volts\n0,24\n1,24\n2,24.5\n6,24\n");
+    folder.write("doors.csv", doors);
+    let after = track(&folder, "meter.phca run.csv doors.csv").reports();
+    assert!(!before.contains("\"location\""), "{before}");
+    assert_eq!(after.last().unwrap().step, 6);
+    assert!(after.iter().all(|report| report.estimates[0].faults.is_empty()), "{after:?}");
+}
+
+#[test]
 fn the_rows_before_a_bad_one_are_saved() {
     for (period, bad) in [("", "2,tw"), ("period 1 s;", "9999999,24\n")] {
         let folder = Folder::new();

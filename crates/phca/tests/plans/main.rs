@@ -3,6 +3,7 @@
 mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;
+mod reruns;
 mod tables;
 
 use std::fs;

@@ -120,6 +120,7 @@ impl Method for Enumeration {
     }
 
     fn start_from(&mut self, snapshot: &Snapshot) {
+        let snapshot = snapshot.as_sums(&self.plan);
         let (stories, is_whole) = snapshot.likeliest(self.plan.model(), self.keep.max(STARTS));
         let most = stories.first().map_or(0.0, |story| story.log_weight);
         let starts =

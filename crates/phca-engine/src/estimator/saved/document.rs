@@ -162,7 +162,7 @@ impl Document {
             None => None,
         };
         let snapshot = Snapshot { step, belief, weights, exact, pruned, numbers, rows };
-        Some(Saved { snapshot, last, alerts, cache: Vec::new() })
+        Some(Saved { snapshot, last, alerts, ..Saved::default() })
     }
 }
 

@@ -50,6 +50,8 @@ pub(super) struct Saved {
     pub alerts: Vec<Watch>,
     /// Empty unless this very kind of run wrote it.
     pub cache: Vec<u8>,
+    /// Whether the model's numbers are known to have changed since.
+    pub has_other_numbers: bool,
 }
 
 impl Context<'_> {
@@ -62,7 +64,7 @@ impl Context<'_> {
 }
 
 pub(super) fn write(context: &Context, saved: Saved) -> Vec<u8> {
-    let Saved { snapshot, last, alerts, cache } = saved;
+    let Saved { snapshot, last, alerts, cache, .. } = saved;
     let document = Document::new(context, snapshot, last, alerts);
     join(&rmp_serde::to_vec_named(&document).expect("it is plain data"), &cache)
 }
@@ -76,7 +78,7 @@ pub(super) fn read(context: &Context, bytes: &[u8]) -> Result<(Saved, Vec<String
             let note = context.outline.compare(&document.model)?;
             let cache = if document.cache == context.cache_key() { cache } else { &[] };
             let saved = document.open(context).ok_or_else(damaged)?;
-            (Saved { cache: cache.to_vec(), ..saved }, note)
+            (Saved { cache: cache.to_vec(), has_other_numbers: note.is_some(), ..saved }, note)
         }
     };
     let Snapshot { step, belief, .. } = &saved.snapshot;

@@ -6,7 +6,9 @@
 
 mod build;
 mod circuit;
+mod rates;
 mod rivalry;
+mod sums;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -23,6 +25,12 @@ use super::Weigher;
 use super::past::Past;
 use crate::model::LocationId;
 use crate::{Model, Plan, Row};
+
+/// Names in [`Snapshot::numbers`]: each fault's odds by its age alone, the step at which its finding
+/// was first suspected, and 1 for each of the leader's faults.
+pub(super) const AGE: &str = "age odds";
+pub(super) const NOTICED: &str = "noticed";
+pub(super) const BLAMED: &str = "blamed";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Snapshot {

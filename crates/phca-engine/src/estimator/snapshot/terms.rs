@@ -16,9 +16,9 @@ pub type Term<'a> = (f64, Vec<&'a Leaf>);
 
 /// The log weight and the digest of some of a term.
 #[derive(Clone, Copy, Default)]
-struct Partial {
-    weight: f64,
-    key: u64,
+pub struct Partial {
+    pub weight: f64,
+    pub key: u64,
 }
 
 impl Partial {
@@ -121,63 +121,98 @@ fn best<T>(mut list: Vec<(Partial, T)>, count: usize) -> Vec<(Partial, T)> {
 }
 
 /// A node, and one of its children.
-type Edge = (NodeId, NodeId);
+pub type Edge = (NodeId, NodeId);
+
+/// The heaviest term that takes each alternative.
+pub struct Heaviest<'a> {
+    circuit: &'a Circuit,
+    /// By node, the heaviest way down from it, with the alternative that it takes there.
+    inside: Vec<(Partial, Option<NodeId>)>,
+    /// By node, the heaviest rest of a term that reaches it, with the parent that it comes through.
+    outside: Vec<Option<(Partial, Option<NodeId>)>>,
+}
+
+impl<'a> Heaviest<'a> {
+    /// A term's key is the sum of its leaves'.
+    pub fn new(circuit: &'a Circuit, key: impl Fn(&Leaf) -> u64) -> Self {
+        let mut inside: Vec<(Partial, Option<NodeId>)> = Vec::with_capacity(circuit.nodes.len());
+        for node in &circuit.nodes {
+            inside.push(match node {
+                Node::Leaf(leaf) => (Partial { weight: 0.0, key: key(leaf) }, None),
+                Node::All(children) => {
+                    let own = children.iter().map(|child| inside[child.0].0);
+                    (own.fold(Partial::default(), Partial::and), None)
+                }
+                Node::Any(ways) => {
+                    let ways = ways.iter().map(|&(own, c)| (inside[c.0].0.times(own), Some(c)));
+                    ways.min_by(|a, b| b.0.weight.total_cmp(&a.0.weight)).unwrap_or_default()
+                }
+            });
+        }
+        let mut outside: Vec<Option<(Partial, Option<NodeId>)>> = vec![None; inside.len()];
+        outside.last_mut().into_iter().for_each(|root| *root = Some(Default::default()));
+        for id in (0..inside.len()).rev().map(NodeId) {
+            let Some((above, _)) = outside[id.0] else { continue };
+            let mut offer = |child: NodeId, rest: Partial| {
+                if outside[child.0].is_none_or(|(known, _)| known.weight < rest.weight) {
+                    outside[child.0] = Some((rest, Some(id)));
+                }
+            };
+            match &circuit[id] {
+                Node::Leaf(_) => {}
+                Node::All(children) => {
+                    let whole = above.and(inside[id.0].0);
+                    children.iter().for_each(|&c| offer(c, whole.without(inside[c.0].0)));
+                }
+                Node::Any(ways) => ways.iter().for_each(|&(own, c)| offer(c, above.times(own))),
+            }
+        }
+        Self { circuit, inside, outside }
+    }
+
+    /// The heaviest term that reaches a node, if any does.
+    pub fn at(&self, node: NodeId) -> Option<Partial> {
+        Some(self.outside[node.0]?.0.and(self.inside[node.0].0))
+    }
+
+    /// The heaviest term that takes one of a node's alternatives.
+    pub fn by(&self, node: NodeId, (weight, child): (f64, NodeId)) -> Option<Partial> {
+        Some(self.outside[node.0]?.0.times(weight).and(self.inside[child.0].0))
+    }
+
+    /// The heaviest term of all, then that of each alternative, heaviest first, with no key twice.
+    pub fn distinct(&self) -> Vec<(Partial, Option<Edge>)> {
+        let mut through = Vec::new();
+        for id in (0..self.inside.len()).rev().map(NodeId) {
+            if let Node::Any(ways) = &self.circuit[id] {
+                let term = |&way: &(f64, NodeId)| Some((self.by(id, way)?, Some((id, way.1))));
+                through.extend(ways.iter().filter_map(term));
+            }
+        }
+        let (leader, mut seen) =
+            (self.inside.last().map(|root| (root.0, None)), FxHashSet::default());
+        let terms = leader.into_iter().chain(best(through, usize::MAX));
+        terms.filter(|(term, _)| seen.insert(term.key)).collect()
+    }
+
+    /// The leaves of the heaviest term that takes an alternative, or of the heaviest of all.
+    pub fn leaves(&self, edge: Option<Edge>) -> Vec<&'a Leaf> {
+        let up = |&(node, _): &Edge| Some((self.outside[node.0]?.1?, node));
+        let taken: FxHashMap<NodeId, NodeId> = std::iter::successors(edge, up).collect();
+        let (mut leaves, mut open) = (Vec::new(), vec![NodeId(self.inside.len() - 1)]);
+        while let Some(id) = open.pop() {
+            match &self.circuit.nodes[id.0] {
+                Node::Leaf(leaf) => leaves.push(leaf),
+                Node::All(children) => open.extend(children),
+                Node::Any(_) => open.extend(taken.get(&id).copied().or(self.inside[id.0].1)),
+            }
+        }
+        leaves
+    }
+}
 
 /// The heaviest term, then the heaviest through each alternative, with no marking twice.
 pub fn variants(circuit: &Circuit) -> impl Iterator<Item = Term<'_>> {
-    // By node, the heaviest way down from it, with the alternative that it takes there.
-    let mut inside: Vec<(Partial, Option<NodeId>)> = Vec::with_capacity(circuit.nodes.len());
-    for node in &circuit.nodes {
-        inside.push(match node {
-            Node::Leaf(leaf) => (Partial::of(leaf, &|_| true), None),
-            Node::All(children) => {
-                (children.iter().fold(Partial::default(), |sum, c| sum.and(inside[c.0].0)), None)
-            }
-            Node::Any(ways) => {
-                let ways = ways.iter().map(|&(weight, c)| (inside[c.0].0.times(weight), Some(c)));
-                ways.min_by(|a, b| b.0.weight.total_cmp(&a.0.weight)).unwrap_or_default()
-            }
-        });
-    }
-    // By node, the heaviest rest of a term that reaches it, with the parent that it comes through.
-    let mut outside: Vec<Option<(Partial, Option<NodeId>)>> = vec![None; inside.len()];
-    outside.last_mut().into_iter().for_each(|root| *root = Some(Default::default()));
-    let mut through: Vec<(Partial, Option<Edge>)> = Vec::new();
-    for id in (0..inside.len()).rev().map(NodeId) {
-        let Some((above, _)) = outside[id.0] else { continue };
-        let mut offer = |child: NodeId, rest: Partial| {
-            if outside[child.0].is_none_or(|(known, _)| known.weight < rest.weight) {
-                outside[child.0] = Some((rest, Some(id)));
-            }
-        };
-        match &circuit[id] {
-            Node::Leaf(_) => {}
-            Node::All(children) => {
-                let whole = above.and(inside[id.0].0);
-                children.iter().for_each(|&child| offer(child, whole.without(inside[child.0].0)));
-            }
-            Node::Any(ways) => {
-                for &(weight, child) in ways {
-                    offer(child, above.times(weight));
-                    through.push((above.times(weight).and(inside[child.0].0), Some((id, child))));
-                }
-            }
-        }
-    }
-    let leader = inside.last().map(|root| (root.0, None));
-    let mut seen = FxHashSet::default();
-    let terms = leader.into_iter().chain(best(through, usize::MAX));
-    terms.filter(move |(term, _)| seen.insert(term.key)).map(move |(term, edge)| {
-        let up = |&(node, _): &Edge| Some((outside[node.0]?.1?, node));
-        let taken: FxHashMap<NodeId, NodeId> = std::iter::successors(edge, up).collect();
-        let (mut leaves, mut open) = (Vec::new(), vec![NodeId(inside.len() - 1)]);
-        while let Some(id) = open.pop() {
-            match &circuit[id] {
-                Node::Leaf(leaf) => leaves.push(leaf),
-                Node::All(children) => open.extend(children),
-                Node::Any(_) => open.extend(taken.get(&id).copied().or(inside[id.0].1)),
-            }
-        }
-        (term.weight, leaves)
-    })
+    let heaviest = Heaviest::new(circuit, |leaf| Partial::of(leaf, &|_| true).key);
+    heaviest.distinct().into_iter().map(move |(term, edge)| (term.weight, heaviest.leaves(edge)))
 }

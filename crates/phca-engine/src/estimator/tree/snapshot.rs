@@ -14,13 +14,9 @@ use crate::compiler::tree::{Kind, NodeId};
 use crate::estimator::cost::Merge;
 use crate::estimator::past::Stretch;
 use crate::estimator::snapshot::{
-    self as saved, Circuit, Cleared, Onset, Present, Snapshot, Weights,
+    self as saved, AGE, BLAMED, Circuit, Cleared, NOTICED, Onset, Present, Snapshot, Weights,
 };
 use crate::model::{LocationId, Notice};
-
-const AGE: &str = "age odds";
-const NOTICED: &str = "noticed";
-const BLAMED: &str = "blamed";
 
 /// Circuit nodes over threads that do not overlap, sorted.
 type Term = Vec<usize>;
@@ -131,6 +127,7 @@ impl TreeFilter {
     /// Lays a circuit on the tree, from the root down. A class stands for a term of the circuit
     /// nodes that are wholly below its edge, so what is independent in the circuit stays so.
     pub fn adopt(&mut self, snapshot: &Snapshot) {
+        let snapshot = &*snapshot.as_sums(&self.plan);
         let mut layout = Layout::new(self, &snapshot.belief);
         let root = snapshot.belief.nodes.len() - 1;
         let mut classes = vec![Weighted::<Term>::default(); self.state.nodes.len()];
@@ -187,13 +184,8 @@ impl TreeFilter {
         book.noticed = numbers(NOTICED).map(|(fault, step)| (fault, step as u64)).collect();
         book.leader = numbers(BLAMED).map(|(fault, _)| fault).collect();
         for story in snapshot.likeliest(self.plan.model(), 1).0 {
-            for &stretch in story.past.stretches() {
-                if stretch.until.is_some() {
-                    book.cleared.insert(stretch.fault, stretch);
-                } else if !snapshot.numbers.contains_key(BLAMED) {
-                    book.leader.push(stretch.fault);
-                }
-            }
+            let ended = story.past.stretches().iter().filter(|stretch| stretch.until.is_some());
+            book.cleared.extend(ended.map(|&stretch| (stretch.fault, stretch)));
         }
     }
 
