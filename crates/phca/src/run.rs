@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::output::{Monitor, Printer};
-use crate::telemetry::Log;
+use crate::telemetry::{Log, Outlook};
 use crate::{
     Belief, BeliefOptions, ErrorKind, Estimator, Model, Plan, Result, Row, TrackOptions, Tracker,
 };
@@ -60,6 +60,8 @@ pub enum Event {
     Closing,
 }
 
+type Listener<'a, R> = &'a mut dyn FnMut(Event, &mut R) -> Result<()>;
+
 impl Run<'_> {
     /// Follows the log to its end, or until `listen` fails.
     ///
@@ -69,6 +71,22 @@ impl Run<'_> {
         &mut self,
         model: &Model,
         mut listen: impl FnMut(Event, &mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let mut is_stuck = false;
+        let outcome = self.take_rows(model, &mut is_stuck, &mut listen);
+        if outcome.is_err() && !self.monitor.has_promises() {
+            return outcome;
+        }
+        let rest = self.log.outlook().filter(|_| !is_stuck);
+        let closed = self.close(model, rest, &mut listen);
+        outcome.and(closed)
+    }
+
+    fn take_rows(
+        &mut self,
+        model: &Model,
+        is_stuck: &mut bool,
+        listen: Listener<Self>,
     ) -> Result<()> {
         let (mut row, mut is_closed) = (Row::new(model), false);
         let mut rerun = self.monitor.estimator_mut().begin_rerun();
@@ -93,13 +111,35 @@ impl Run<'_> {
                 listen(Event::Closing, self)?;
             }
             if !more? {
-                break;
+                return Ok(());
             }
             self.printer.stamp(&self.log.stamp().time);
-            if let Some(report) = self.monitor.feed(&row).map_err(|error| self.log.locate(error))? {
+            let report = self.monitor.feed(&row).inspect_err(|_| *is_stuck = true);
+            if let Some(report) = report.map_err(|error| self.log.locate(error))? {
                 listen(Event::Report(self.printer.render(&report)), self)?;
             }
             listen(Event::Stepped, self)?;
+        }
+    }
+
+    /// Gives the last row its report, and each step that had a provisional one its final one.
+    /// After an error or a signal, `rest` has the samples that had come and were in no row yet.
+    fn close(
+        &mut self,
+        model: &Model,
+        mut rest: Option<Outlook>,
+        listen: Listener<Self>,
+    ) -> Result<()> {
+        let mut row = Row::new(model);
+        while let Some(rest) = rest.as_mut().filter(|_| self.monitor.has_promises())
+            && rest.read(f64::NEG_INFINITY, &mut row)
+        {
+            self.printer.stamp(rest.time());
+            match self.monitor.feed(&row) {
+                Ok(Some(report)) => listen(Event::Report(self.printer.render(&report)), self)?,
+                Ok(None) => {}
+                Err(_) => break,
+            }
         }
         if let Some(report) = self.monitor.finish() {
             listen(Event::Report(self.printer.render(&report)), self)?;

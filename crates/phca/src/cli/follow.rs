@@ -87,12 +87,17 @@ impl Args {
         let work = |log: &PathBuf, sink: Sink<Message>| {
             let printer = printer.clone().log(log.display().to_string());
             match self.follow(plan, std::slice::from_ref(log), method, printer, sink) {
-                Err(error) if !console::is_closed(&error) => sink(Message::Refused(error)),
+                Err(error) if !console::is_closed(&error) && signals::check().is_ok() => {
+                    sink(Message::Refused(error))
+                }
                 result => result,
             }
         };
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        each::in_order(&self.logs, self.jobs.unwrap_or_else(cores), work, &mut sink)?;
+        let outcome = each::in_order(&self.logs, self.jobs.unwrap_or_else(cores), work, &mut sink);
+        // Only now have the runs' last reports been printed.
+        signals::release();
+        outcome?;
         match refused {
             0 => Ok(()),
             _ => {
@@ -135,8 +140,7 @@ impl Args {
                 // Files can be read again. A stream stops only once what was taken from it is used.
                 Event::Stepped if total.is_some() && signals::check().is_err() => {
                     keeper.close(run)?;
-                    signals::release();
-                    Ok(())
+                    signals::check().map_err(|cause| Error::new(cause.to_string()))
                 }
                 Event::Stepped => keeper.stepped(run),
                 Event::Idle => {
@@ -153,7 +157,7 @@ impl Args {
             }
         });
         // A checkpoint that could not be written must not pass for a clean stop.
-        if !keeper.has_failed() {
+        if !keeper.has_failed() && !self.each {
             signals::release();
         }
         outcome?;

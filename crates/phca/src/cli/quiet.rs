@@ -86,6 +86,7 @@ impl<'a> Watch<'a> {
                 report = report.or_else(|| fork.monitor.finish());
             }
             if let Some(report) = report {
+                super::signals::hold()?;
                 run.monitor.promise(report.step);
                 print(fork.printer.render(&report))?;
             }

@@ -1,4 +1,4 @@
-//! SIGTERM and SIGINT, held back until a run has saved its state.
+//! SIGTERM and SIGINT, held back until a run has saved its state and closed its provisional steps.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -18,6 +18,10 @@ static PENDING: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// From now on, a signal only makes [`check`] fail. The caller must end with [`release`].
 pub fn hold() -> Result<()> {
+    static IS_HELD: AtomicBool = AtomicBool::new(false);
+    if IS_HELD.swap(true, Ordering::Relaxed) {
+        return Ok(());
+    }
     let register = || {
         let is_late = Arc::new(AtomicBool::new(false));
         for signal in [SIGTERM, SIGINT] {

@@ -104,6 +104,11 @@ impl Monitor {
         self.promised.insert(step);
     }
 
+    /// Whether a step that had a provisional report still lacks its final one.
+    pub fn has_promises(&self) -> bool {
+        !self.promised.is_empty()
+    }
+
     /// Gives up the first promised step that no row has reached, with the last row's report.
     pub fn take_promise(&mut self) -> Option<(u64, Report)> {
         self.promised.pop_first().map(|step| (step, self.estimator.report()))

@@ -1,8 +1,11 @@
 //! A live input that goes quiet gets provisional reports, which change no final one.
 
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ExitStatus};
 
 use serde_json::Value;
+use tempfile::TempPath;
 
 use crate::common::{command, phca_reading};
 
@@ -20,26 +23,41 @@ fn is_faulty(report: &Value) -> bool {
     report["estimates"][0]["faults"].as_array().is_some_and(|faults| !faults.is_empty())
 }
 
-/// Sends `before`, waits for a fault, and sends `after`. Gives the provisional reports and the
-/// final ones, and checks those against an unbroken run's.
-fn interrupted(model: &str, before: &str, after: &str) -> (Vec<Value>, Vec<Value>) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("model.phca").display().to_string();
-    std::fs::write(&path, model).unwrap();
-    let arguments = ["track", &path, "-", "--format=json"];
-    let mut child = command(&arguments).spawn().unwrap();
-    let mut stdin = child.stdin.take().unwrap();
-    stdin.write_all(before.as_bytes()).unwrap();
-    let parse = |line: &str| serde_json::from_str::<Value>(line).unwrap();
+fn parse(line: &str) -> Value {
+    serde_json::from_str(line).unwrap()
+}
+
+fn saved(model: &str) -> TempPath {
+    let file = tempfile::Builder::new().suffix(".phca").tempfile().unwrap().into_temp_path();
+    std::fs::write(&file, model).unwrap();
+    file
+}
+
+/// A run whose pipe stays open, its reports up to the first fault, and those still to come.
+fn until_a_fault(
+    model: &Path,
+    input: &str,
+) -> (Child, Vec<Value>, impl Iterator<Item = Value> + use<>) {
+    let mut child =
+        command(&["track", model.to_str().unwrap(), "-", "--format=json"]).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(input.as_bytes()).unwrap();
     let mut lines =
         BufReader::new(child.stdout.take().unwrap()).lines().map(|it| parse(&it.unwrap()));
     let mut reports = Vec::new();
     while !reports.last().is_some_and(is_faulty) {
         reports.push(lines.next().unwrap());
     }
-    stdin.write_all(after.as_bytes()).unwrap();
-    drop(stdin);
-    reports.extend(lines);
+    (child, reports, lines)
+}
+
+/// Sends `before`, waits for a fault, and sends `after`. Gives the provisional reports and the
+/// final ones, and checks those against an unbroken run's.
+fn interrupted(model: &str, before: &str, after: &str) -> (Vec<Value>, Vec<Value>) {
+    let file = saved(model);
+    let arguments = ["track", file.to_str().unwrap(), "-", "--format=json"];
+    let (mut child, mut reports, rest) = until_a_fault(&file, before);
+    child.stdin.take().unwrap().write_all(after.as_bytes()).unwrap();
+    reports.extend(rest);
     assert!(child.wait().unwrap().success());
     let (provisional, finals): (Vec<_>, Vec<_>) =
         reports.into_iter().partition(|it| it["provisional"] == true);
@@ -51,6 +69,15 @@ fn interrupted(model: &str, before: &str, after: &str) -> (Vec<Value>, Vec<Value
         provisional.iter().all(|early| finals.iter().any(|late| late["step"] == early["step"]))
     );
     (provisional, finals)
+}
+
+/// Waits for a provisional fault, and then stops the run. Gives all its reports and how it ended.
+fn stopped(stop: impl FnOnce(&mut Child)) -> (Vec<Value>, ExitStatus) {
+    let file = saved(LINK);
+    let (mut child, mut reports, rest) = until_a_fault(&file, "time,link\n0,up\n0.2,up\n");
+    stop(&mut child);
+    reports.extend(rest);
+    (reports, child.wait().unwrap())
 }
 
 fn steps(reports: &[Value]) -> Vec<u64> {
@@ -88,4 +115,31 @@ fn the_last_event_before_a_silence_is_not_held_back() {
         assert_eq!(steps(&provisional)[0], 50);
         assert!(provisional.last().is_some_and(is_faulty));
     }
+}
+
+#[track_caller]
+fn assert_closed(reports: &[Value]) {
+    let [.., open, unreached] = reports else { panic!("{reports:?}") };
+    assert_eq!(steps(reports), [0, 1, 7, 1, 7]);
+    assert!(open["provisional"].is_null() && open["withdrawn"].is_null(), "{open}");
+    assert!(unreached["withdrawn"] == true && !is_faulty(unreached), "{unreached}");
+}
+
+#[test]
+fn a_bad_row_closes_the_provisional_steps() {
+    let (reports, status) =
+        stopped(|child| child.stdin.as_mut().unwrap().write_all(b"0.4,sideways\n").unwrap());
+    assert_closed(&reports);
+    assert_eq!(status.code(), Some(2));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_closes_the_provisional_steps() {
+    let (reports, status) = stopped(|child| {
+        let kill = format!("kill -15 {}", child.id());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    });
+    assert_closed(&reports);
+    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&status), Some(15));
 }
