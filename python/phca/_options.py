@@ -42,6 +42,7 @@ class _LogOptions(TypedDict, total=False):
     decimal_comma: bool
     no_time: bool
     drop_late: bool
+    clock_resets: bool
     merge: bool
     time_format: str | None
     time_zone: str | None

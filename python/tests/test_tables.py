@@ -62,6 +62,16 @@ def test_an_index_of_times_is_the_time(index):
     assert outcome(frame) == outcome(frame[::-1]) == (12, [8])
 
 
+@pytest.mark.parametrize("make", [pandas.DataFrame, polars.DataFrame, pyarrow.table])
+def test_a_zone_moves_only_the_dates_that_have_none(make):
+    local = [date + datetime.timedelta(hours=9) for date in DATES]
+    logs = [
+        make({"time": ZONED[:3], "bus": VOLTS[:3]}),
+        make({"time": local[3:], "bus": VOLTS[3:]}),
+    ]
+    assert outcome(logs, time_zone="Asia/Tokyo") == (12, [8])
+
+
 def test_a_narrow_float_stays_on_its_threshold_in_any_table():
     frame = pandas.DataFrame({"time": SECONDS, "bus": VOLTS}).astype({"bus": "float32"})
     tables = [

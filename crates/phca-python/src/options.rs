@@ -72,6 +72,7 @@ impl<'py> Keywords<'py> {
             decimal_comma: self.flag("decimal_comma")?,
             no_time: self.flag("no_time")?,
             drop_late: self.flag("drop_late")?,
+            clock_resets: self.flag("clock_resets")?,
             merge: self.flag("merge")?,
             time_format: self.take("time_format", "a string")?,
             time_zone: self.take("time_zone", "a string")?,

@@ -4,7 +4,7 @@ use crate::Row;
 use crate::model::{Sampling, Value};
 
 /// The value for `number`, or `Row::EMPTY`. `last` is the band that the last number was put in.
-#[inline]
+#[inline(always)]
 pub(super) fn value(sampling: &Sampling, number: f64, last: &mut Option<u32>) -> Value {
     if sampling.bands.is_empty() {
         return if number == 0.0 || number == 1.0 { number as Value } else { Row::EMPTY };

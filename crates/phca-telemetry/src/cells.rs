@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::channels::{Channel, Sample};
+use crate::channels::{Channel, Sample, Wiring};
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
 use crate::names::quoted;
@@ -30,8 +30,19 @@ pub(crate) struct Spelling {
     pub mark: DecimalMark,
     /// The unit in each channel's cells, for those that have one.
     units: FxHashMap<Channel, String>,
-    /// The channels that have had a number other than 0 with no unit.
-    bare: Vec<bool>,
+    /// The unit that a column of units gives each channel.
+    stated: FxHashMap<Channel, String>,
+    /// By channel.
+    columns: Vec<Column>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Column {
+    /// It takes any number.
+    Numbers,
+    /// The same, and it has had one other than 0 with no unit.
+    BareNumbers,
+    Other,
 }
 
 impl Spelling {
@@ -41,15 +52,43 @@ impl Spelling {
             b';' => DecimalMark::LikelyComma,
             _ => DecimalMark::Unknown,
         };
+        let column = |it: &Wiring| if it.any_number { Column::Numbers } else { Column::Other };
         Self {
             mark,
             units: FxHashMap::default(),
-            bare: vec![false; context.channels.names().len()],
+            stated: FxHashMap::default(),
+            columns: context.channels.wiring.iter().map(column).collect(),
+        }
+    }
+
+    /// The sample in a cell that is a plain number for a signal that takes any. Most cells are,
+    /// and this spares them the cost of a result that could be a fault.
+    #[inline(always)]
+    pub fn plain_number(&mut self, channel: Channel, cell: Cell) -> Option<Sample> {
+        let number = match (self.columns.get_mut(channel)?, cell) {
+            (Column::Other, _) => return None,
+            (_, Cell::Number(number)) => number,
+            (column, Cell::Text(text @ [..=b'9', ..])) if self.units.is_empty() => {
+                let number = self.mark.plain(text)?;
+                *column = if number == 0.0 { *column } else { Column::BareNumbers };
+                number
+            }
+            _ => return None,
+        };
+        (!number.is_nan()).then_some(Sample {
+            channel: channel as u32,
+            word: Sample::NUMBER,
+            number,
+        })
+    }
+
+    fn note_bare(&mut self, channel: Channel) {
+        if self.columns[channel] == Column::Numbers {
+            self.columns[channel] = Column::BareNumbers;
         }
     }
 
     /// The sample in a cell, or `None` if the cell means no reading.
-    #[inline]
     pub fn sample(
         &mut self,
         channel: Channel,
@@ -64,7 +103,9 @@ impl Spelling {
             Cell::Text(text) if self.units.is_empty() => {
                 match channels.cell(channel, text, &mut self.mark) {
                     Ok(sample) => {
-                        self.bare[channel] |= sample.is_some_and(|it| it.number.abs() > 0.0);
+                        if sample.is_some_and(|it| it.number.abs() > 0.0) {
+                            self.note_bare(channel);
+                        }
                         Ok(sample)
                     }
                     Err(_) => self.with_unit(channel, text, context),
@@ -74,6 +115,29 @@ impl Spelling {
             Cell::Bool(truth) => channels.truth(channel, truth),
             Cell::Number(number) | Cell::Date(number) | Cell::Seconds(number) => {
                 channels.numeric(channel, number)
+            }
+        }
+    }
+
+    /// A sample whose unit stands in a cell of its own.
+    pub fn in_unit(
+        &mut self,
+        sample: Sample,
+        unit: &str,
+        context: &Context,
+    ) -> Fallible<Option<Sample>> {
+        let (channel, number) = (sample.channel(), sample.number);
+        if unit.is_empty() || number.is_nan() || context.catalogue.is_some() {
+            return Ok(Some(sample));
+        }
+        if let Some(number) = converted(number, unit, &context.options.cell_units) {
+            return context.channels.numeric(channel, number);
+        }
+        match self.stated.entry(channel).or_insert_with(|| unit.to_owned()) {
+            known if known == unit => Ok(Some(sample)),
+            known => {
+                let name = quoted(&context.channels.names()[channel]);
+                Err(mixed(&format!("{number} {unit}"), &name, Some(known)))
             }
         }
     }
@@ -96,7 +160,9 @@ impl Spelling {
             match self.units.get(&channel) {
                 Some(known) if known == unit => {}
                 Some(known) => return Err(mixed(&text, &name(), Some(known))),
-                None if self.bare[channel] => return Err(mixed(&text, &name(), None)),
+                None if self.columns[channel] == Column::BareNumbers => {
+                    return Err(mixed(&text, &name(), None));
+                }
                 None => {
                     context.notes.add(format!("{} is read in {}", name(), quoted(unit)));
                     self.units.insert(channel, unit.to_owned());
@@ -109,7 +175,7 @@ impl Spelling {
             if let Some(known) = self.units.get(&channel) {
                 return Err(mixed(&text, &quoted(&channels.names()[channel]), Some(known)));
             }
-            self.bare[channel] = true;
+            self.note_bare(channel);
         }
         Ok(sample)
     }

@@ -16,41 +16,11 @@ use crate::{ErrorKind, Model, Result, Row};
 /// A named stream of samples that feeds one or more signals: an index into [`Channels::names`].
 pub type Channel = usize;
 
-/// What other programs write for no reading, in any case. A value with such a name comes first.
-const MISSING: [&str; 32] = [
-    "nan",
-    "na",
-    "n/a",
-    "n.a.",
-    "<na>",
-    "nat",
-    "null",
-    "(null)",
-    "\\n",
-    "none",
-    "nil",
-    "undefined",
-    "missing",
-    "unavailable",
-    "unknown",
-    "no data",
-    "no value",
-    "bad input",
-    "-",
-    "--",
-    "---",
-    "\u{2014}",
-    "#n/a",
-    "#value!",
-    "#div/0!",
-    "#num!",
-    "#ref!",
-    "#null!",
-    "#name?",
-    "-nan(ind)",
-    "1.#qnan",
-    "-1.#ind",
-];
+/// What other programs write for no reading, in any case and perhaps in brackets. A value with such
+/// a name comes first. The last line has the states of a PI historian.
+const MISSING: &str = "nan|na|n/a|n.a.|n.a|n/d|n.d.|n.v.|nat|null|\\n|none|nil|undefined|missing|\
+    unavailable|not available|unknown|no data|nodata|no_data|no value|blank|empty|.|?|*|***|\
+    bad input|i/o timeout|comm fail|pt created|intf shut|scan off|calc failed|not connect";
 /// What other programs write for 0 and 1, in any case.
 const SWITCHED: [(&str, f64); 4] = [("off", 0.0), ("on", 1.0), ("no", 0.0), ("yes", 1.0)];
 
@@ -88,7 +58,7 @@ pub(super) struct Wiring {
     pub derives: bool,
     /// The names of its readers' values.
     words: Arc<Names>,
-    any_number: bool,
+    pub any_number: bool,
     zero_or_one: bool,
 }
 
@@ -282,7 +252,17 @@ impl Channels {
 }
 
 pub(super) fn is_missing(text: &str) -> bool {
-    text.is_empty() || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word))
+    let inside = text.strip_prefix(['(', '[', '<']).and_then(|it| it.strip_suffix([')', ']', '>']));
+    let (word, unsigned) = (inside.unwrap_or(text), text.trim_start_matches('-'));
+    // A spreadsheet's errors, such as `#DIV/0!`, are in capitals in every language.
+    let is_error = text.strip_prefix('#').is_some_and(|name| {
+        name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
+    });
+    word.chars().all(|mark| matches!(mark, '-' | '\u{2013}' | '\u{2014}'))
+        || MISSING.split('|').any(|known| word.eq_ignore_ascii_case(known))
+        || is_error
+        || text == "Bad"
+        || ["1.#IND", "1.#QNAN", "nan(", "NaN ", "Err:"].iter().any(|it| unsigned.starts_with(it))
 }
 
 impl Wiring {

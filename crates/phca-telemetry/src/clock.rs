@@ -27,9 +27,16 @@ pub(super) struct Clock {
     tick: i64,
 }
 
+/// As `round`, which is a call on processors that cannot be assumed to have an instruction for it.
+#[inline]
+pub(super) fn rounded(number: f64) -> i64 {
+    (number + 0.5f64.next_down().copysign(number)) as i64
+}
+
+#[inline]
 pub(super) fn microseconds(seconds: f64) -> Fallible<i64> {
     if seconds.abs() < 1e12 {
-        Ok((seconds * 1e6).round() as i64)
+        Ok(rounded(seconds * 1e6))
     } else {
         Err(Fault::new(format!("the time {seconds:e} s is out of range"))
             .hint("is --time-unit needed?"))
@@ -60,16 +67,18 @@ impl Clock {
     /// The open step's time, in seconds.
     pub fn now(&self) -> f64 {
         let elapsed = self.tick as f64 * self.period.unwrap_or(0.0) * 1e6;
-        (self.origin.unwrap_or(0) as f64 + elapsed.round()) / 1e6
+        (self.origin.unwrap_or(0) as f64 + rounded(elapsed) as f64) / 1e6
     }
 
+    #[inline]
     pub fn place(&self, time: i64, max_gap: u64) -> Fallible<Place> {
         let elapsed = time - self.origin.unwrap_or(time);
         let steps = match self.period {
             // The nearest tick, so that jitter on a sample at the model's own rate is harmless.
             Some(period) => {
-                let tick = ((elapsed as f64 + 0.25) / (period * 1e6) + 0.5).floor();
-                (tick as i64).saturating_sub(self.tick)
+                let ticks = (elapsed as f64 + 0.25) / (period * 1e6) + 0.5;
+                let tick = if ticks < 0.0 { ticks.floor() as i64 } else { ticks as i64 };
+                tick.saturating_sub(self.tick)
             }
             None if elapsed < 0 => i64::MIN,
             None => elapsed.signum(),
@@ -77,8 +86,8 @@ impl Clock {
         let jump = || ((time as f64 - self.now() * 1e6).round() / 1e6).abs();
         if steps < -MAX_LATENESS {
             Err(Fault::new(format!("the time goes back by {} s", jump())).hint(
-                "pass --sort to put the log in order, --drop-late to drop old rows, or --keep-going \
-                 if the clock was reset",
+                "pass --sort to put the log in order, --drop-late to drop old rows, --clock-resets \
+                 if the clock was reset, or --keep-going to judge by the rows that follow",
             ))
         } else if steps < 0 {
             Ok(Place::Behind(steps.unsigned_abs()))

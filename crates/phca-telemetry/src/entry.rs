@@ -44,6 +44,10 @@ pub(crate) struct Entry {
     pub samples: Vec<Sample>,
     /// Set if it is part of a row, as in the long form: a digest of its signal's name.
     pub series: Option<u64>,
+    /// A digest of the device or the run that it is from, if a column names those.
+    pub label: Option<u64>,
+    /// Whether the header was written again just before it.
+    pub follows_header: bool,
     /// Whether its line has no ending, so that whoever writes the log may yet add to it.
     pub is_unfinished: bool,
     /// What was wrong with the cells that are left out of `samples`.
@@ -60,7 +64,8 @@ impl Entry {
         self.samples.clear();
         self.faults.clear();
         (self.stamp.seconds, self.stamp.line) = (None, line);
-        (self.written, self.series, self.is_unfinished) = (Written::Absent, None, false);
+        (self.written, self.is_unfinished) = (Written::Absent, false);
+        (self.series, self.label, self.follows_header) = (None, None, false);
     }
 
     #[inline]

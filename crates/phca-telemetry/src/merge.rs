@@ -10,6 +10,8 @@ use crate::time::shown;
 
 /// Files of one run are apart by less than this many times their widest gap, or the period.
 const MAX_BREAK: f64 = 50.0;
+/// No zone but UTC's own is so few seconds from it.
+const LEAST_OFFSET: f64 = 1800.0;
 
 pub(crate) struct Merge<'a> {
     pub sources: Vec<OpenSource<'a>>,
@@ -19,6 +21,7 @@ pub(crate) struct Merge<'a> {
     givers: Vec<Option<usize>>,
     latest: Option<f64>,
     widest_gap: f64,
+    has_begun: bool,
 }
 
 #[derive(Default)]
@@ -49,6 +52,7 @@ impl<'a> Merge<'a> {
             givers: vec![None; channels],
             latest: None,
             widest_gap: 0.0,
+            has_begun: false,
         }
     }
 
@@ -104,7 +108,28 @@ impl<'a> Merge<'a> {
                 }
             }
         }
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.check_zones()?;
+        }
         Ok(Next::Item)
+    }
+
+    /// Refuses dates that may be in any zone beside times that are in a known one, unless they
+    /// start together when both are read in UTC.
+    fn check_zones(&self) -> Result<()> {
+        let starts = self.sources.iter().zip(&self.heads).filter_map(|(a, b)| Some((a, b.start?)));
+        let (adrift, fixed): (Vec<_>, Vec<_>) =
+            starts.partition(|it| it.0.ordered.scale.is_adrift());
+        let is_near = |start: f64| fixed.iter().any(|it| (it.1 - start).abs() < LEAST_OFFSET);
+        match (adrift.first(), fixed.first()) {
+            (Some((ours, _)), Some((theirs, _))) if !adrift.iter().any(|it| is_near(it.1)) => {
+                let theirs = theirs.name();
+                Err(Fault::new(format!("its dates have no zone to line them up with {theirs} by"))
+                    .hint("name their zone, as in --time-zone Europe/Berlin or --time-zone UTC")
+                    .in_file(ours.name()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Whether another source has much the same columns. Files with columns of their own

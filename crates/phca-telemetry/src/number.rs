@@ -75,7 +75,7 @@ fn ungrouped(text: &str) -> Option<String> {
 }
 
 /// The shortest decimal that a 32-bit float stands for, unless that has over seven digits.
-#[inline]
+#[inline(always)]
 pub(super) fn widen(narrow: f32) -> f64 {
     const POWERS: [f64; 19] = [
         1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
@@ -86,13 +86,18 @@ pub(super) fn widen(narrow: f32) -> f64 {
     let wide = f64::from(narrow);
     // Printing and parsing is right for all, but costs more than the rest of reading a sample.
     if !(1e-9..1e5).contains(&narrow.abs()) {
-        return if narrow == 0.0 { wide } else { narrow.to_string().parse().unwrap_or(wide) };
+        return if narrow == 0.0 { wide } else { printed(narrow) };
     }
     // The power of ten of its first digit, or one less. 77/256 is the logarithm of 2.
     let power = ((i32::from((narrow.to_bits() >> 23) as u8) - 127) * 77) >> 8;
     let scales = POWERS[(4 - power) as usize..].iter().take(4);
     let mut decimals = scales.map(|scale| (wide * scale + ROUNDER - ROUNDER) / scale);
     decimals.find(|&decimal| decimal as f32 == narrow).unwrap_or(wide)
+}
+
+#[cold]
+fn printed(narrow: f32) -> f64 {
+    narrow.to_string().parse().unwrap_or(narrow.into())
 }
 
 /// A number and the unit after it, as in `24.1 V`, `85%` or `3 m/s2`.
@@ -104,10 +109,16 @@ pub(super) fn split_unit(text: &str) -> Option<(&str, &str)> {
     };
     let starts_unit = |c: char| c.is_alphabetic() || "%\u{b0}\u{2030}\u{2103}\u{2109}".contains(c);
     let (at, _) = text.char_indices().find(|&(at, c)| starts_unit(c) && !is_exponent(at))?;
-    let (digits, unit) = (text[..at].trim_end(), &text[at..]);
+    let (digits, unit) = match (text[..at].strip_suffix(['(', '[']), text.strip_suffix([')', ']']))
+    {
+        (Some(digits), Some(inside)) => (digits.trim_end(), &inside[at..]),
+        _ => (text[..at].trim_end(), &text[at..]),
+    };
     // `0x1F` and `1h30` are not numbers with units.
-    let is_joined = digits.len() == at && unit.contains(|c: char| c.is_ascii_digit());
-    let is_word = unit.chars().count() <= 12 && !unit.contains(char::is_whitespace);
+    let is_joined =
+        digits.len() == at && unit.contains(|c: char| c.is_ascii_digit()) && !unit.contains('/');
+    let symbol = unit.trim_start_matches("deg ").trim_end_matches(" DC").trim_end_matches(" AC");
+    let is_word = unit.chars().count() <= 12 && !symbol.contains(char::is_whitespace);
     (digits.ends_with(|c: char| c.is_ascii_digit()) && is_word && !is_joined)
         .then_some((digits, unit))
 }

@@ -27,7 +27,9 @@ pub struct ReadOptions {
     pub sort: bool,
     /// Drop every row that is stamped well before the one above it.
     pub drop_late: bool,
-    /// Merge files even if they give one signal over the same time.
+    /// Count steps afresh where the time leaps back or far ahead, and stays there.
+    pub clock_resets: bool,
+    /// Merge files, or rows of several devices, even if they give one signal over the same time.
     pub merge: bool,
     /// A comma in a number is the decimal mark, even in `1,234`.
     pub decimal_comma: bool,

@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use crate::entry::{Context, Entries, Entry, Next, Written};
 use crate::fault::{Fallible, Fault};
 use crate::names::quoted;
+use crate::runs::Runs;
 use crate::strays;
 use crate::time::{Doubt, HEAD, Scale};
 use crate::trend::{Trend, merge_blocks};
@@ -28,6 +29,7 @@ pub(crate) struct Ordered<'a> {
     /// The first entries of a stream that was judged by fewer than [`HEAD`].
     opening: Option<Vec<Entry>>,
     trend: Trend,
+    runs: Runs,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +51,7 @@ impl<'a> Ordered<'a> {
             stage: Stage::Judging,
             opening: None,
             trend: Trend::default(),
+            runs: Runs::default(),
         }
     }
 
@@ -108,6 +111,9 @@ impl<'a> Ordered<'a> {
                 entry.stamp.time = label.to_string()
             }
             _ => {}
+        }
+        if entry.label.is_some() || entry.follows_header {
+            entry.faults.extend(self.runs.check(entry, &self.trend, context).err());
         }
         self.trend.take(entry);
     }
@@ -225,6 +231,7 @@ impl<'a> Ordered<'a> {
                 self.entries.time().map(|column| Scale::judge(column, head, is_all, context));
             match verdict {
                 Some(Err(Doubt { may_clear: true, .. })) if can_go_on => wanted *= 4,
+                Some(Ok(scale)) if scale.is_tentative() && can_go_on => wanted *= 4,
                 Some(Err(Doubt { fault, .. })) => return Err(fault.on(head[0].stamp.line)),
                 _ => {
                     let is_short = head.len() < HEAD && !is_all;

@@ -24,6 +24,7 @@ impl<'a> Cell<'a> {
 
     /// The decimal number that a 32-bit float stands for. Merely widened, 4.7 would fall below a
     /// threshold of 4.7.
+    #[inline(always)]
     pub fn narrow(number: f32) -> Self {
         Self::Number(crate::number::widen(number))
     }
@@ -148,8 +149,9 @@ impl Record {
 pub(crate) fn tidy(cell: &[u8]) -> Cow<'_, str> {
     fn trim(text: &str) -> &str {
         let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0'));
-        let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
-        inside('"').or_else(|| inside('\'')).map_or(text, str::trim)
+        let inside = |start, end| text.strip_prefix(start)?.strip_suffix(end);
+        let inside = inside("\"", '"').or_else(|| inside("'", '\'')).or_else(|| inside("=\"", '"'));
+        inside.map_or(text, str::trim)
     }
     let is_bare = |end: Option<&u8>| end.is_some_and(u8::is_ascii_alphanumeric);
     match std::str::from_utf8(cell) {

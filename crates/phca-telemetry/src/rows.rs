@@ -10,7 +10,7 @@ use crate::record::{Cell, Record};
 
 pub(crate) struct Rows {
     pub layout: Layout,
-    /// Each bound column's last short cell and its sample, since most cells repeat the one above.
+    /// Each bound column's last short cell and its sample, since most words repeat the one above.
     above: Vec<(Packed, Option<Sample>)>,
 }
 
@@ -73,6 +73,10 @@ impl Rows {
     ) {
         for (&(column, channel), above) in self.layout.columns.iter().zip(&mut self.above) {
             let cell = record.cell(column);
+            if let Some(sample) = spelling.plain_number(channel, cell) {
+                entry.samples.push(sample);
+                continue;
+            }
             let packed = match cell {
                 Cell::Text([]) => continue,
                 Cell::Text(text) => Packed::of(text),
@@ -91,16 +95,35 @@ impl Rows {
                 entry.samples.push(sample);
             }
         }
-        let Some(long) = &self.layout.long else { return };
+        if let Some(column) = self.layout.label {
+            entry.label = Some(rustc_hash::FxBuildHasher.hash_one(record.cell(column).text()));
+        }
+        let Some(long) = &mut self.layout.long else { return };
         let name = record.cell(long.name).text();
         entry.series = Some(rustc_hash::FxBuildHasher.hash_one(&name));
+        let is_bad = long.quality.as_mut().is_some_and(|quality| quality.is_bad(record));
         for (column, suffix) in long.values.iter().filter(|_| !name.is_empty()) {
             let channel = match suffix.as_str() {
                 "" => context.channel(file, &name),
                 suffix => context.channel(file, &format!("{name}{suffix}")),
             };
-            if let Some(channel) = channel {
-                entry.add(spelling.sample(channel, record.cell(*column), context));
+            match channel {
+                Some(_) if is_bad => context.notes.once_about("quality", || {
+                    format!(
+                        "{file}:{}: samples that are marked as bad are no readings",
+                        record.line
+                    )
+                }),
+                Some(channel) => {
+                    let sample = spelling.sample(channel, record.cell(*column), context);
+                    entry.add(match (sample, long.unit) {
+                        (Ok(Some(sample)), Some(unit)) => {
+                            spelling.in_unit(sample, &record.cell(unit).text(), context)
+                        }
+                        (sample, _) => sample,
+                    });
+                }
+                None => {}
             }
         }
     }

@@ -101,6 +101,7 @@ impl Sampler {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn place(&self, seconds: f64) -> Fallible<(i64, Place)> {
         let time = microseconds(seconds)?;
         Ok((time, self.state.clock.place(time, self.max_gap)?))
@@ -144,6 +145,13 @@ impl Sampler {
     }
 
     fn advance(&mut self, row: &mut Row) -> Option<f64> {
+        // Most calls only take in samples, and that needs no time.
+        if let Some((time, place @ (Place::Ahead(0) | Place::Behind(_)))) = self.state.arrival
+            && !self.repeats_a_command()
+        {
+            self.absorb(time, place);
+            return self.pop(row);
+        }
         let now = self.state.clock.now();
         if let Some((time, place)) = self.state.arrival {
             let next = match place {
@@ -156,11 +164,7 @@ impl Sampler {
                     Place::Ahead(steps - 1)
                 }
                 // A step has one cell for a command, so a second one needs an extra step.
-                _ if self.repeats_a_command() => place,
-                _ => {
-                    self.absorb(time, place);
-                    return self.pop(row);
-                }
+                _ => place,
             };
             self.state.arrival = Some((time, next));
         } else if self.state.finishing && self.state.is_open {

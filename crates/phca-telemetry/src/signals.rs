@@ -1,11 +1,12 @@
 //! The samples of one step to its row: bands, derived signals and held values.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::bands;
-use super::channels::{Channels, Reader, Sample};
+use super::channels::{Channels, Reader, Sample, Wiring};
 use super::derived::{Formulas, History};
-use crate::model::{Hold, Quantity, Signal, SignalId, SignalKind, Value};
+use crate::model::{Hold, Quantity, Sampling, Signal, SignalId, SignalKind, Value};
 use crate::{Model, Row};
 
 /// Where a signal's cell in the last row came from.
@@ -33,6 +34,36 @@ pub(super) struct Signals {
     derived: Vec<(SignalId, usize)>,
     held: Vec<(SignalId, Hold)>,
     period: f64,
+    /// By channel.
+    routes: Vec<Route>,
+}
+
+/// What a channel's samples need, worked out once.
+#[derive(Debug, Clone)]
+enum Route {
+    /// A number goes to this reading alone, as the count of these thresholds that it has reached.
+    Bands(SignalId, SmallVec<[f64; 2]>),
+    Commands,
+    Other,
+}
+
+impl Route {
+    fn of(wiring: &Wiring, signals: &[Signal]) -> Self {
+        let is_command =
+            |it: &Reader| matches!(signals[it.signal].kind, SignalKind::Command { .. });
+        let is_plain = |it: &Sampling| {
+            (1..8).contains(&it.bands.len()) && it.band_values.is_empty() && it.hysteresis == 0.0
+        };
+        match wiring.readers[..] {
+            _ if wiring.readers.iter().any(is_command) => Self::Commands,
+            [Reader { signal, takes_numbers: true, .. }]
+                if !wiring.derives && is_plain(&signals[signal].sampling) =>
+            {
+                Self::Bands(signal, signals[signal].sampling.bands[..].into())
+            }
+            _ => Self::Other,
+        }
+    }
 }
 
 /// The step being filled, and what earlier ones left.
@@ -81,10 +112,11 @@ impl Signals {
             expired: Vec::new(),
         };
         let (list, period) = (model.signals.clone(), model.period.unwrap_or(1.0));
-        (Self { list, channels, formulas, derived, held, period }, filling)
+        let routes = channels.wiring.iter().map(|wiring| Route::of(wiring, &list)).collect();
+        (Self { list, channels, formulas, derived, held, period, routes }, filling)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&self, reader: &Reader, sample: Sample, band: &mut Option<u32>) -> Value {
         match reader.values.get(sample.word as usize) {
             Some(&value) => value,
@@ -96,6 +128,17 @@ impl Signals {
     /// Puts a sample in the open step, in place of any earlier one.
     #[inline(always)]
     pub fn take(&self, filling: &mut Filling, sample: Sample) {
+        match &self.routes[sample.channel()] {
+            Route::Bands(signal, bands) if sample.word == Sample::NUMBER => {
+                let reached = |band, &threshold| band + Value::from(threshold <= sample.number);
+                filling.set(*signal, bands.iter().fold(0, reached));
+            }
+            _ => self.take_any(filling, sample),
+        }
+    }
+
+    #[inline]
+    fn take_any(&self, filling: &mut Filling, sample: Sample) {
         let wiring = &self.channels.wiring[sample.channel()];
         if wiring.derives {
             filling.numbers[sample.channel()] = (sample.number, filling.step);
@@ -124,10 +167,9 @@ impl Signals {
     }
 
     /// Whether a channel feeds a command.
+    #[inline]
     pub fn carries_commands(&self, channel: usize) -> bool {
-        let is_command =
-            |r: &Reader| matches!(self.list[r.signal].kind, SignalKind::Command { .. });
-        self.channels.wiring[channel].readers.iter().any(is_command)
+        matches!(self.routes[channel], Route::Commands)
     }
 
     /// The commands that a sample sends. A default is none, nor is a held value sent again.

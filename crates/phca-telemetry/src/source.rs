@@ -116,6 +116,10 @@ impl<'a> OpenSource<'a> {
             .strays
             .read(&mut self.ordered, entry, context)
             .map_err(|fault| fault.in_file(self.name()))?;
+        if next == Next::Item {
+            let checked = self.ordered.scale.check_break(entry, context);
+            checked.map_err(|fault| fault.on(entry.stamp.line).in_file(self.name()))?;
+        }
         self.is_running &= next == Next::Quiet || next == Next::Item && !entry.is_unfinished;
         Ok(next)
     }

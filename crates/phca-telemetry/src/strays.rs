@@ -17,6 +17,14 @@ const MAX_OLD_ROWS: usize = 200;
 /// How many periods the second row may be ahead, when no gap has yet shown what is usual.
 const FIRST_GAP: f64 = 100.0;
 
+/// A clock that was reset is at most this share of what it was. Within a minute of 0 that is plain
+/// at once, and later only once there are more rows than a few stored ones.
+const RESET_SHARE: f64 = 1.0 / 8.0;
+const JUST_STARTED: f64 = 60.0;
+const FEW_ROWS: usize = 4;
+/// A calendar that was reset goes back to a date from its factory, which no stored row has.
+const YEAR: f64 = 365.0 * 86_400.0;
+
 #[derive(Default)]
 pub(crate) struct Strays {
     /// The entries that wait to be judged.
@@ -46,6 +54,12 @@ impl OldRows {
     fn take(&mut self, time: f64) {
         self.widest_gap = self.widest_gap.max(time - self.last);
         (self.count, self.last) = (self.count + 1, time);
+    }
+
+    /// Whether they begin where a clock does that has just been started.
+    fn start_afresh(&self, first: f64, scale: &Scale) -> bool {
+        let is_early = first <= RESET_SHARE * self.clock && scale.counts_from_zero();
+        is_early && (first < JUST_STARTED || self.count > FEW_ROWS) || self.clock - first > YEAR
     }
 
     /// Whether the row after them leaps back to the clock. One that was reset only catches up.
@@ -116,7 +130,11 @@ impl Strays {
                 self.check_reset(&next, context)?;
                 if let Some(old) = old {
                     self.latest = None;
-                    if context.options.keep_going && old.count > self.pending.len() {
+                    let is_presumed = context.options.keep_going && !context.options.clock_resets;
+                    if is_presumed && !old.start_afresh(seconds(&next), &source.scale) {
+                        return Err(old_or_reset(old.clock - seconds(&next)).on(next.stamp.line));
+                    }
+                    if is_presumed && old.count > self.pending.len() {
                         let last = seconds(&next);
                         self.presumed_reset = Some(OldRows { last, widest_gap: 0.0, ..old });
                     }
@@ -190,12 +208,13 @@ impl Strays {
             Position::Behind if options.drop_late => Some(1),
             Position::Behind => {
                 let old = self.old?;
-                let most = if options.keep_going { MAX_OLD_ROWS } else { usize::from(is_rare) };
+                let waits = options.keep_going && !options.clock_resets;
+                let most = if waits { MAX_OLD_ROWS } else { usize::from(is_rare) };
                 let can_look_ahead =
                     has_arrived && old.count * self.pending[0].size() < MAX_HELD_BYTES;
                 match self.pending.get(old.count).map(seconds) {
                     Some(_) if old.count <= most => Some(old.count),
-                    _ if old.count > most && !options.keep_going => Some(0),
+                    _ if old.count > most && !waits => Some(0),
                     Some(next) => Some(if old.are_left_by(next, context) { old.count } else { 0 }),
                     None if has_ended => Some(usize::from(old.count == 1)),
                     None => (old.count > most && !can_look_ahead).then_some(0),
@@ -212,6 +231,12 @@ impl Strays {
             }
         }
     }
+}
+
+fn old_or_reset(gap: f64) -> Fault {
+    let gap = shown(gap);
+    Fault::new(format!("the time goes back by {gap} s, so these rows are old or the clock was set"))
+        .hint("pass --drop-late to drop old rows, or --clock-resets to count steps afresh")
 }
 
 fn note(first: &Entry, count: usize, clock: Option<f64>, file: &str, context: &mut Context) {

@@ -8,7 +8,7 @@ use crate::entry::{Context, Entries, Entry, Next, Written};
 use crate::fault::{Fallible, Fault};
 use crate::formats::Table;
 use crate::layout::{Header, Layout};
-use crate::names::{quoted, words};
+use crate::names::quoted;
 use crate::number::is_unit;
 use crate::record::{Cell, Record};
 use crate::rows::Rows;
@@ -20,7 +20,8 @@ const MAX_SAMPLE_BYTES: usize = 64 << 20;
 /// The most rows of units and the like between the header and the data.
 const MAX_UNIT_ROWS: usize = 4;
 /// What spreadsheets and WinCC write first in a last row that sums up the others.
-const TOTALS: [&str; 6] = ["total", "totals", "sum", "average", "grand total", "$RT_COUNT$"];
+const TOTALS: &str = "total|totals|grand total|sum|count|average|avg|mean|median|min|minimum|max|\
+                      maximum|std|stdev|$RT_COUNT$";
 
 const HEADINGS: &str = "a row of headings or units";
 
@@ -34,6 +35,8 @@ pub(crate) struct TableEntries<T> {
     record: Record,
     /// The header as it was written, since a logger that restarts writes it again.
     heading: Vec<String>,
+    /// Whether it has come again since the last row.
+    has_restarted: bool,
 }
 
 impl<T: Table> TableEntries<T> {
@@ -44,15 +47,13 @@ impl<T: Table> TableEntries<T> {
         file: &str,
         context: &mut Context,
     ) -> Result<Self, (Fault, T)> {
-        let Header { mut names, record: heading, below } = header;
+        let Header { mut names, record: heading, above, below } = header;
         table.settle(heading.split.delimiter);
         if let Some(needed) = Layout::needed(&names, file, context) {
             table.select(&needed);
         }
         let (mut sample, fault) = read_sample(&mut table, below);
-        if has_row_names(&names, &heading, &sample) {
-            names.insert(0, String::new());
-        }
+        align(&mut names, &heading, &sample);
         let unit_rows = sample.iter().take(MAX_UNIT_ROWS).take_while(|row| !is_data(row)).count();
         let rows = if unit_rows < sample.len() { &sample[unit_rows..] } else { &sample };
         let wanted = context.options.time_column.as_deref();
@@ -62,18 +63,22 @@ impl<T: Table> TableEntries<T> {
             Err(fault) => return Err((fault.on(heading.line), table)),
         };
         layout.announce(file, context);
+        if let Some(time) = layout.time.as_mut().filter(|time| table.is_in_utc(time.columns[0])) {
+            time.zone = Some(jiff::tz::Offset::UTC);
+        }
+        let has_units = |row: &Record| {
+            row.len() == heading.len() && row.cells().all(|it| it.is_blank() || is_unit(&it.text()))
+        };
+        if let (Some(time), Some(above)) = (&mut layout.time, above.filter(has_units)) {
+            time.describe(&above);
+        }
         let mut skipped = 0;
         while skipped < unit_rows && gives_units(&layout, &sample[skipped], skipped > 0, context) {
             let row = &sample[skipped];
             context
                 .notes
                 .once_about(HEADINGS, || format!("{file}:{}: skipped {HEADINGS}", row.line));
-            if let Some(time) = layout.time.as_mut() {
-                // A row of descriptions may speak of hours or days too.
-                let cell = row.cell(time.columns[0]).text();
-                time.unit =
-                    time.unit.or_else(|| unit_in(&cell).filter(|_| words(&cell).len() <= 2));
-            }
+            layout.time.iter_mut().for_each(|time| time.describe(row));
             skipped += 1;
         }
         if context.period.is_some() && layout.time.is_none() && !context.options.no_time {
@@ -87,6 +92,7 @@ impl<T: Table> TableEntries<T> {
             spelling: Spelling::new(heading.split.delimiter, context),
             ahead: sample.drain(skipped..).map(Ok).chain(fault.map(Err)).collect(),
             record: Record::default(),
+            has_restarted: false,
             heading: heading.cells().map(|cell| cell.text().into_owned()).collect(),
         })
     }
@@ -111,10 +117,12 @@ impl<T: Table> TableEntries<T> {
                 if let Some(what) = self.aside(record, text, context) {
                     let (file, line) = (&self.file, record.line);
                     context.notes.once_about(what, || format!("{file}:{line}: skipped {what}"));
+                    self.has_restarted |= what == HEADINGS && layout.long.is_none();
                     return false;
                 }
             }
         }
+        entry.follows_header = std::mem::take(&mut self.has_restarted);
         // A header that an option gives may name only the first of a varying number of cells.
         let is_open =
             !context.options.header.is_empty() && layout.names.len() > context.options.header.len();
@@ -141,6 +149,9 @@ impl<T: Table> TableEntries<T> {
             entry.faults.push(fault);
             entry.written = Written::Absent;
         }
+        if let Some(Err(fault)) = self.rows.layout.time.as_ref().map(|it| it.check_twins(record)) {
+            entry.faults.push(fault);
+        }
         if let Some(fault) = &record.fault {
             entry.faults.insert(0, fault.clone());
         }
@@ -150,7 +161,7 @@ impl<T: Table> TableEntries<T> {
     /// What a record is, if its time is no stamp because it is no step.
     fn aside(&self, record: &Record, time: &str, context: &Context) -> Option<&'static str> {
         let is_total = |text: &str| {
-            TOTALS.iter().any(|it| it.eq_ignore_ascii_case(text.trim_end_matches(':')))
+            TOTALS.split('|').any(|it| it.eq_ignore_ascii_case(text.trim_end_matches(':')))
         };
         let is_remark =
             record.len() == 1 && self.heading.len() > 1 && !Kind::of(record.cell(0)).is_data();
@@ -159,7 +170,9 @@ impl<T: Table> TableEntries<T> {
         } else if self.is_heading(record, context) {
             Some(HEADINGS)
         } else {
-            (is_remark && context.timed && !time.is_empty()).then_some("a line of text")
+            let is_rule = record.cell(0).text().starts_with("+-");
+            (is_remark && (is_rule || context.timed && !time.is_empty()))
+                .then_some("a line of text")
         }
     }
 
@@ -233,16 +246,36 @@ fn is_data(record: &Record) -> bool {
     record.cells().any(|cell| Kind::of(cell).is_data() && !(has_time_unit && cell.text() == "1"))
 }
 
-/// R gives its row names no heading. A decimal comma also makes a cell too many, so more must show.
-fn has_row_names(names: &[String], header: &Record, rows: &[Record]) -> bool {
-    let is_longer = |row: &Record| row.len() == names.len() + 1;
-    let is_counted = |(index, row): (usize, &Record)| row.cell(0).text() == (index + 1).to_string();
-    let is_date = |row: &Record| matches!(Kind::of(row.cell(1)), Kind::Date | Kind::Day);
-    let is_unambiguous = header.split.delimiter != b',' || rows.iter().all(is_date);
-    rows.iter().all(is_longer)
-        && rows.iter().any(|row| !row.cell(names.len()).is_blank())
-        && (header.split.starts_quoted && rows.iter().all(|row| row.split.starts_quoted)
-            || is_unambiguous && rows.iter().enumerate().all(is_counted))
+/// Lines the names up with the cells, where the header has one more or one fewer than each row.
+fn align(names: &mut Vec<String>, header: &Record, rows: &[Record]) {
+    let (width, is_spaced) = (names.len(), header.split.delimiter == b' ');
+    let all = |fits: &dyn Fn(&Record) -> bool| rows.iter().all(fits);
+    let is_kind = |at: usize, kind| all(&|row| Kind::of(row.cell(at)) == kind);
+    // The mark of a comment is no heading, though `#` may head the rows' numbers.
+    if is_spaced && width > 1 && ["#", "%"].contains(&&*names[0]) {
+        if rows.iter().filter(|row| is_data(row)).all(|row| row.len() < width) {
+            names.remove(0);
+        }
+        return;
+    }
+    if !all(&|row| row.len() == width + 1) || all(&|row| row.cell(width).is_blank()) {
+        return;
+    }
+    // R and pandas give row names no heading. A decimal comma also makes a cell too many.
+    let counts_from = |first: usize| {
+        rows.iter().zip(first..).all(|(row, number)| row.cell(0).text() == number.to_string())
+    };
+    let is_dated = all(&|row| matches!(Kind::of(row.cell(1)), Kind::Date | Kind::Day));
+    let is_unambiguous = header.split.delimiter != b',' || is_dated;
+    if header.split.starts_quoted && all(&|row| row.split.starts_quoted)
+        || is_unambiguous && (counts_from(1) || is_spaced && counts_from(0))
+    {
+        names.insert(0, String::new());
+    } else if let Some(date) =
+        (0..width).find(|&at| is_spaced && is_kind(at, Kind::Day) && is_kind(at + 1, Kind::Clock))
+    {
+        names.insert(date + 1, String::new());
+    }
 }
 
 /// Whether a row of words under the header gives units or the like, and not a step's values.
@@ -272,10 +305,10 @@ fn gives_units(layout: &Layout, row: &Record, follows_units: bool, context: &Con
 /// A skipped first column may hold any text, so a `#` there starts no comment.
 #[inline]
 fn is_comment(record: &Record, layout: &Layout) -> bool {
-    let Cell::Text(first @ [b'#' | b'`', ..]) = record.cell(0) else { return false };
+    let Cell::Text(first @ [b'#' | b'%' | b'`', ..]) = record.cell(0) else { return false };
     // InfluxDB's annotations stand in a first column that has no name.
     let is_annotation = layout.long.is_some() && layout.names[0].is_empty();
-    let is_remark = first.starts_with(b"# ") || first == b"#" && record.split.delimiter == b' ';
+    let is_remark = first.get(1).map_or(record.split.delimiter == b' ', |&next| next == b' ');
     !record.split.starts_quoted
         && (first == b"```" || is_annotation || is_remark && layout.used().contains(&0))
 }

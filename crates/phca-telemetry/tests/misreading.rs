@@ -165,3 +165,110 @@ fn a_long_run_of_stored_rows_is_no_reset() {
         assert_eq!(stream(&reset).unwrap().len(), 5 + end);
     }
 }
+
+#[test]
+fn old_rows_that_end_a_log_are_not_taken_for_a_reset() {
+    let resetting = ReadOptions { clock_resets: true, ..plain() };
+    let dropping = ReadOptions { drop_late: true, ..plain() };
+    for old in [8000..8003, 8000..8400, 8700..9020] {
+        let log = log("time", (9000..9005).chain(old.clone()));
+        assert_refused(1, &log, &keep_going(), "--clock-resets");
+        assert_eq!(steps(1, &log, &resetting), 5 + old.len());
+        assert_eq!(steps(1, &log, &dropping), old.end.max(9005) - 9000);
+    }
+    let dates = ["2025-05-06T09:00:00Z", "2025-05-06T09:00:01Z", "2025-05-06T09:00:02Z"];
+    let factory = ["2000-01-01T00:00:09Z", "2000-01-01T00:00:10Z"];
+    assert_eq!(steps(1, &log("time", dates.iter().chain(&factory)), &keep_going()), 5);
+}
+
+#[test]
+fn milliseconds_in_bursts_or_with_fractions_are_not_taken_for_seconds() {
+    let bursts =
+        |beat: u32| (0..3000 / beat + 1).flat_map(move |it| [0, 1, 2].map(|k| it * beat + k));
+    let fractions =
+        |gap: f64| (0..=(3000.0 / gap) as u32).map(move |it| f64::from(it) * gap + 0.125);
+    for log in [
+        log("time", bursts(20)),
+        log("time", bursts(100)),
+        log("time", bursts(1000)),
+        log("time", fractions(5.0)),
+        log("time", fractions(33.25)),
+        log("time", fractions(500.0)),
+    ] {
+        assert_refused(1, &log, &plain(), "--time-unit");
+        assert_eq!(steps(1, &log, &unit(TimeUnit::Ms)), 4);
+    }
+    // A log of changes keeps no beat, and a dense one may have outages.
+    let changes = [0, 1, 14, 15, 90, 93, 400, 402, 431, 700, 1500, 1501, 1550];
+    assert_eq!(steps(1, &log("time", changes), &plain()), 1551);
+    assert_eq!(steps(1, &log("time", (0..50).chain(2000..2050).chain(9000..9050)), &plain()), 9050);
+}
+
+#[test]
+fn a_break_during_which_clocks_change_needs_the_zone() {
+    let clocks = ["00:09", "00:10", "00:11", "07:00", "07:01"];
+    let on = |day: &str| log("time", clocks.map(|clock| format!("{day} {clock}")));
+    for (day, minutes) in [("2025-03-30", 353), ("2025-10-26", 473)] {
+        assert_refused(60, &on(day), &plain(), "--time-zone");
+        assert_eq!(steps(60, &on(day), &zone("Europe/Berlin")), minutes);
+        assert_eq!(steps(60, &on(day), &zone("UTC")), 413);
+    }
+    assert_eq!(steps(60, &on("2025-06-17"), &plain()), 413);
+}
+
+#[test]
+fn times_with_no_year_leap_when_clocks_change() {
+    for day in ["", "Mar 30 "] {
+        let clocks =
+            ["01:59:58", "01:59:59", "03:00:00", "03:00:01"].map(|it| format!("{day}{it}"));
+        let log = log("time", &clocks);
+        assert_refused(1, &log, &plain(), "--time-zone");
+        assert_eq!(times(1, &log, &zone("Europe/Berlin")).unwrap(), clocks);
+        assert_eq!(steps(1, &log, &zone("UTC")), 3604);
+    }
+}
+
+#[test]
+fn a_log_may_start_in_either_pass_of_the_hour_that_comes_twice() {
+    for clocks in ["02:57 02:58 02:59 02:00 02:01", "02:57 02:58 02:59 03:00 03:01"] {
+        let log = log("time", clocks.split(' ').map(|clock| format!("2025-10-26 {clock}")));
+        assert_eq!(steps(60, &log, &zone("Europe/Berlin")), 5, "{clocks}");
+    }
+}
+
+#[test]
+fn local_dates_are_not_merged_with_utc_by_guess() {
+    let model = "period 1 s; observe lit: bool; observe hot: bool;";
+    let model = phca_language::language::parse("lamp.phca", model).unwrap();
+    let count = |options: &ReadOptions| {
+        let local = LogSource::bytes("a.csv", "time,lit\n2025-05-06 11:00:00,1\n");
+        let fixed = LogSource::bytes("b.csv", "time,hot\n2025-05-06T09:00:02Z,1\n");
+        let (mut log, mut row) =
+            (Log::open(&model, vec![local, fixed], options)?, Row::new(&model));
+        std::iter::from_fn(|| log.read(&mut row).map(|it| it.then_some(())).transpose())
+            .try_fold(0, |count, step| step.map(|()| count + 1))
+    };
+    assert!(count(&plain()).unwrap_err().to_string().contains("--time-zone"));
+    assert_eq!(count(&zone("Europe/Berlin")), Ok(3));
+}
+
+#[test]
+fn a_heading_may_say_how_its_stamps_are_written() {
+    for (heading, stamps) in [
+        ("Time (1/100 s)", "0|100|300"),
+        ("Time [10 ms]", "0|100|300"),
+        ("Time (mm:ss)", "59:58|59:59|00:01"),
+        ("Time", "59:58.5|59:59.5|00:01.5"),
+        ("Time (hhmmss)", "95958|95959|100001"),
+        ("UTC", "125958.00|125959.00|130001.00"),
+        ("Date (dd/mm/yy)", "06/05/25 09:00:00|06/05/25 09:00:01|06/05/25 09:00:03"),
+        ("Time,AM/PM", "12:59:58,PM|12:59:59,PM|1:00:01,PM"),
+        ("Time,Millitm", "09:00:00,900|09:00:02,5|09:00:03,600"),
+        ("Hour,Min,Sec", "9,59,58|9,59,59|10,0,1"),
+        ("time", "2025-05-06 23:59:59|2025-05-06 24:00:00|2025-05-07 00:00:02"),
+        ("time", "20250506090058250|20250506090059250|20250506090101250"),
+    ] {
+        assert_eq!(steps(1, &log(heading, stamps.split('|')), &plain()), 4, "{heading}");
+    }
+    assert_refused(1, &log("time", [95958, 95959, 100_001]), &plain(), "--time-format %H%M%S");
+}

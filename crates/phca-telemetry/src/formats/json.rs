@@ -110,6 +110,16 @@ impl<'a> JsonLines<'a> {
         let layout = Layout::new(names, rows, wanted, &self.file, context);
         let mut layout = layout.map_err(|fault| fault.on(rows[0].line))?;
         layout.time.take_if(|_| is_asked_for);
+        if let (Some(ours), Some(first)) = (&layout.time, &self.time)
+            && ours.unit != first.unit
+            && context.timed
+            && options.time_unit.is_none()
+        {
+            let (ours, first) = (quoted(&ours.name), quoted(&first.name));
+            return Err(Fault::new(format!("the time is {ours} here, but {first} above"))
+                .hint("if both have one unit, give it with --time-unit")
+                .on(rows[0].line));
+        }
         layout.announce(&self.file, context);
         self.time = self.time.take().or_else(|| layout.time.clone());
         self.shape_bytes += keys.len() + size_of::<Rows>();

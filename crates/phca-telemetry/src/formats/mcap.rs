@@ -83,15 +83,19 @@ impl Decoder for Mcap<'_> {
             Some(Some(LinearReadEvent::Record { opcode, data })) => {
                 self.expanded += data.len() as u64;
                 check_expansion(self.packed.load(Relaxed), self.expanded)?;
-                if matches!(
-                    opcode,
-                    records::op::SCHEMA | records::op::CHANNEL | records::op::MESSAGE
-                ) {
-                    self.topics.take(
-                        decode("MCAP", || mcap::parse_record(opcode, data))?,
-                        batch,
-                        context,
-                    )?;
+                match opcode {
+                    records::op::MESSAGE => {
+                        batch.count += 1;
+                        if let Err(fault) = self.topics.message(data, batch, context) {
+                            batch.abandon();
+                            context.tolerate(&batch.file, fault.on(batch.count))?;
+                        }
+                    }
+                    records::op::SCHEMA | records::op::CHANNEL => {
+                        let record = decode("MCAP", || mcap::parse_record(opcode, data))?;
+                        self.topics.define(record, batch, context)?;
+                    }
+                    _ => {}
                 }
                 return Ok(true);
             }
@@ -105,7 +109,7 @@ impl Decoder for Mcap<'_> {
 }
 
 impl Topics {
-    fn take(&mut self, record: Record, batch: &mut Batch, context: &mut Context) -> Fallible<()> {
+    fn define(&mut self, record: Record, batch: &mut Batch, context: &mut Context) -> Fallible<()> {
         match record {
             Record::Schema { header, data } if !self.schemas.contains_key(&header.id) => {
                 self.schema_bytes += data.len() + header.name.len() + header.encoding.len();
@@ -127,13 +131,6 @@ impl Topics {
                     topic => topic?,
                 };
                 self.by_channel.insert(channel.id, topic);
-            }
-            Record::Message { header, data } => {
-                batch.count += 1;
-                if let Err(fault) = self.message(&header, &data, batch, context) {
-                    batch.abandon();
-                    context.tolerate(&batch.file, fault.on(batch.count))?;
-                }
             }
             _ => {}
         }
@@ -158,13 +155,9 @@ impl Topics {
         }
     }
 
-    fn message(
-        &mut self,
-        header: &MessageHeader,
-        data: &[u8],
-        batch: &mut Batch,
-        context: &mut Context,
-    ) -> Fallible<()> {
+    fn message(&mut self, record: &[u8], batch: &mut Batch, context: &mut Context) -> Fallible<()> {
+        let (header, data) = split_message(record)
+            .ok_or_else(|| Fault::new("the MCAP file is damaged: a message is too short"))?;
         let topic = self.by_channel.get_mut(&header.channel_id);
         let topic = topic
             .ok_or_else(|| Fault::new("the MCAP file is damaged: a message has no channel"))?;
@@ -201,4 +194,19 @@ impl Topics {
         batch.finish(time);
         Ok(())
     }
+}
+
+/// A message's header and its data. `parse_record` takes as long over this as decoding the data does.
+fn split_message(record: &[u8]) -> Option<(MessageHeader, &[u8])> {
+    let (channel, rest) = record.split_first_chunk()?;
+    let (sequence, rest) = rest.split_first_chunk()?;
+    let (logged, rest) = rest.split_first_chunk()?;
+    let (published, data) = rest.split_first_chunk()?;
+    let header = MessageHeader {
+        channel_id: u16::from_le_bytes(*channel),
+        sequence: u32::from_le_bytes(*sequence),
+        log_time: u64::from_le_bytes(*logged),
+        publish_time: u64::from_le_bytes(*published),
+    };
+    Some((header, data))
 }

@@ -44,8 +44,17 @@ pub(super) struct Message {
 
 impl Batch {
     /// Adds a field to the message that is being decoded.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, channel: Channel, cell: Cell, context: &mut Context) -> Fallible<()> {
+        match self.spelling.plain_number(channel, cell) {
+            Some(sample) => self.samples.push(sample),
+            None => self.add_any(channel, cell, context)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn add_any(&mut self, channel: Channel, cell: Cell, context: &mut Context) -> Fallible<()> {
         match self.spelling.sample(channel, cell, context) {
             Ok(sample) => self.samples.extend(sample),
             Err(fault) => context.tolerate(&self.file, fault.on(self.count))?,
@@ -73,15 +82,17 @@ impl Batch {
         context.notes.add(format!("{file}: the file is cut short after message {count}"));
     }
 
+    /// Moves the other messages' samples down, so that the same memory serves a log of any length.
     fn forget_first(&mut self, count: usize) {
         self.messages.drain(..count);
-        let mut kept = Vec::with_capacity(self.samples.len());
-        for message in &mut self.messages {
-            let start = kept.len();
-            kept.extend_from_slice(&self.samples[message.samples.clone()]);
-            message.samples = start..kept.len();
+        self.messages.sort_by_key(|message| message.samples.start);
+        self.owned = 0;
+        for Message { samples, .. } in &mut self.messages {
+            self.samples.copy_within(samples.clone(), self.owned);
+            *samples = self.owned..self.owned + samples.len();
+            self.owned = samples.end;
         }
-        (self.owned, self.samples) = (kept.len(), kept);
+        self.samples.truncate(self.owned);
     }
 }
 
@@ -164,7 +175,7 @@ impl<D: Decoder> Sorted<D> {
                 Err(fault) => self.end = Some(Err(fault.on(batch.count.max(1)))),
             }
         }
-        batch.messages.sort_by_key(|message| message.time);
+        batch.messages.sort_by_key(|message| (message.time, message.number));
         // If the topics that are read fall silent, the others show how long the log went on.
         let is_outlasted = batch.messages.last().is_some_and(|last| last.time < batch.last_time);
         if self.end == Some(Ok(())) && context.watches_silence && is_outlasted {

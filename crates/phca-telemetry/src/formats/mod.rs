@@ -56,6 +56,11 @@ pub(crate) trait Table: Send {
     /// Says that no other columns than these, which are in order, will be looked at.
     fn select(&mut self, _columns: &[usize]) {}
 
+    /// Whether a column's dates are known to be in UTC.
+    fn is_in_utc(&self, _column: usize) -> bool {
+        false
+    }
+
     /// Whether a read is known not to wait.
     fn has_arrived(&self) -> bool {
         true
@@ -177,6 +182,9 @@ fn text<'a>(
     let start = &start[..start.len().min(1024)];
     let is_control = |byte: &&u8| **byte < b' ' && !b"\t\n\r\x1b".contains(byte);
     let controls = start.iter().filter(is_control).count();
+    // A logger that loses power can leave zeros after its last line.
+    let zeros = start.rsplit(|&byte| byte == b'\n').next().filter(|end| end.len() < start.len());
+    let padding = zeros.filter(|end| end.iter().all(|&byte| byte == 0)).map_or(0, <[u8]>::len);
     let is_marked = |(at, mark, ..): &&(usize, &[u8], _, _)| {
         let is_binary = controls > 0 || !mark.is_ascii() || mark.starts_with(b"%");
         is_binary && start.get(*at..).is_some_and(|rest| rest.starts_with(mark))
@@ -186,7 +194,7 @@ fn text<'a>(
     }
     let is_encoded =
         context.options.encoding.is_some() || encoding_rs::Encoding::for_bom(start).is_some();
-    if controls > 8 && controls * 20 > start.len() && !is_encoded {
+    if controls - padding > 8 && controls * 20 > start.len() && !is_encoded {
         return Err(Fault::new("this is a binary file, of no format that can be read")
             .hint("if it is text, name its encoding, as in --encoding utf-16le"));
     }

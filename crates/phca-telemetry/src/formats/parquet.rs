@@ -1,11 +1,13 @@
 //! Parquet files. Only the columns that are read are decoded, a batch of rows at a time.
 
+use base64::Engine;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{DataType, Int96};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
+use polars_arrow_format::ipc::{self, planus::ReadAsRoot};
 use serde_json::Value;
 
 use super::bytes::{Bytes, Seekable, check_expansion};
@@ -35,6 +37,7 @@ struct Column {
     leaf: usize,
     name: String,
     meaning: Meaning,
+    is_in_utc: bool,
     /// The definition level at which a value is present.
     present: i16,
     reader: Option<ColumnReader>,
@@ -53,7 +56,8 @@ enum Meaning {
     Date(f64),
     Clock(f64),
     Duration(f64),
-    Days,
+    /// A date, in ticks of so many seconds.
+    Periods(f64),
 }
 
 impl Parquet {
@@ -74,20 +78,46 @@ impl Parquet {
             group.columns().iter().map(|it| it.uncompressed_size()).chain([group.num_rows()])
         });
         check_expansion(size, sizes.map(i64::unsigned_abs).fold(0, u64::saturating_add))?;
-        let pandas = about.key_value_metadata().into_iter().flatten().find(|it| it.key == "pandas");
+        let stored = |key: &str| {
+            about.key_value_metadata()?.iter().find(|it| it.key == key)?.value.as_deref()
+        };
         let pandas: Value =
-            pandas.and_then(|it| serde_json::from_str(it.value.as_ref()?).ok()).unwrap_or_default();
+            stored("pandas").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+        let durations = || Ok::<_, String>(stored("ARROW:schema").and_then(durations));
+        let durations = decode("Parquet", durations)?.unwrap_or_default();
+        // Spark and Hive store instants as INT96, which has no way to say so.
+        let is_from_hadoop = about.created_by().is_some_and(|it| it.starts_with("parquet-mr"));
         let leaves = about.schema_descr().columns().iter().enumerate();
         let flat = leaves.filter(|(_, leaf)| leaf.max_rep_level() == 0).enumerate();
         let column =
-            |(place, (leaf, about)): (usize, (usize, &std::sync::Arc<ColumnDescriptor>))| Column {
-                place,
-                leaf,
-                name: about.path().string(),
-                meaning: Meaning::of(about, &pandas),
-                present: about.max_def_level(),
-                reader: None,
-                cells: Record::default(),
+            |(place, (leaf, about)): (usize, (usize, &std::sync::Arc<ColumnDescriptor>))| {
+                let mut name = about.path().string();
+                let mut described = pandas["columns"].as_array().into_iter().flatten();
+                let described =
+                    described.find(|it| it["field_name"] == name).unwrap_or(&Value::Null);
+                let dtype = described["numpy_type"].as_str().unwrap_or_default();
+                let duration = durations.iter().find(|it| it.0 == name).map(|it| it.1);
+                // An index with no name is the time, unless it only counts the rows or is text.
+                let is_time =
+                    ["float", "timedelta", "period"].iter().any(|it| dtype.starts_with(it));
+                if name == "__index_level_0__" && is_time {
+                    name = "time".to_owned();
+                }
+                let is_in_utc = match (about.logical_type_ref(), about.converted_type()) {
+                    (Some(LogicalType::Timestamp(about)), _) => about.is_adjusted_to_u_t_c,
+                    (_, ConvertedType::TIMESTAMP_MILLIS | ConvertedType::TIMESTAMP_MICROS) => true,
+                    _ => is_from_hadoop && about.physical_type() == parquet::basic::Type::INT96,
+                };
+                Column {
+                    place,
+                    leaf,
+                    name,
+                    meaning: Meaning::of(about, dtype, duration),
+                    is_in_utc: is_in_utc || described["pandas_type"] == "datetimetz",
+                    present: about.max_def_level(),
+                    reader: None,
+                    cells: Record::default(),
+                }
             };
         let columns = flat.map(column).collect();
         let index = &pandas["index_columns"][0];
@@ -157,6 +187,11 @@ impl Table for Parquet {
 
     fn starts_with_names(&self) -> bool {
         true
+    }
+
+    fn is_in_utc(&self, place: usize) -> bool {
+        let first = usize::from(self.range.is_some());
+        self.columns.iter().any(|column| first + column.place == place && column.is_in_utc)
     }
 
     fn select(&mut self, columns: &[usize]) {
@@ -233,31 +268,32 @@ impl Batch<'_> {
 }
 
 impl Meaning {
-    fn of(column: &ColumnDescriptor, pandas: &Value) -> Self {
+    /// `dtype` is what pandas calls its type, and `duration` the ticks a second that Arrow gives it.
+    fn of(column: &ColumnDescriptor, dtype: &str, duration: Option<f64>) -> Self {
         let ticks = |unit: &TimeUnit| match unit {
             TimeUnit::MILLIS => 1e3,
             TimeUnit::MICROS => 1e6,
             TimeUnit::NANOS => 1e9,
         };
-        // Parquet has no type for durations, so pandas says which columns hold them.
-        let mut described = pandas["columns"].as_array().into_iter().flatten();
-        let duration = described.find(|it| it["field_name"] == column.name()).and_then(|it| {
-            let unit =
-                it["numpy_type"].as_str()?.strip_prefix("timedelta64[")?.strip_suffix(']')?;
-            Some(Self::Duration((1.0 / crate::TimeUnit::named(unit)?.seconds(1.0)).round()))
-        });
+        let period = dtype.strip_prefix("period[").and_then(|it| it.strip_suffix(']'));
+        let period = period.and_then(|unit| crate::TimeUnit::named(&unit.to_lowercase()));
+        // fastparquet stores a duration as a time of day, which may pass 24 hours.
+        let clock = if dtype.starts_with("timedelta") { Self::Duration } else { Self::Clock };
         match (column.logical_type_ref(), column.converted_type()) {
             (Some(LogicalType::Timestamp(about)), _) => Self::Date(ticks(&about.unit)),
-            (Some(LogicalType::Time(about)), _) => Self::Clock(ticks(&about.unit)),
+            (Some(LogicalType::Time(about)), _) => clock(ticks(&about.unit)),
             (Some(LogicalType::Float16), _) => Self::Half,
             (_, ConvertedType::TIMESTAMP_MILLIS) => Self::Date(1e3),
             (_, ConvertedType::TIMESTAMP_MICROS) => Self::Date(1e6),
-            (_, ConvertedType::TIME_MILLIS) => Self::Clock(1e3),
-            (_, ConvertedType::TIME_MICROS) => Self::Clock(1e6),
-            (_, ConvertedType::DATE) => Self::Days,
+            (_, ConvertedType::TIME_MILLIS) => clock(1e3),
+            (_, ConvertedType::TIME_MICROS) => clock(1e6),
+            (_, ConvertedType::DATE) => Self::Periods(86_400.0),
             (_, ConvertedType::DECIMAL) => Self::Decimal(column.type_scale()),
             (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Self::Unsigned,
-            _ => duration.unwrap_or(Self::Plain),
+            _ => {
+                let period = period.map(|unit| Self::Periods(unit.seconds(1.0)));
+                duration.map(Self::Duration).or(period).unwrap_or(Self::Plain)
+            }
         }
     }
 
@@ -269,7 +305,7 @@ impl Meaning {
             Self::Unsigned => cells.push(Cell::Number(stored.cast_unsigned() as f64)),
             Self::Decimal(places) => cells.push(decimal(stored.into(), places)),
             Self::Date(ticks) => cells.push(Cell::Date(number / ticks)),
-            Self::Days => cells.push(Cell::Date(number * 86_400.0)),
+            Self::Periods(seconds) => cells.push(Cell::Date(number * seconds)),
             Self::Duration(ticks) => cells.push(Cell::Seconds(number / ticks)),
             Self::Clock(ticks) => {
                 let since =
@@ -294,6 +330,26 @@ impl Meaning {
             _ => Cell::Text(&stored[..stored.len().min(MAX_LINE_BYTES / BATCH_ROWS)]),
         });
     }
+}
+
+/// Parquet has no type for durations, so Arrow's writers add a schema of their own. This gives each
+/// duration's name, and how many of its ticks make a second.
+fn durations(schema: &str) -> Option<Vec<(String, f64)>> {
+    let bytes = base64::prelude::BASE64_STANDARD.decode(schema).ok()?;
+    let message = bytes.strip_prefix(&[0xff; 4]).unwrap_or(&bytes).get(4..)?;
+    let header = ipc::MessageRef::read_as_root(message).ok()?.header().ok()??;
+    let ipc::MessageHeaderRef::Schema(schema) = header else { return None };
+    let duration = |field: ipc::FieldRef| {
+        let ipc::TypeRef::Duration(about) = field.type_().ok()?? else { return None };
+        let ticks = match about.unit().ok()? {
+            ipc::TimeUnit::Second => 1.0,
+            ipc::TimeUnit::Millisecond => 1e3,
+            ipc::TimeUnit::Microsecond => 1e6,
+            ipc::TimeUnit::Nanosecond => 1e9,
+        };
+        Some((field.name().ok()??.to_owned(), ticks))
+    };
+    Some(schema.fields().ok()??.iter().flatten().filter_map(duration).collect())
 }
 
 /// Parsed from its digits, so that it is on a threshold that is written the same.

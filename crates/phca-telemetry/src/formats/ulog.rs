@@ -231,7 +231,7 @@ impl Ulog<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn cell(body: &[u8], at: usize, kind: &Type) -> Option<Cell<'static>> {
     Some(Cell::Number(match kind {
         Type::Bool => return Some(Cell::Bool(*body.get(at)? != 0)),

@@ -188,6 +188,8 @@ fn date(days: &ExcelDateTime) -> String {
     let (year, month, day, ..) = days.to_ymd_hms_milli();
     match days.as_f64() {
         ..1.0 => clock.to_string(),
+        // A time of day that was added up has run past midnight, and is no date in 1900.
+        ..366.0 => format!("{} days {clock}", (milliseconds / 864e5).floor()),
         _ if milliseconds % 864e5 == 0.0 => format!("{year:04}-{month:02}-{day:02}"),
         _ => format!("{year:04}-{month:02}-{day:02} {clock}"),
     }

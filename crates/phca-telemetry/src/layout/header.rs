@@ -18,6 +18,8 @@ pub(crate) struct Header {
     pub names: Vec<String>,
     /// The line that gave the names, or the first row if an option did.
     pub record: Record,
+    /// The line over it, which may give units.
+    pub above: Option<Record>,
     /// The lines under it that have been read.
     pub below: Vec<Record>,
 }
@@ -99,10 +101,11 @@ pub(crate) fn find(
 }
 
 fn header(lines: Vec<Line>, index: usize, delimiter: u8) -> Header {
+    let above = index.checked_sub(1).map(|above| lines[above].way(delimiter).record.clone());
     let mut ways = lines.into_iter().skip(index).map(|line| line.into_way(delimiter));
     let Way { mut record, names, .. } = ways.next().expect("the header is among the lines");
     record.split.delimiter = delimiter;
-    Header { names, record, below: ways.map(|way| way.record).collect() }
+    Header { names, record, above, below: ways.map(|way| way.record).collect() }
 }
 
 /// The header that an option gives, once a line has enough cells to be a row under it.
@@ -112,7 +115,7 @@ fn given(line: Line, context: &Context) -> Option<Header> {
     let is_spaced = |way: &Way| way.record.split.delimiter == b' ';
     let Way { record, .. } = wide.min_by_key(|way| (is_spaced(way), way.record.len()))?;
     names.resize(record.len(), String::new());
-    Some(Header { names, below: vec![record.clone()], record })
+    Some(Header { names, above: None, below: vec![record.clone()], record })
 }
 
 /// The header and the delimiter of a table in which no line names a signal.
@@ -229,11 +232,12 @@ impl Line {
 impl Way {
     fn new(record: Record, file: &str, context: &Context) -> Self {
         let mut names: Vec<_> = record.cells().map(|cell| cell.text().into_owned()).collect();
-        // NumPy writes the header as a comment.
+        // NumPy and MATLAB write the header as a comment.
         if let Some(first) = names.first_mut().filter(|it| context.channels.find(it).is_none())
-            && let Some(name) = first.strip_prefix('#').map(str::trim).filter(|it| !it.is_empty())
+            && let Some(name) = first.strip_prefix('#').or_else(|| first.strip_prefix("% "))
+            && !name.trim().is_empty()
         {
-            *first = name.to_owned();
+            *first = name.trim().to_owned();
         }
         let columns = bind(&names, file, context.channels);
         let wanted = context.options.time_column.as_deref();

@@ -12,45 +12,18 @@ use crate::channels::{Channel, Channels};
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
 use crate::names::{Match, listed, quoted, words};
+use crate::quality::Quality;
 use crate::record::Record;
 use crate::time::{Evidence, TimeColumn};
 
 /// What the long form may call the column of signals' names, best first, and that of their values.
-const NAME_COLUMNS: [&str; 21] = [
-    "signal",
-    "name",
-    "parameter",
-    "channel",
-    "variable",
-    "item",
-    "key",
-    "metric",
-    "topic",
-    "field",
-    "entityid",
-    "tag",
-    "tagname",
-    "varname",
-    "sensor",
-    "sensorid",
-    "point",
-    "mnemonic",
-    "series",
-    "measurement",
-    "id",
-];
-const VALUE_COLUMNS: [&str; 10] = [
-    "value",
-    "engvalue",
-    "val",
-    "reading",
-    "payload",
-    "state",
-    "measurevalue",
-    "varvalue",
-    "data",
-    "v",
-];
+const NAME_COLUMNS: &str = "signal name parameter channel variable item key metric topic field \
+    entityid tag tagname tagpath varname measurename sensor sensorid point mnemonic series \
+    measurement id";
+const VALUE_COLUMNS: &str = "value engvalue eng physicalvalue convertedvalue calibratedvalue val \
+    reading payload state measurevalue measurevaluedouble varvalue floatvalue numericvalue wert \
+    valeur valor data v";
+const UNIT_COLUMNS: &str = "unit units uom unitofmeasurement engunits einheit";
 
 pub(crate) struct Layout {
     pub names: Vec<String>,
@@ -58,6 +31,8 @@ pub(crate) struct Layout {
     /// The columns that feed a channel.
     pub columns: Vec<(usize, Channel)>,
     pub long: Option<Long>,
+    /// The column that says which device or run a row is from.
+    pub label: Option<usize>,
 }
 
 /// The columns of the long form, in which a row is one sample.
@@ -65,6 +40,8 @@ pub(crate) struct Long {
     pub name: usize,
     /// Each column of values, with what it adds to the signal's name if the value is nested.
     pub values: Vec<(usize, String)>,
+    pub unit: Option<usize>,
+    pub quality: Option<Quality>,
 }
 
 impl Layout {
@@ -106,13 +83,18 @@ impl Layout {
             columns
                 .retain(|(column, channel)| !is_time(column) || known[*channel] == names[*column]);
         }
-        Ok(Self { names, time, columns, long })
+        let is_label = |at: &usize| !taken.contains(at) && crate::runs::is_label(&names[*at]);
+        let varies = |&at: &usize| rows.iter().any(|row| row.cell(at) != rows[0].cell(at));
+        let is_one_run = context.options.merge || context.catalogue.is_some() || !timed;
+        let labels = (0..names.len()).rev().filter(|at| !is_one_run && is_label(at));
+        let label = labels.max_by_key(varies);
+        Ok(Self { names, time, columns, long, label })
     }
 
     /// The columns that are read, in order.
     pub fn used(&self) -> Vec<usize> {
-        let time = self.time.iter().flat_map(|time| time.columns.iter().copied());
-        let long = self.long.iter().flat_map(Long::columns);
+        let time = self.time.iter().flat_map(TimeColumn::used);
+        let long = self.long.iter().flat_map(Long::columns).chain(self.label);
         let mut used: Vec<_> =
             self.columns.iter().map(|&(column, _)| column).chain(time).chain(long).collect();
         used.sort_unstable();
@@ -125,8 +107,12 @@ impl Layout {
         let wanted = context.options.time_column.as_deref();
         let is_time = |name: &String| TimeColumn::is_named(name, wanted);
         let is_bound = |at: &usize| bound.binary_search_by_key(at, |it| it.0).is_ok();
-        let is_needed =
-            |at: &usize| is_bound(at) || is_time(&names[*at]) || TimeColumn::is_hinted(&names[*at]);
+        let is_telling = |name: &String| {
+            is_time(name) || TimeColumn::is_hinted(name) || crate::runs::is_label(name)
+        };
+        // The rest of a time may stand in the columns after it.
+        let follows_time = |at: usize| names[at.saturating_sub(2)..at].iter().any(is_time);
+        let is_needed = |at: &usize| is_bound(at) || is_telling(&names[*at]) || follows_time(*at);
         let needed = (0..names.len()).filter(is_needed);
         let is_settled = !bound.is_empty() && context.options.name_column.is_none();
         (is_settled && names.iter().any(is_time)).then(|| needed.collect())
@@ -182,6 +168,7 @@ impl Layout {
         let notes = &mut *context.notes;
         let mut is_used = vec![false; self.names.len()];
         self.used().into_iter().for_each(|column| is_used[column] = true);
+        self.label.into_iter().for_each(|column| is_used[column] = false);
         self.columns.iter().for_each(|&(_, channel)| notes.found[channel] = true);
         if let Some(time) = self.time.as_ref().filter(|it| !it.is_certain || it.columns.len() > 1) {
             let name = match time.name.as_str() {
@@ -200,7 +187,15 @@ impl Layout {
 
 impl Long {
     fn columns(&self) -> impl Iterator<Item = usize> {
-        self.values.iter().map(|(column, _)| *column).chain([self.name])
+        let asides = self.quality.map(|it| it.column).into_iter().chain(self.unit);
+        self.values.iter().map(|(column, _)| *column).chain([self.name]).chain(asides)
+    }
+
+    fn new(name: usize, values: Vec<(usize, String)>, names: &[String], rows: &[Record]) -> Self {
+        let is_free = |at: &usize| *at != name && values.iter().all(|(value, _)| value != at);
+        let unit = position(names, UNIT_COLUMNS).filter(is_free);
+        let quality = Quality::find(names, rows).filter(|it| is_free(&it.column));
+        Self { name, values, unit, quality }
     }
 
     /// The column of names is the one whose cells name signals, else the one with a usual name.
@@ -221,7 +216,7 @@ impl Long {
             None => by_contents.or(by_name.filter(|_| !values.is_empty())),
         }?;
         if !values.is_empty() {
-            return Some(Self { name, values });
+            return Some(Self::new(name, values, names, rows));
         }
         // Of three columns, the one that is neither the name nor the time is the value.
         let is_time = |at: &usize| {
@@ -232,7 +227,7 @@ impl Long {
         };
         let rest: Vec<_> = (0..names.len()).filter(|at| *at != name && !is_time(at)).collect();
         let &[value] = &rest[..] else { return None };
-        Some(Self { name, values: vec![(value, String::new())] })
+        Some(Self::new(name, vec![(value, String::new())], names, rows))
     }
 }
 
@@ -245,28 +240,27 @@ fn long_by_names(names: &[String], context: &Context) -> bool {
 /// The column of signals' names that was asked for, or else that has a usual heading.
 fn name_column(names: &[String], context: &Context) -> Option<usize> {
     match &context.options.name_column {
-        Some(asked) => position(names, &[asked]),
-        None => position(names, &NAME_COLUMNS),
+        Some(asked) => position(names, &words(asked).concat()),
+        None => position(names, NAME_COLUMNS),
     }
 }
 
-/// The column that has the first of `wanted` as its name, but for case and punctuation.
-fn position(names: &[String], wanted: &[impl AsRef<str>]) -> Option<usize> {
+/// The column that has the first of the words in `wanted` as its name, but for case and punctuation.
+fn position(names: &[String], wanted: &str) -> Option<usize> {
     let plain: Vec<_> = names.iter().map(|name| words(name).concat()).collect();
-    wanted.iter().find_map(|wanted| {
-        let wanted = words(wanted.as_ref()).concat();
-        plain.iter().position(|name| *name == wanted)
-    })
+    wanted.split(' ').find_map(|wanted| plain.iter().position(|name| name == wanted))
 }
 
 fn value_columns(names: &[String], asked: Option<&str>) -> Vec<(usize, String)> {
     let stem = |name: &String| name.find(['.', '[']).unwrap_or(name.len());
     let stems: Vec<_> = names.iter().map(|name| name[..stem(name)].to_owned()).collect();
-    if let Some(column) = asked.and_then(|asked| position(names, &[asked])) {
+    if let Some(column) = asked.and_then(|asked| position(names, &words(asked).concat())) {
         return vec![(column, String::new())];
     }
-    let first =
-        asked.map_or_else(|| position(&stems, &VALUE_COLUMNS), |it| position(&stems, &[it]));
+    let first = asked.map_or_else(
+        || position(&stems, VALUE_COLUMNS),
+        |it| position(&stems, &words(it).concat()),
+    );
     let nested =
         (0..names.len()).filter(|&at| first.is_some_and(|first| stems[at] == stems[first]));
     nested.map(|at| (at, names[at][stems[at].len()..].to_owned())).collect()

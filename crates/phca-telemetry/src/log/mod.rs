@@ -308,7 +308,7 @@ impl<'a> Log<'a> {
     fn push(&mut self, seconds: f64) -> Result<()> {
         let (time, place) = match self.sampler.place(seconds) {
             Ok(found) => found,
-            Err(fault) if self.options.keep_going => {
+            Err(fault) if self.options.keep_going || self.options.clock_resets => {
                 let time = microseconds(seconds);
                 let outcome = if time.is_ok() { "steps are counted afresh" } else { "skipped" };
                 let Stamp { line, source, .. } = self.entry.stamp;
@@ -364,8 +364,10 @@ impl<'a> Log<'a> {
             || time.is_empty()
             || source > 0 && !self.merge.sources.get(source).is_some_and(is_alike)
         {
-            self.stamp.time =
-                if first.is_unknown() { self.scale().write(seconds) } else { first.write(seconds) };
+            match first.is_unknown() {
+                true => self.stamp.time = self.scale().write(seconds),
+                false => first.write_over(seconds, &mut self.stamp.time),
+            }
         }
     }
 

@@ -2,10 +2,12 @@
 
 use jiff::tz::Offset;
 
-use super::dates;
+use super::clocks;
 use super::headings::{Grounds, unit_in, zone_in};
 use crate::TimeUnit;
 use crate::entry::{Entry, Written};
+use crate::fault::{Fallible, Fault};
+use crate::names::{quoted, words};
 use crate::record::{Cell, Record};
 
 pub(super) const WINCC_TIME: &str = "Time_ms";
@@ -17,7 +19,8 @@ pub(super) enum Join {
     Words,
     /// Whole seconds, then their fraction in this unit.
     Fraction(TimeUnit),
-    Calendar,
+    /// A field in each column, with these marks between them.
+    Calendar(&'static str),
     /// A date of eight digits, a space, and a number that may be a time of day.
     Digits,
 }
@@ -29,7 +32,13 @@ pub(crate) struct TimeColumn {
     pub(super) join: Join,
     /// What its heading, or a row under that, says.
     pub unit: Option<TimeUnit>,
-    pub(super) zone: Option<Offset>,
+    pub zone: Option<Offset>,
+    /// Those texts, in lower case.
+    pub(super) legend: Vec<String>,
+    /// A column of milliseconds that are added to the time of day.
+    pub(super) milliseconds: Option<usize>,
+    /// The times of other signals, where each has its own. They must agree with it.
+    pub(super) twins: Vec<usize>,
     /// Whether it is WinCC's `Time_ms`, which counts millionths of a spreadsheet's day.
     pub(super) is_wincc: bool,
     /// Whether it is called `time`, or was asked for.
@@ -42,7 +51,49 @@ impl TimeColumn {
             columns.iter().map(|&column| names[column].as_str()).collect::<Vec<_>>().join(",");
         let is_wincc = name == WINCC_TIME && names.iter().any(|name| name == "TimeString");
         let (unit, zone) = (unit_in(&name).filter(|_| !is_wincc), zone_in(&name));
-        Self { name, columns, join, unit, zone, is_wincc, is_certain: false }
+        let (legend, milliseconds, twins) = (vec![name.to_lowercase()], None, Vec::new());
+        Self {
+            name,
+            columns,
+            join,
+            unit,
+            zone,
+            legend,
+            milliseconds,
+            twins,
+            is_wincc,
+            is_certain: false,
+        }
+    }
+
+    /// Takes in a row of units or descriptions.
+    pub fn describe(&mut self, row: &Record) {
+        let cells = self.columns.iter().map(|&column| row.cell(column).text().to_lowercase());
+        self.legend
+            .extend(cells.map(|cell| format!("({})", cell.trim_matches(['(', ')', '[', ']']))));
+        // A row of descriptions may speak of hours or days too.
+        let cell = row.cell(self.columns[0]).text();
+        self.unit = self.unit.or_else(|| unit_in(&cell).filter(|_| words(&cell).len() <= 2));
+    }
+
+    /// Every column that it reads.
+    pub fn used(&self) -> impl Iterator<Item = usize> {
+        self.columns.iter().chain(&self.milliseconds).chain(&self.twins).copied()
+    }
+
+    /// Refuses a record in which signals have different times.
+    #[inline]
+    pub fn check_twins(&self, record: &Record) -> Fallible<()> {
+        let differs = |cell: Cell| !cell.is_blank() && cell != record.cell(self.columns[0]);
+        let Some(twin) = self.twins.iter().find(|&&twin| differs(record.cell(twin))) else {
+            return Ok(());
+        };
+        let (name, twin) = (quoted(&self.name), twin + 1);
+        Err(Fault::new(format!("the time in column {twin} differs from that in {name}"))
+            .hint(
+                "give each time and its signals a file, or name the time of all with --time-column",
+            )
+            .fatal())
     }
 
     /// A time that a format keeps apart from its columns.
@@ -78,6 +129,10 @@ impl TimeColumn {
             },
             _ => self.joined(record, text),
         };
+        if let Some(column) = self.milliseconds.filter(|_| !text.is_empty()) {
+            let end = text.rfind(|c: char| c.is_ascii_digit()).map_or(0, |at| at + 1);
+            text.insert_str(end, &format!(".{:0>3}", record.cell(column).text()));
+        }
     }
 
     fn joined(&self, record: &Record, text: &mut String) -> Written {
@@ -88,7 +143,7 @@ impl TimeColumn {
                 let rest = if let Cell::Seconds(rest) = rest {
                     Some(rest)
                 } else {
-                    dates::clock(&rest.text())
+                    clocks::clock(&rest.text())
                 };
                 return rest.map_or(Written::Text, |rest| Written::Date(day + rest));
             }
@@ -99,7 +154,7 @@ impl TimeColumn {
             }
             _ => {}
         }
-        let between = if self.join == Join::Calendar { "-- ::" } else { " " };
+        let between = if let Join::Calendar(marks) = self.join { marks } else { "  " };
         for (index, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.is_blank()) {
             text.extend(index.checked_sub(1).and_then(|gap| between.chars().nth(gap)));
             text.push_str(&cell.text());

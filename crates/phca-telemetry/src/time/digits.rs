@@ -1,8 +1,8 @@
 //! A number beside a date of eight digits: a time of day that has lost its leading zeros, or a count.
 
-use super::dates::{self, Pattern};
+use super::dates::Pattern;
 use super::judge::Doubt;
-use super::number;
+use super::{DAY, number, widest_gap};
 use crate::fault::Fault;
 use crate::names::quoted;
 
@@ -19,7 +19,7 @@ pub(super) enum Digits {
 
 impl Digits {
     pub fn pattern() -> Pattern {
-        Pattern(String::from("%Y%m%d %H%M%S%.f").into())
+        Pattern::given("%Y%m%d %H%M%S%.f")
     }
 
     /// A stamp as [`Digits::pattern`] reads it, or else its count.
@@ -65,13 +65,11 @@ impl Digits {
         let stamps: Vec<_> =
             stamps.iter().filter(|it| Self::ToTheSecond.read(it).is_some()).collect();
         let read = |digits: Self| stamps.iter().filter_map(move |it| digits.read(it));
-        let widest = |digits| {
-            read(digits).zip(read(digits).skip(1)).map(|(a, b)| (b - a).abs()).fold(0.0, f64::max)
-        };
+        let widest = |digits| widest_gap(&read(digits).collect::<Vec<_>>());
         let is_padded = |it: &str| Self::ToTheSecond.spell(it) == it;
         // As a count, a time of day leaps at each minute, and further at each hour.
         let is_clock = stamps.iter().any(|it| is_padded(it))
-            || read(Self::Count).any(|count| count > dates::DAY)
+            || read(Self::Count).any(|count| count > DAY)
             || 4.0 * widest(Self::ToTheSecond) < widest(Self::Count);
         match is_clock && read(Self::ToTheMinute).count() < stamps.len() {
             true => Ok(Self::ToTheSecond),

@@ -7,10 +7,21 @@ use super::units::SINCE_1970;
 use super::{Kind, rough_seconds};
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
-use crate::names::{Match, listed, quoted};
+use crate::names::{Match, listed, quoted, words};
 use crate::record::Record;
 
-const CALENDAR: [&str; 6] = ["year", "month", "day", "hour", "minute", "second"];
+/// What the columns of a date's fields may be called, and the marks that join those fields.
+const CALENDAR: [&str; 6] = [
+    "year yr yyyy yy",
+    "month mon mo mm",
+    "day dd dy",
+    "hour hours hr hh",
+    "minute minutes min mi mn mm",
+    "second seconds sec ss",
+];
+const CALENDAR_MARKS: &str = "-- ::";
+const MILLISECONDS: [&str; 7] =
+    ["millitm", "ms", "msec", "milli", "millis", "millisecond", "milliseconds"];
 
 /// What is known of a table when its time is looked for.
 pub(crate) struct Evidence<'a> {
@@ -38,6 +49,10 @@ enum Likeness {
 
 impl Evidence<'_> {
     pub fn time(&self, context: &Context) -> Fallible<Option<TimeColumn>> {
+        Ok(self.choose(context)?.map(|time| self.with_details(self.of_the_signals(time))))
+    }
+
+    fn choose(&self, context: &Context) -> Fallible<Option<TimeColumn>> {
         let free = (0..self.names.len())
             .filter(|&at| !context.options.no_time && !self.is_signal(at, context));
         let mut ranked: Vec<_> =
@@ -57,6 +72,60 @@ impl Evidence<'_> {
                 }
             }
         }
+    }
+
+    /// Where a time stands before each signal, as in `t,volts,t,amps`, that of the signals read.
+    fn of_the_signals(&self, time: TimeColumn) -> TimeColumn {
+        let ([column], None, true) = (&time.columns[..], self.wanted, self.timed) else {
+            return time;
+        };
+        let stem = |at: usize| {
+            let (mut own, next) = (words(&self.names[at]), words(self.names.get(at + 1)?));
+            let is_apart = Grounds::of(&self.names[at + 1], None) == Grounds::None;
+            own.iter_mut().for_each(|word| word.retain(|c| !c.is_ascii_digit()));
+            own.retain(|word| !word.is_empty() && !next.iter().any(|it| it.starts_with(&**word)));
+            Some(own).filter(|own| is_apart && !own.is_empty() && !self.taken.contains(&at))
+        };
+        let Some(ours) = stem(*column) else { return time };
+        let times: Vec<_> =
+            (0..self.names.len()).filter(|&at| stem(at).as_ref() == Some(&ours)).collect();
+        let before = |&signal: &usize| *times.iter().rfind(|&&at| at < signal).unwrap_or(column);
+        let mut owners: Vec<_> = self.taken.iter().map(before).collect();
+        owners.dedup();
+        match owners.split_first() {
+            Some((first, twins)) if first == column => TimeColumn { twins: twins.into(), ..time },
+            Some((&first, twins)) => {
+                let time = TimeColumn::new(self.names, vec![first], Join::Words);
+                TimeColumn { twins: twins.into(), ..time }
+            }
+            None => time,
+        }
+    }
+
+    /// Joins the columns after a time of day that give its AM or PM, and its milliseconds.
+    fn with_details(&self, mut time: TimeColumn) -> TimeColumn {
+        let last = time.columns[time.columns.len() - 1];
+        let all = |column: usize, fits: &dyn Fn(&str) -> bool| {
+            self.rows.iter().all(|row| fits(&row.cell(column).text())) && !self.rows.is_empty()
+        };
+        let is_whole = matches!(time.join, Join::Calendar(_))
+            || all(last, &|it| it.matches(':').count() == 2 && !it.contains(['+', 'Z']));
+        let has_fraction =
+            |it: &str| it.rsplit(':').next().is_some_and(|it| it.contains(['.', ',']));
+        for next in (last + 1..self.names.len()).take(2).filter(|it| !self.taken.contains(it)) {
+            if !is_whole {
+                break;
+            } else if all(next, &|it| ["am", "pm"].contains(&&*it.to_lowercase())) {
+                time.columns.push(next);
+            } else if MILLISECONDS.contains(&&*self.names[next].to_lowercase())
+                && all(next, &|it| it.parse().is_ok_and(|count: u16| count < 1000))
+                && all(last, &|it| !has_fraction(it))
+                && next == time.used().max().unwrap_or(last) + 1
+            {
+                time.milliseconds = Some(next);
+            }
+        }
+        time
     }
 
     /// A signal's name is never the time's.
@@ -196,7 +265,12 @@ impl Evidence<'_> {
             Kind::Number => others.find_map(|other| self.numeric_pair(column, other)),
             _ => None,
         };
-        let (columns, join) = partner.unwrap_or((vec![column], Join::Words));
+        let (mut columns, join) = partner.unwrap_or((vec![column], Join::Words));
+        // A date that stands only in each day's first row adds nothing to the clock.
+        let lacks_date = |row: &Record| matches!(columns[..], [day, clock] if row.cell(day).is_blank() && !row.cell(clock).is_blank());
+        if join == Join::Words && self.rows.iter().any(lacks_date) {
+            columns.remove(0);
+        }
         TimeColumn::new(self.names, columns, join)
     }
 
@@ -220,11 +294,27 @@ impl Evidence<'_> {
             && Digits::may_be_clock(&self.rows.iter().map(stamp).collect::<Vec<_>>())
     }
 
+    /// Columns for each of year to minute or second, or for each of hour to second.
     fn calendar(&self) -> Option<TimeColumn> {
-        let columns: Vec<_> = CALENDAR.iter().map_while(|part| self.position(part)).collect();
-        let time =
-            (columns.len() >= 5).then(|| TimeColumn::new(self.names, columns, Join::Calendar))?;
-        Some(TimeColumn { unit: None, ..time })
+        let mut columns = Vec::new();
+        let mut find = |names: &str| {
+            let is_named = |at: &usize| {
+                let name = self.names[*at].trim_start_matches('#');
+                names.split(' ').any(|it| it.eq_ignore_ascii_case(name)) && !columns.contains(at)
+            };
+            let column = (0..self.names.len()).find(is_named);
+            columns.extend(column);
+            column
+        };
+        let found: Vec<_> = CALENDAR.into_iter().map(&mut find).collect();
+        let start = match found[..] {
+            [Some(_), Some(_), Some(_), Some(_), Some(_), _] => 0,
+            [_, _, None, Some(_), Some(_), Some(_)] => 3,
+            _ => return None,
+        };
+        let columns = found[start..].iter().flatten().copied().collect();
+        let time = TimeColumn::new(self.names, columns, Join::Calendar(&CALENDAR_MARKS[start..]));
+        Some(TimeColumn { unit: None, legend: Vec::new(), ..time })
     }
 
     fn position(&self, wanted: &str) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use jiff::tz::Offset;
 
-use super::dates;
+use super::clocks::{self, Face};
 use crate::TimeUnit;
 use crate::names::words;
 
@@ -29,6 +29,7 @@ const HINTS: [&str; 13] = [
     "time", "stamp", "elapsed", "epoch", "clock", "date", "zeit", "temps", "tiempo", "datum",
     "logged", "recorded", "when",
 ];
+const ABBREVIATIONS: [&str; 4] = ["ts", "met", "sclk", "scet"];
 /// Words that start or end so, and have nothing to do with it.
 const FALSE_HINTS: [&str; 5] = ["timer", "timeout", "update", "validate", "lifetime"];
 const COUNTDOWNS: [&str; 6] = ["left", "remaining", "remain", "to", "until", "countdown"];
@@ -54,7 +55,8 @@ impl Grounds {
         let words = words(name);
         let hints = |word: &String| {
             let has = |hint| word.starts_with(hint) || word.ends_with(hint);
-            word == "ts" || HINTS.into_iter().any(has) && !FALSE_HINTS.contains(&&**word)
+            ABBREVIATIONS.contains(&&**word)
+                || HINTS.into_iter().any(has) && !FALSE_HINTS.contains(&&**word)
         };
         let is_unit = matches!(&words[..], [word] if word.len() > 1 && word != "min" && TimeUnit::named(word).is_some());
         match usual(&words).filter(|_| wanted.is_none()) {
@@ -86,6 +88,7 @@ fn usual(words: &[String]) -> Option<(usize, Option<TimeUnit>)> {
         "s" if words.len() == 1 => Some((rank, None)),
         "d" | "h" if words.len() == 1 => None,
         "min" if *known == "t" => None,
+        "m" if *known == "time" && words.len() > 1 => Some((rank, Some(TimeUnit::Min))),
         suffix => Some((rank, Some(TimeUnit::named(suffix)?))),
     })
 }
@@ -104,10 +107,40 @@ pub(crate) fn unit_in(text: &str) -> Option<TimeUnit> {
         .or_else(|| words.iter().enumerate().rev().find_map(named))
 }
 
+/// How many ticks make a second, if a heading ends in a unit such as `(1/100 s)` or `[10 ms]`.
+pub(super) fn ticks_in(text: &str) -> Option<f64> {
+    let inside = text.trim_end().strip_suffix([')', ']'])?.rsplit(['(', '[']).next()?;
+    if ["cs", "centiseconds"].contains(&inside) {
+        return Some(100.0);
+    }
+    let (count, unit) = inside.split_at(inside.find(char::is_alphabetic)?);
+    let (times, over) = count.split_once('/').unwrap_or((count, "1"));
+    let tick = TimeUnit::named(unit)?.seconds(super::number(times.trim())?);
+    Some(super::shown(super::number(over.trim())? / tick)).filter(|it| (1.5..1e13).contains(it))
+}
+
+/// The face that a heading spells out, as in `Time (mm:ss)`.
+pub(super) fn face_in(text: &str) -> Option<Face> {
+    let has = |spelling| text.contains(spelling);
+    match has("h:m") || has(":min") || has("yy") {
+        false if has("hhmmss") => Some(Face::Digits),
+        false if has("m:ss") || has("min:s") => Some(Face::Minutes),
+        _ => None,
+    }
+}
+
+/// Whether the day comes before the month, if a heading spells that out, as in `Date (dd/mm/yy)`.
+pub(super) fn is_day_first(text: &str) -> Option<bool> {
+    let letters: String = text.split(['/', '.', '-']).collect();
+    let has = |spellings: [&str; 3]| spellings.iter().any(|it| letters.contains(it));
+    let (day, month) = (has(["ddmmy", "dmyy", "ttmmj"]), has(["mmddy", "mdyy", "yymmdd"]));
+    (day != month).then_some(day)
+}
+
 /// The zone that a logger gives once, as in `Date Time, GMT-05:00`.
 pub(super) fn zone_in(name: &str) -> Option<Offset> {
     match name.find("GMT").or_else(|| name.find("UTC")) {
-        Some(start) => dates::zone(name[start..].trim_end_matches([')', ']'])),
+        Some(start) => clocks::zone(name[start..].trim_end_matches([')', ']'])),
         None => words(name).iter().any(|word| word == "utc").then_some(Offset::UTC),
     }
 }

@@ -3,6 +3,7 @@
 //! [`Evidence::time`] picks the column, and [`Scale::judge`] the unit or the date's format.
 //! Both go by a log's first rows, and refuse where two readings would give different steps.
 
+mod clocks;
 mod column;
 mod dates;
 mod digits;
@@ -23,8 +24,10 @@ use jiff::tz::Offset;
 
 use crate::number::DecimalMark;
 use crate::record::Cell;
+use clocks::Face;
 
 const HOUR: f64 = 3600.0;
+const DAY: f64 = 86_400.0;
 
 /// What a cell looks like, before anything is known of its column.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +48,7 @@ impl Kind {
     pub fn of(cell: Cell) -> Self {
         let text = match cell {
             Cell::Number(_) => return Self::Number,
-            Cell::Date(seconds) if seconds % dates::DAY == 0.0 => return Self::Day,
+            Cell::Date(seconds) if seconds % DAY == 0.0 => return Self::Day,
             Cell::Date(_) => return Self::Date,
             Cell::Seconds(_) => return Self::Duration,
             Cell::Bool(_) | Cell::Text(_) => cell.text(),
@@ -54,11 +57,11 @@ impl Kind {
             _ if text.is_empty() => Self::Blank,
             0 => Self::Word,
             _ if number(&text).is_some() => Self::Number,
-            _ if dates::clock(&text).is_some() => Self::Clock,
+            _ if Face::of(&text).is_some() => Self::Clock,
             digits => match dates::any_date(&text) {
                 Some(moment) if moment.time.is_some() => Self::Date,
                 Some(_) => Self::Day,
-                None if dates::duration(&text).is_some() => Self::Duration,
+                None if clocks::duration(&text).is_some() => Self::Duration,
                 None if digits > 3 => Self::Code,
                 None => Self::Word,
             },
@@ -99,7 +102,14 @@ fn rough_seconds(cell: Cell) -> Option<f64> {
     }
     let text = cell.text();
     let date = || dates::any_date(&text)?.seconds(Offset::UTC);
-    number(&text).or_else(|| dates::clock(&text)).or_else(date).or_else(|| dates::duration(&text))
+    number(&text)
+        .or_else(|| Face::of(&text)?.read(&text))
+        .or_else(date)
+        .or_else(|| clocks::duration(&text))
+}
+
+fn widest_gap(times: &[f64]) -> f64 {
+    times.windows(2).map(|pair| (pair[1] - pair[0]).abs()).fold(0.0, f64::max)
 }
 
 /// Seconds in a message, without the noise of binary fractions.

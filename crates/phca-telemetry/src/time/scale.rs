@@ -2,15 +2,20 @@
 
 use jiff::tz::{Offset, TimeZone};
 
-use super::dates::{self, DAY, ISO, Pattern};
+use super::clocks::{self, Face};
+use super::dates::{self, Pattern};
 use super::digits::Digits;
 use super::local::LocalClock;
 use super::units::SERIAL_OF_1970;
-use super::{HOUR, number};
-use crate::TimeUnit;
-use crate::entry::{Entry, Written};
+use super::{DAY, HOUR, number};
+use crate::entry::{Context, Entry, Written};
 use crate::fault::{Fallible, Fault};
 use crate::names::quoted;
+use crate::{DEFAULT_MAX_GAP, TimeUnit};
+
+/// The year in which dates that have none are put: its start and its length.
+const YEAR_2001: f64 = 978_307_200.0;
+const YEAR: f64 = 365.0 * DAY;
 
 const UTC: &str = "%Y-%m-%dT%H:%M:%S%.fZ";
 
@@ -20,12 +25,14 @@ pub(super) enum Form {
     #[default]
     Unknown,
     Number(TimeUnit),
+    /// A count of ticks, of which so many make a second.
+    Ticks(f64),
     /// A spreadsheet's number of days, times this.
     Serial(f64),
     /// A date that is all digits.
     Digits(Pattern),
     Date(Pattern),
-    Clock,
+    Clock(Face),
     Duration,
 }
 
@@ -44,6 +51,7 @@ pub(crate) struct Scale {
     last_text: String,
     /// Whether its first stamps are all so far apart that seconds may be the wrong unit.
     pub(super) is_sparse: bool,
+    pub(super) is_tentative: bool,
 }
 
 impl Default for Scale {
@@ -57,6 +65,7 @@ impl Default for Scale {
             last: None,
             last_text: String::new(),
             is_sparse: false,
+            is_tentative: false,
         }
     }
 }
@@ -80,12 +89,40 @@ impl Scale {
 
     /// Whether its stamps would pass for numbers, so that reports must write them afresh.
     pub fn is_disguised(&self) -> bool {
-        matches!(self.form, Form::Serial(_) | Form::Digits(_)) || self.digits.is_some()
+        matches!(self.form, Form::Serial(_) | Form::Digits(_) | Form::Clock(Face::Digits))
+            || self.digits.is_some()
     }
 
     /// Whether it counts parts of a second, as an onboard clock does. There 0 means "not set".
     pub fn counts_ticks(&self) -> bool {
         matches!(self.form, Form::Number(unit) if unit.seconds(1.0) < 1.0)
+    }
+
+    /// Whether its clock starts again from 0 when it is reset, as a time of day does not.
+    pub fn counts_from_zero(&self) -> bool {
+        !matches!(self.form, Form::Clock(_))
+    }
+
+    /// Whether its dates may be in any zone.
+    pub fn is_adrift(&self) -> bool {
+        self.local.as_ref().is_some_and(|local| local.is_adrift)
+    }
+
+    /// Whether later rows could show that its first ones were an hour later.
+    pub fn is_tentative(&self) -> bool {
+        self.is_tentative
+    }
+
+    /// Refuses a break whose length depends on the zone. Times must come in order, with no strays.
+    #[inline]
+    pub fn check_break(&mut self, entry: &Entry, context: &Context) -> Fallible<()> {
+        let (Some(local), Some(time), Some(period)) =
+            (&mut self.local, entry.stamp.seconds, context.period)
+        else {
+            return Ok(());
+        };
+        let longest = period * context.options.max_gap.unwrap_or(DEFAULT_MAX_GAP) as f64;
+        if local.is_adrift { local.check_break(time, period, longest) } else { Ok(()) }
     }
 
     /// How its stamps are read, unless that is plain to see.
@@ -103,18 +140,31 @@ impl Scale {
     /// Lets times of day go on from the day of `seconds`, where an earlier run stopped.
     pub fn days_until(&self, first: f64, seconds: f64) -> f64 {
         let mut scale = Self { last: Some(seconds), ..self.clone() };
-        if self.form == Form::Clock { scale.on_its_day(first) - first } else { 0.0 }
+        match self.form {
+            Form::Clock(Face::Minutes) => scale.in_its_cycle(first, HOUR) - first,
+            Form::Clock(_) => scale.in_its_cycle(first, DAY) - first,
+            _ => 0.0,
+        }
     }
 
     /// An entry's time. Entries must come in the order of their file.
     #[inline]
     pub fn seconds(&mut self, entry: &Entry) -> Fallible<f64> {
+        match (entry.written, &self.form) {
+            (Written::Seconds(seconds), _) if seconds.is_finite() => Ok(seconds),
+            (Written::Number(number), Form::Number(unit)) if number.abs() < 1e300 => {
+                Ok(unit.seconds(number))
+            }
+            _ => self.parse(entry),
+        }
+    }
+
+    fn parse(&mut self, entry: &Entry) -> Fallible<f64> {
         let spelled = self.digits.map(|digits| digits.spell(&entry.stamp.time));
         let text = spelled.as_deref().unwrap_or(&entry.stamp.time);
         let seconds = match (entry.written, &self.form) {
-            (Written::Date(wall), _) => Some(self.localise(wall, entry)?),
-            (Written::Seconds(seconds), _) => Some(seconds),
-            (Written::Number(number), Form::Number(unit)) => Some(unit.seconds(number)),
+            (Written::Date(wall), _) => Some(self.localise(wall, true, entry)?),
+            (Written::Seconds(_), _) => None,
             (Written::Number(number), _) => self.other(&number.to_string(), entry)?,
             (_, Form::Number(unit)) => number(text).map(|number| unit.seconds(number)),
             _ => self.other(text, entry)?,
@@ -122,46 +172,60 @@ impl Scale {
         seconds.filter(|seconds| seconds.is_finite()).ok_or_else(|| self.refusal(text))
     }
 
-    /// The instant of a date that gives no offset.
-    fn localise(&mut self, wall: f64, entry: &Entry) -> Fallible<f64> {
+    /// The instant of a stamp that gives no offset.
+    fn localise(&mut self, wall: f64, has_year: bool, entry: &Entry) -> Fallible<f64> {
         let local = self.local.as_mut().filter(|_| wall.is_finite());
-        local.map_or(Ok(wall), |local| local.seconds(wall, entry.series))
+        local.map_or(Ok(wall), |local| local.seconds(wall, has_year, entry.series))
     }
 
     fn other(&mut self, text: &str, entry: &Entry) -> Fallible<Option<f64>> {
-        Ok(match &self.form {
+        let (wall, has_year) = match &self.form {
+            &Form::Ticks(per_second) => return Ok(number(text).map(|count| count / per_second)),
             // A serial's last digit is about a millisecond.
             &Form::Serial(per_day) => {
-                let wall =
-                    |count: f64| ((count / per_day - SERIAL_OF_1970) * DAY * 1e3).round() / 1e3;
-                number(text).map(|count| self.localise(wall(count), entry)).transpose()?
+                let Some(days) = number(text).map(|count| count / per_day) else { return Ok(None) };
+                (((days - SERIAL_OF_1970) * DAY * 1e3).round() / 1e3, true)
             }
             Form::Date(pattern) | Form::Digits(pattern) => {
-                let moment = pattern.read(text).or_else(|| Pattern(ISO.into()).read(text));
-                match moment.and_then(|moment| Some((moment, moment.seconds(self.zone)?))) {
-                    Some((moment, clock)) if moment.date.is_none() => Some(self.on_its_day(clock)),
-                    Some((moment, seconds)) => {
-                        self.check_order(text, seconds)?;
-                        let has_offset = moment.offset.is_some();
-                        Some(if has_offset { seconds } else { self.localise(seconds, entry)? })
-                    }
-                    None => None,
+                let moment = pattern.read(text).or_else(|| Pattern::ISO.read(text));
+                let Some((moment, seconds)) =
+                    moment.zip(moment.and_then(|it| it.seconds(self.zone)))
+                else {
+                    return Ok(None);
+                };
+                let seconds = match (moment.date, moment.has_year) {
+                    (None, _) => self.in_its_cycle(seconds, DAY),
+                    (_, false) => self.in_its_cycle(seconds - YEAR_2001, YEAR) + YEAR_2001,
+                    _ => self.check_order(text, seconds).map(|()| seconds)?,
+                };
+                if moment.offset.is_some() && moment.date.is_some() {
+                    return Ok(Some(seconds));
                 }
+                (seconds, moment.has_year)
             }
-            Form::Clock => {
-                dates::clock(text).map(|it| self.on_its_day(it)).or_else(|| dates::duration(text))
-            }
-            Form::Duration => dates::duration(text).or_else(|| dates::clock(text)),
-            Form::Number(_) | Form::Unknown => None,
-        })
+            &Form::Clock(face) => match face.read(text) {
+                Some(count) if face == Face::Minutes => {
+                    return Ok(Some(if count < HOUR {
+                        self.in_its_cycle(count, HOUR)
+                    } else {
+                        count
+                    }));
+                }
+                Some(clock) => (self.in_its_cycle(clock, DAY), false),
+                None => return Ok(clocks::duration(text)),
+            },
+            Form::Duration => return Ok(clocks::duration(text).or_else(|| clocks::clock(text))),
+            Form::Number(_) | Form::Unknown => return Ok(None),
+        };
+        self.localise(wall, has_year, entry).map(Some)
     }
 
     #[cold]
     fn refusal(&self, text: &str) -> Fault {
         match &self.form {
             _ if text.is_empty() => Fault::new("the time is missing"),
-            Form::Date(Pattern(pattern)) | Form::Digits(Pattern(pattern)) => {
-                Fault::new(format!("{} is not a time like {}", quoted(text), quoted(pattern)))
+            Form::Date(pattern) | Form::Digits(pattern) => {
+                Fault::new(format!("{} is not a time like {}", quoted(text), quoted(&pattern.text)))
                     .hint("give its form with --time-format")
             }
             _ => Fault::new(format!("{} is not a time", quoted(text))).hint(
@@ -170,28 +234,27 @@ impl Scale {
         }
     }
 
-    /// Carries a time of day over midnight, if that puts it shortly after the last or just before.
-    fn on_its_day(&mut self, clock: f64) -> f64 {
+    /// Carries a time that comes round each hour, day or year into the next, if that puts it within
+    /// a third of a cycle after the last, or into the one before, if that puts it just before.
+    fn in_its_cycle(&mut self, clock: f64, cycle: f64) -> f64 {
         let last = self.last.unwrap_or(clock);
-        let same_day = clock + (last / DAY).floor() * DAY;
-        let seconds = match same_day - last {
-            gap if gap <= 8.0 * HOUR - DAY => same_day + DAY,
-            // A stray stamp may have just started a day that the log has not reached.
-            gap if gap >= DAY - HOUR
-                || gap >= DAY - 8.0 * HOUR && last % DAY == 0.0 && last > 0.0 =>
-            {
-                same_day - DAY
-            }
-            _ => same_day,
+        let same = clock + (last / cycle).floor() * cycle;
+        // A stray stamp may have just started a cycle that the log has not reached.
+        let is_early = last % cycle == 0.0 && last > 0.0;
+        let seconds = match (same - last) / cycle * 24.0 {
+            ..=-16.0 => same + cycle,
+            23.0.. => same - cycle,
+            16.0.. if is_early => same - cycle,
+            _ => same,
         };
         *self.last.insert(seconds)
     }
 
     /// Refuses a leap of a month or more that another order of day, month and year would close.
     fn check_order(&mut self, text: &str, seconds: f64) -> Fallible<()> {
-        let is_listed = matches!(&self.form, Form::Date(Pattern(std::borrow::Cow::Borrowed(_))));
-        if is_listed && self.last.is_some_and(|last| (seconds - last).abs() > 25.0 * DAY) {
-            for other in Pattern::all() {
+        let is_guess = matches!(&self.form, Form::Date(pattern) if pattern.is_guess);
+        if is_guess && self.last.is_some_and(|last| (seconds - last).abs() > 25.0 * DAY) {
+            for other in Pattern::suggested_by(text) {
                 let read = |text| other.read(text)?.seconds(self.zone);
                 if read(text).zip(read(&self.last_text)).is_some_and(|(a, b)| (a - b).abs() < DAY) {
                     return Err(two_orders(text, &[other]));
@@ -205,26 +268,37 @@ impl Scale {
 
     /// Writes a time as its column would.
     pub fn write(&self, seconds: f64) -> String {
-        let microseconds = (seconds * 1e6).round() as i64;
+        let mut text = String::new();
+        self.write_over(seconds, &mut text);
+        text
+    }
+
+    /// The same, in place of a text.
+    #[inline]
+    pub fn write_over(&self, seconds: f64, text: &mut String) {
+        let seconds = self.local.as_ref().map_or(seconds, |local| local.shown(seconds));
+        let microseconds = crate::clock::rounded(seconds * 1e6);
+        text.clear();
         let written = match &self.form {
-            Form::Number(unit) => Some(unit.count(microseconds)),
-            Form::Clock => Some(dates::write_clock(microseconds)),
-            Form::Duration => Some(dates::write_duration(microseconds)),
+            Form::Number(unit) => return unit.write(microseconds, text),
+            Form::Ticks(per_second) => Some((microseconds as f64 * per_second / 1e6).to_string()),
+            Form::Clock(_) => Some(clocks::write_clock(microseconds)),
+            Form::Duration => Some(clocks::write_duration(microseconds)),
             Form::Unknown => None,
             _ => dates::write_date(&self.manner.0, microseconds, &self.manner.1),
         };
-        written.unwrap_or_else(|| seconds.to_string())
+        *text = written.unwrap_or_else(|| seconds.to_string());
     }
 
     /// The scale of a resumed run that has read no stamp of its own.
     pub fn plain(is_calendar: bool) -> Self {
-        let form = if is_calendar { Form::Date(Pattern(ISO.into())) } else { Form::Unknown };
+        let form = if is_calendar { Form::Date(Pattern::ISO) } else { Form::Unknown };
         Self { form, ..Self::default() }
     }
 }
 
 pub(super) fn two_orders(text: &str, patterns: &[Pattern]) -> Fault {
-    let options: Vec<_> = patterns.iter().map(|it| format!("--time-format {}", it.0)).collect();
+    let options: Vec<_> = patterns.iter().map(|it| format!("--time-format {}", it.text)).collect();
     Fault::new(format!("the day cannot be told from the month in {}", quoted(text)))
         .hint(format!("give their order, as in {}", options.join(" or ")))
 }

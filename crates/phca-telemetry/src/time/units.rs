@@ -4,10 +4,12 @@ use super::shown;
 use crate::TimeUnit::{self, D, H, Min, Ms, Ns, S, Us};
 use crate::fault::{Fallible, Fault};
 
-/// Stamps are absurd as seconds if there are this many gaps and none is under this many periods.
+/// Stamps are absurd as seconds if this many gaps, each of this many periods, fill their span.
 const TOO_SPARSE: [(usize, f64); 2] = [(2, 500.0), (8, 80.0)];
-/// Whole stamps may be milliseconds if there are this many gaps, of this many periods as seconds.
+/// Stamps may be milliseconds if there are this many gaps, of this many periods as seconds.
 const MAY_BE_MILLISECONDS: (usize, f64) = (8, 4.0);
+/// Loggers that are so fast do not write milliseconds with fractions, and slow ones write seconds so.
+const LEAST_FRACTIONAL_GAP: f64 = 4.0;
 /// How many distinct stamps must span a step between them, unless their unit is given.
 const ENOUGH_TO_SPAN: usize = 5;
 /// The spreadsheet day numbers of the years 1954 to 2119.
@@ -26,12 +28,13 @@ impl TimeUnit {
     /// The unit that a word in lower case names.
     pub(crate) fn named(word: &str) -> Option<Self> {
         Some(match word {
-            "s" | "sec" | "secs" | "second" | "seconds" => S,
-            "ms" | "msec" | "msecs" | "millis" | "millisecond" | "milliseconds" => Ms,
-            "us" | "\u{b5}s" | "\u{3bc}s" | "usec" | "usecs" | "micros" | "microseconds" => Us,
-            "ns" | "nsec" | "nsecs" | "nanos" | "nanosec" | "nanoseconds" => Ns,
-            "min" | "mins" | "minute" | "minutes" => Min,
-            "h" | "hr" | "hrs" | "hour" | "hours" => H,
+            "s" | "sec" | "secs" | "second" | "seconds" | "sek" | "sekunden" => S,
+            "ms" | "msec" | "msecs" | "millis" | "millisec" | "millisecond" | "milliseconds" => Ms,
+            "us" | "\u{b5}s" | "\u{3bc}s" | "usec" | "usecs" | "micros" => Us,
+            "microsec" | "microsecond" | "microseconds" => Us,
+            "ns" | "nsec" | "nsecs" | "nanos" | "nanosec" | "nanosecond" | "nanoseconds" => Ns,
+            "min" | "mins" | "minute" | "minutes" | "minuten" => Min,
+            "h" | "hr" | "hrs" | "hour" | "hours" | "stunden" => H,
             "d" | "day" | "days" => D,
             _ => return None,
         })
@@ -60,10 +63,23 @@ impl TimeUnit {
         number * times / over
     }
 
-    pub(super) fn count(self, microseconds: i64) -> String {
-        match self {
-            Ns => (i128::from(microseconds) * 1000).to_string(),
-            _ => (microseconds as f64 / self.seconds(1e6)).to_string(),
+    /// Adds a time to a text, as a count of this unit.
+    #[inline]
+    pub(super) fn write(self, microseconds: i64, text: &mut String) {
+        let (count, mut digits) = (microseconds.unsigned_abs(), itoa::Buffer::new());
+        // The fraction has a 1 put before it, which keeps its leading zeros.
+        let (whole, fraction) = match self {
+            S => (count / 1_000_000, 1_000_000 + count % 1_000_000),
+            Ms => (count / 1000, 1000 + count % 1000),
+            Us => (count, 1),
+            Ns => return text.push_str(digits.format(i128::from(microseconds) * 1000)),
+            _ => return text.push_str(&(microseconds as f64 / self.seconds(1e6)).to_string()),
+        };
+        text.push_str(if microseconds < 0 { "-" } else { "" });
+        text.push_str(digits.format(whole));
+        let fraction = digits.format(fraction)[1..].trim_end_matches('0');
+        if !fraction.is_empty() {
+            text.extend([".", fraction]);
         }
     }
 }
@@ -106,7 +122,7 @@ impl Spacing {
         // In the first second after boot, and from the 17th minute, PX4's stamps look like seconds.
         let unit = match by_size {
             S if is_px4 && periods(Ms) >= 10.0 && periods(Us) <= 10.0 => Us,
-            S if is_px4 && self.middle >= 1e9 && self.is_sparse(periods(S)) => Us,
+            S if is_px4 && self.middle >= 1e9 && self.is_sparse(period) => Us,
             S if self.is_serial(period) => return Ok(D),
             unit => unit,
         };
@@ -120,11 +136,19 @@ impl Spacing {
         if SINCE_1970.contains(&unit.seconds(self.middle)) {
             return Ok(unit);
         }
-        if self.is_sparse(periods(unit)) {
-            return absurd(format!("are at least {apart} s apart"));
-        }
         let usual = self.gaps[self.gaps.len() / 2];
-        let fits = |rival: &TimeUnit| (0.95..1.05).contains(&(rival.seconds(usual) / period));
+        if self.is_sparse(period / unit.seconds(1.0)) {
+            let widest = shown(unit.seconds(self.gaps[self.gaps.len() - 1]));
+            return absurd(format!("are up to {widest} s apart"));
+        }
+        // Whole seconds, counted in hours or days, leave gaps that are no short decimals.
+        let is_near = |a: f64, b: f64| (a / b - 1.0).abs() < 2e-3;
+        let is_odd = unit == S && !is_near(format!("{usual:.1e}").parse().unwrap_or(usual), usual);
+        let fits = |rival: &TimeUnit| {
+            let gap = rival.seconds(usual);
+            (0.95..1.05).contains(&(gap / period))
+                || is_odd && gap < period && is_near(gap, gap.round())
+        };
         let rivals: &[_] = if unit == S { &[H, D] } else { &[S, Ms, Us] };
         if self.gaps.len() > 1 && rivals.iter().filter(|&&rival| rival != unit).any(fits) {
             return absurd(format!("are only {apart} s apart"));
@@ -138,17 +162,24 @@ impl Spacing {
     }
 
     /// Refuses stamps that as seconds leave most steps empty, and as milliseconds fill them.
-    /// `is_long` says that the log may go on for far longer than these rows do.
-    pub fn rule_out_milliseconds(&self, period: f64, is_long: bool) -> Fallible<()> {
-        let (count, (enough, periods)) = (self.gaps.len(), MAY_BE_MILLISECONDS);
-        if !self.is_whole || count < enough || SINCE_1970.contains(&self.middle) {
+    /// `busiest` has those of the commonest signal. `is_long` says that the log may go on for far
+    /// longer than these rows do.
+    pub fn rule_out_milliseconds(
+        &self,
+        busiest: &Self,
+        period: f64,
+        is_long: bool,
+    ) -> Fallible<()> {
+        let (enough, periods) = MAY_BE_MILLISECONDS;
+        let wide = (periods * period).max(if self.is_whole { 0.0 } else { LEAST_FRACTIONAL_GAP });
+        if self.gaps.len() < enough || SINCE_1970.contains(&self.middle) {
             return Ok(());
         }
-        // A logger with a steady rate may still write a few rows close together.
-        let (low, high) = (self.gaps[count / 4], self.gaps[count * 3 / 4]);
-        let gap = if high <= 2.0 * low { low } else { self.gaps[0] };
-        if gap >= periods * period && (is_long || Ms.seconds(self.gaps.iter().sum()) >= period) {
-            let period = shown(period);
+        // A log of changes is sparse by nature, but it keeps no beat, and some events come close.
+        let beat = busiest.beat().filter(|_| self.filled_by(wide, 0.5).len() >= enough);
+        let gap = beat.unwrap_or(0.0).max(self.gaps[0]);
+        if gap >= wide && (is_long || Ms.seconds(self.gaps.iter().sum()) >= period) {
+            let (gap, period) = (shown(gap), shown(period));
             let cause =
                 format!("the times may be {gap} s or {gap} ms apart, and the period is {period} s");
             return Err(Fault::new(cause).hint("pass --time-unit s or --time-unit ms"));
@@ -156,8 +187,37 @@ impl Spacing {
         Ok(())
     }
 
-    fn is_sparse(&self, least: f64) -> bool {
-        TOO_SPARSE.iter().any(|&(gaps, periods)| self.gaps.len() >= gaps && least >= periods)
+    /// The gap at which rows or bursts of rows come, if they are steady but for a break or two.
+    fn beat(&self) -> Option<f64> {
+        let gaps = self.gaps.get(..self.gaps.len().checked_sub(2)?)?;
+        let span: f64 = gaps.iter().sum();
+        // Gaps count by the time that they take, so those inside a burst hardly do.
+        let reaching = |share: f64| {
+            let mut sum = 0.0;
+            gaps.iter().position(|gap| {
+                sum += gap;
+                sum >= share * span
+            })
+        };
+        let (low, high) = (gaps[reaching(0.25)?], gaps[reaching(0.75)?]);
+        let beats = self.gaps.iter().filter(|&&gap| gap >= low).count();
+        (high <= 2.0 * low && beats >= MAY_BE_MILLISECONDS.0).then_some(low)
+    }
+
+    /// The gaps that are at least so wide, if they take up such a share of the span.
+    fn filled_by(&self, wide: f64, share: f64) -> &[f64] {
+        let gaps = &self.gaps[self.gaps.partition_point(|&gap| gap < wide)..];
+        if gaps.iter().sum::<f64>() >= share * self.gaps.iter().sum::<f64>() { gaps } else { &[] }
+    }
+
+    /// Whether the stamps, or bursts of them, are absurdly far apart for a period in their unit.
+    fn is_sparse(&self, period: f64) -> bool {
+        TOO_SPARSE.iter().any(|&(enough, periods)| {
+            let (wide, all) = (self.filled_by(periods * period, 0.75), self.gaps.len());
+            // A few breaks in a dense log are outages, unless they recur like bursts.
+            let recurs = || wide[wide.len() - 1] <= 1.5 * wide[0] && wide.len() >= 4.min(all / 4);
+            wide.len() >= enough && (wide.len() == all || wide.len() >= 8 || recurs())
+        })
     }
 
     /// Seconds since midnight have the same size as day numbers, so the gaps must tell.

@@ -40,7 +40,10 @@ pub struct Args {
     /// Drop every row that is stamped well before the one above it
     #[arg(long, conflicts_with = "sort")]
     drop_late: bool,
-    /// Merge files even if they give one signal over the same time
+    /// Count steps afresh where the time leaps back or far ahead, and stays there
+    #[arg(long, conflicts_with_all = ["sort", "drop_late"])]
+    clock_resets: bool,
+    /// Merge files, or rows of several devices, even if they give one signal over the same time
     #[arg(long)]
     merge: bool,
     /// Read a comma in a number as the decimal mark, even in 1,234
@@ -108,6 +111,7 @@ impl Args {
             max_gap: given.max_gap,
             sort: given.sort,
             drop_late: given.drop_late,
+            clock_resets: given.clock_resets,
             merge: given.merge,
             decimal_comma: given.decimal_comma,
             cell_units: given.cell_unit,

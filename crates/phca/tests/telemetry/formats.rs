@@ -8,7 +8,7 @@ use crate::fuzz::rounds;
 use crate::{Reading, drain, model};
 
 /// Each file, and what it calls the volts and the mode.
-const FILES: [(&str, &str, &str); 14] = [
+const FILES: [(&str, &str, &str); 17] = [
     ("run.csv.gz", "bus", "mode"),
     ("run.jsonl.zst", "bus", "mode"),
     ("run.parquet.gz", "bus", "mode"),
@@ -23,6 +23,9 @@ const FILES: [(&str, &str, &str); 14] = [
     ("rosbags.mcap", "/joint_states/effort[1]", "/joint_states/name[1]"),
     ("json.mcap", "/power/main/bus", "/power/mode"),
     ("run.ulg", "power/cells[1].volts", "none"),
+    ("polars-duration.parquet", "bus", "mode"),
+    ("pandas-period.parquet", "bus", "mode"),
+    ("utc.parquet", "bus", "mode"),
 ];
 
 fn file(name: &str) -> Vec<u8> {
@@ -70,6 +73,22 @@ fn every_format_gives_the_same_rows_from_a_file_or_a_stream() {
         let column = summary.columns.iter().find(|column| column.name == volts).expect(name);
         assert_eq!((column.count, column.lowest, column.highest), (5, Some(0.3), Some(24.1)));
     }
+}
+
+#[test]
+fn a_zone_moves_only_the_dates_that_have_none() {
+    let first = |name: &str, zone: &str| {
+        let options = ReadOptions { time_zone: Some(zone.into()), ..ReadOptions::default() };
+        let (model, source) = (model(&rig("bus", "mode")), LogSource::bytes(name, file(name)));
+        let mut log = Log::open(&model, vec![source], &options).unwrap();
+        log.read(&mut phca::Row::new(&model)).unwrap();
+        log.stamp().seconds.unwrap()
+    };
+    assert_eq!(first("utc.parquet", "Asia/Tokyo"), first("polars.parquet", "UTC"));
+    assert_eq!(
+        first("polars.parquet", "UTC") - first("polars.parquet", "Asia/Tokyo"),
+        9.0 * 3600.0
+    );
 }
 
 #[test]

@@ -39,6 +39,9 @@ fn every_layout_gives_the_clean_rows() {
         format!("Test of order, volts\n{semicolons}"),
         CLEAN.replace("time", "__time"),
         format!("# {CLEAN}"),
+        format!("% {CLEAN}"),
+        "# time order volts lit\n0 close 0.25 0\n1 NA 24.5 1\n2 open NA 1\n".to_owned(),
+        format!("s,,V,\n{CLEAN}Mean,,12.4,0.7\nMax,,24.5,1\n"),
         CLEAN.replace("lit\n", "lit\n-,,-,\n"),
         format!("volts,24\nlit,1\n\n{CLEAN}"),
         format!(",Drive,Power,\n{CLEAN}Total,,24.75,2\n"),
@@ -163,4 +166,36 @@ fn bad_json_is_refused_with_its_line() {
     assert_refused(SWITCH, "{\"lit\": 1}\n{\"lit\": \n", &["a.csv:2", "JSON"]);
     assert_refused(SWITCH, "{\"order\": true}\n", &["a.csv:1", "`true`"]);
     assert_refused(SWITCH, &format!("{{\"lit\": {}", "[".repeat(100_000)), &["a.csv:1", "limit"]);
+}
+
+#[test]
+fn a_sample_that_a_historian_marks_as_bad_is_no_reading() {
+    for (heading, good, bad) in [
+        ("Validity", "1", "0"),
+        ("Quality", "192", "0"),
+        ("Quality", "Good", "Bad: comm failure"),
+        ("StatusCode", "0", "2150694912"),
+    ] {
+        let log = format!("time,tag,value,{heading}\n0,volts,9,{good}\n1,volts,0,{bad}\n");
+        let reading = read(SWITCH, &log);
+        assert_eq!(reading.rows, ["- high -", "- - -"], "{log}");
+        assert!(reading.notes.contains("a.csv:3: samples that are marked as bad"), "{reading:?}");
+    }
+}
+
+#[test]
+fn a_column_of_units_must_keep_to_one_for_each_signal() {
+    let log = "time,name,value,unit\n0,volts,9,V\n1,volts,400,mV\n";
+    assert_refused(SWITCH, log, &["a.csv:3", "--cell-unit"]);
+    let options = ReadOptions { cell_units: vec!["V".into()], ..ReadOptions::default() };
+    assert_eq!(read_with(SWITCH, &[log], &options).rows, ["- high -", "- low -"]);
+}
+
+#[test]
+fn a_time_beside_each_signal_is_read_only_where_they_agree() {
+    let log = "time,volts,time,lit\n0,9,0,1\n1,0,1,0\n";
+    let periodic = format!("period 1 s; {SWITCH}");
+    assert_eq!(rows(&periodic, log), ["- high true", "- low false"]);
+    assert_refused(&periodic, &log.replace("0,1,0", "0,5,0"), &["a.csv:3", "--time-column"]);
+    assert_eq!(rows("period 1 s; observe lit: bool;", &log.replace("0,1,0", "0,5,0")).len(), 6);
 }

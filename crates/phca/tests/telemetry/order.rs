@@ -96,3 +96,17 @@ fn separate_runs_are_not_merged() {
     let merging = ReadOptions { merge: true, ..plain };
     assert_eq!(read_with(LAMP, &[&halves[0], &halves[1]], &merging).rows, whole);
 }
+
+#[test]
+fn devices_and_runs_in_one_file_are_not_merged() {
+    let devices = "time,device,lit\n0,a,0\n0,b,1\n1,a,0\n1,b,1\n2,a,0\n";
+    let restarted = log(0..5) + &log(0..5);
+    let merging = ReadOptions { merge: true, ..ReadOptions::default() };
+    for log in [devices, "time,run,lit\n0,1,0\n1,1,0\n2,1,0\n0,2,1\n1,2,1\n", &restarted] {
+        assert_refused(LAMP, log, &["a.csv:", "--each", "--merge"]);
+        assert_eq!(read_with(LAMP, &[log], &merging).error, None);
+    }
+    // A label that changes as time goes on names a phase, and devices may have signals of their own.
+    assert_eq!(rows(LAMP, "time,run,lit\n0,1,0\n1,1,0\n2,2,1\n3,2,1\n").len(), 4);
+    assert_eq!(rows(SWITCH, "time,host,tag,value\n0,a,lit,1\n0,b,volts,9\n1,a,lit,1\n").len(), 2);
+}

@@ -96,7 +96,7 @@ impl<'a> Cursor<'a> {
         self.bytes.get(start..self.at)
     }
 
-    #[inline]
+    #[inline(always)]
     fn unsigned(&mut self, size: usize) -> Option<u64> {
         if let (8, false) = (size, self.is_big_endian) {
             return self.take(8, 1)?.first_chunk().copied().map(u64::from_le_bytes);
@@ -109,7 +109,7 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell(&mut self, kind: Kind) -> Option<Cell<'a>> {
         Some(match kind {
             Kind::Bool => Cell::Bool(self.unsigned(1)? != 0),
@@ -151,18 +151,21 @@ impl Walk<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn value(&mut self, kind: Kind, node: Option<&mut Node>, depth: usize) -> Option<()> {
-        let (Kind::Message(index), true) = (kind, depth < MAX_DEPTH) else {
-            let Some(node) = node else { return self.skip(kind, 1, depth) };
-            let cell = self.cursor.cell(kind).filter(|_| depth < MAX_DEPTH)?;
-            let channel = node
-                .channel
-                .get_or_insert_with(|| self.batch.paths.channel(&node.path, self.context));
-            *self.fault =
-                channel.and_then(|channel| self.batch.add(channel, cell, self.context).err());
-            return self.fault.is_none().then_some(());
+        let node = match (kind, node) {
+            (Kind::Message(index), node) => return self.message(index, node, depth),
+            (_, None) => return self.skip(kind, 1, depth),
+            (_, Some(node)) => node,
         };
-        let fields = &self.types[index];
+        let cell = self.cursor.cell(kind)?;
+        let look_up = || self.batch.paths.channel(&node.path, self.context);
+        let Some(channel) = *node.channel.get_or_insert_with(look_up) else { return Some(()) };
+        self.batch.add(channel, cell, self.context).map_err(|it| *self.fault = Some(it)).ok()
+    }
+
+    fn message(&mut self, index: usize, node: Option<&mut Node>, depth: usize) -> Option<()> {
+        let fields = self.types.get(index).filter(|_| depth < MAX_DEPTH)?;
         if fields.is_empty() {
             // A type with no fields takes one byte.
             return self.cursor.take(1, 1).map(|_| ());
@@ -223,8 +226,7 @@ impl Walk<'_, '_> {
                 self.cursor.take(size, count).map(|_| ())
             }
             Kind::Text => (0..count).try_for_each(|_| self.cursor.cell(kind).map(|_| ())),
-            Kind::Message(_) if depth >= MAX_DEPTH => None,
-            Kind::Message(_) => (0..count).try_for_each(|_| self.value(kind, None, depth)),
+            Kind::Message(index) => (0..count).try_for_each(|_| self.message(index, None, depth)),
         }
     }
 }

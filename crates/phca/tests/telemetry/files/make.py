@@ -58,6 +58,11 @@ def parquet() -> None:
     durations.to_parquet(HERE / "pandas-duration.parquet", compression="gzip")
     table = polars.DataFrame({"when": DATES, "bus": VOLTS, "mode": MODES, "list": [[1, 2]] * 5})
     table.write_parquet(HERE / "polars.parquet")
+    elapsed = table.select("bus", "mode", elapsed=polars.col("when") - START)
+    elapsed.write_parquet(HERE / "polars-duration.parquet")
+    frame.set_axis(pandas.PeriodIndex(DATES, freq="s")).to_parquet(HERE / "pandas-period.parquet")
+    zoned = polars.col("when").dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Berlin")
+    table.with_columns(zoned).write_parquet(HERE / "utc.parquet")
     split = {
         "day": [date.date() for date in DATES],
         "clock": [date.time() for date in DATES],
