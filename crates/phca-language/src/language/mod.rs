@@ -3,6 +3,7 @@
 mod import;
 mod limits;
 mod lower;
+mod question;
 mod spelling;
 mod syntax;
 #[cfg(test)]
@@ -12,6 +13,8 @@ use std::io;
 
 #[doc(hidden)]
 pub use limits::TEXT_BYTES;
+#[doc(hidden)]
+pub use question::condition;
 
 pub(crate) use lower::logic;
 pub(crate) use syntax::is_plain_name;

@@ -54,9 +54,14 @@ impl Lowering<'_> {
         let attribute = &self.network.attributes[index];
         if attribute.is_mode {
             self.add_part(index);
-        } else if let Some((_, span)) = attribute.initial {
-            let warning = Diagnostic::warning(span, "only a mode keeps an initial value");
-            self.model.warnings.push(warning.hint("assign it in the script"));
+        } else if let Some((value, span)) = attribute.initial {
+            if attribute.role == Role::Observed {
+                let variable = self.variable(index);
+                self.model.initial_readings.push((variable, value));
+            } else if attribute.role == Role::Hidden || value != self.network.no_command(index) {
+                let message = "only a mode or a reading keeps an initial value";
+                self.model.warnings.push(Diagnostic::warning(span, message));
+            }
         }
         if attribute.is_mode && attribute.role == Role::Hidden {
             return Ok(());

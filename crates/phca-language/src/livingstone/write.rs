@@ -46,7 +46,13 @@ fn file(model: &Model, out: &mut String) -> Result {
         let (name, domain) =
             (quoted(&signal.name), &types[model.variables[signal.variable].type_id]);
         match signal.kind {
-            SignalKind::Reading { .. } => writeln!(out, "observe {name}: {domain};")?,
+            SignalKind::Reading { .. } => {
+                let initial = model.initial_readings.iter().find(|own| own.0 == signal.variable);
+                let clause = initial.map(|&(variable, value)| {
+                    format!(" initially {}", quoted(&model.values(variable)[usize::from(value)]))
+                });
+                writeln!(out, "observe {name}: {domain}{};", clause.unwrap_or_default())?;
+            }
             SignalKind::Command { default } => {
                 let default = quoted(&model.values(signal.variable)[usize::from(default)]);
                 writeln!(out, "command {name}: {domain} = {default};")?;

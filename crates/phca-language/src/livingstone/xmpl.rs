@@ -83,6 +83,11 @@ impl Builder {
                 .ok_or_else(|| Diagnostic::error(span, format!("this element needs `{key}`")))
         };
         match element.local_name().as_ref() {
+            name @ ("type" | "struct" | "clause" | "transition") if is_older(name, element) => {
+                let message = "this is the older dialect of XMPL, which L2 itself no longer reads";
+                let hint = "compile the model again with L2's tools, which write `ci:` elements";
+                return Err(Diagnostic::error(span, message).hint(hint));
+            }
             "clause" => self.clause = Some(Clause { terms: Default::default(), span }),
             "component" => self.prefix = format!("{}.", required("name")?),
             "attributetype" => {
@@ -188,6 +193,12 @@ impl Builder {
                 .hint(format!("its values are {}", self.network.values(attribute).join(", ")))
         })
     }
+}
+
+/// The older dialect has `<type>` and `<struct>`, and puts clauses and ranks in other attributes.
+fn is_older(name: &str, element: &BytesStart) -> bool {
+    let has = |key: &str| matches!(element.try_get_attribute(key), Ok(Some(_)));
+    matches!(name, "type" | "struct") || has(if name == "clause" { "disj" } else { "prob" })
 }
 
 fn optional<'a>(element: &'a BytesStart, key: &str, span: Span) -> Read<Option<Cow<'a, str>>> {

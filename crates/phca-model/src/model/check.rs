@@ -1,8 +1,8 @@
 //! What the front ends guarantee of a model, checked for one that was stored or edited.
 
 use super::{
-    Draw, Expr, Holds, Location, LocationId, Model, Quantity, Row, Signal, SignalKind, Source,
-    Value, VariableId,
+    Draw, Expr, Holds, Location, LocationId, MAX_COST, Model, Quantity, Row, Signal, SignalKind,
+    Source, Value, VariableId,
 };
 
 impl Model {
@@ -44,6 +44,15 @@ impl Model {
         let sound = |(id, location)| self.is_sound_location(id, location);
         require("locations", self.is_forest() && locations.all(sound))?;
         require("holds", self.holds.iter().all(|holds| self.is_sound_holds(holds)))?;
+        require("goals", self.goals.iter().all(|goal| self.is_sound(&goal.condition)))?;
+        let costs = self.costs.iter().all(|(variable, costs)| {
+            *variable < self.variables.len()
+                && costs.len() == self.values(*variable).len()
+                && costs.iter().all(|cost| (0.0..=MAX_COST).contains(cost))
+        });
+        require("costs", costs)?;
+        let mut initial = self.initial_readings.iter();
+        require("initial_readings", initial.all(|&(own, value)| self.has_value(own, value)))?;
         require("hazards", self.hazards.iter().all(|hazard| self.is_sound(&hazard.condition)))
     }
 
@@ -105,7 +114,9 @@ impl Model {
         is_probability(holds.probability) && self.is_sound(&holds.condition)
     }
 
-    fn is_sound(&self, condition: &Expr) -> bool {
+    /// Whether a condition speaks only of this model's variables, values and locations.
+    #[doc(hidden)]
+    pub fn is_sound(&self, condition: &Expr) -> bool {
         match condition {
             Expr::Is(variable, value) => self.has_value(*variable, *value),
             Expr::In(variable, values) => {

@@ -20,6 +20,7 @@ mod marking;
 mod region;
 mod row;
 mod signal;
+mod spell;
 mod step;
 mod weigh;
 
@@ -77,6 +78,15 @@ pub struct Model {
     pub sources: Vec<Source>,
     /// What the front end found doubtful.
     pub warnings: Vec<Diagnostic>,
+    /// Conditions that a recovery can be asked for by name.
+    #[serde(default)]
+    pub goals: Vec<Goal>,
+    /// For each command whose cost is given, its variable and what sending each value costs.
+    #[serde(default)]
+    pub costs: Vec<(VariableId, Vec<f64>)>,
+    /// The readings that a Livingstone 2 script holds before its first line, by their variables.
+    #[serde(default)]
+    pub initial_readings: Vec<(VariableId, Value)>,
 }
 
 /// How a trajectory is weighed.
@@ -144,7 +154,35 @@ pub struct Hazard {
     pub span: Span,
 }
 
+/// A named condition to bring about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Goal {
+    /// Its full name.
+    pub name: String,
+    /// True once it is reached.
+    pub condition: Expr,
+    /// Its declaration.
+    pub span: Span,
+}
+
+/// The most that sending a command may cost.
+#[doc(hidden)]
+pub const MAX_COST: f64 = 1e6;
+
 impl Model {
+    /// The condition of the goal or hazard with this full name.
+    pub fn named_condition(&self, name: &str) -> Option<&Expr> {
+        let goals = self.goals.iter().map(|goal| (&goal.name, &goal.condition));
+        let hazards = self.hazards.iter().map(|hazard| (&hazard.name, &hazard.condition));
+        goals.chain(hazards).find(|(own, _)| *own == name).map(|(_, condition)| condition)
+    }
+
+    /// What it costs to send a value of the command with this variable.
+    pub fn cost(&self, variable: VariableId, value: Value) -> f64 {
+        let given = self.costs.iter().find(|(own, _)| *own == variable);
+        given.map_or(1.0, |(_, costs)| costs[usize::from(value)])
+    }
+
     /// The names of a variable's values.
     pub fn values(&self, variable: VariableId) -> &[String] {
         &self.types[self.variables[variable].type_id].values

@@ -14,7 +14,7 @@ pub(crate) fn source_text(model: &Model, span: Span) -> String {
 pub(crate) fn condition_text(model: &Model, part: PartId, holds: &Holds) -> String {
     match source_text(model, holds.span).strip_prefix("holds ") {
         Some(written) => written.into(),
-        None => spelled(model, Some(part), &holds.condition),
+        None => model.spelled(Some(part), &holds.condition),
     }
 }
 
@@ -28,54 +28,8 @@ pub(crate) fn guard_text(model: &Model, part: PartId, rule: &Rule) -> String {
         _ if rule.guard.locations().iter().any(|&read| model.locations[read].generated) => {
             format!("by `{}`", text.split(' ').next().unwrap_or_default())
         }
-        _ => format!("when {}", spelled(model, Some(part), &rule.guard)),
+        _ => format!("when {}", model.spelled(Some(part), &rule.guard)),
     }
-}
-
-/// A condition in the language's syntax, with names as `part` knows them.
-pub(crate) fn spelled(model: &Model, part: Option<PartId>, condition: &Expr) -> String {
-    let part = part.map(|part| &model.parts[part]);
-    let local = |name: &str| {
-        let inside = part.and_then(|part| name.strip_prefix(&part.name)?.strip_prefix('.'));
-        inside.unwrap_or(name).to_string()
-    };
-    let name = |variable: VariableId| {
-        let port = part.and_then(|part| part.ports.iter().find(|port| port.1 == variable));
-        port.map_or_else(|| local(&model.variables[variable].name), |port| port.0.clone())
-    };
-    let value = |variable, value: u16| model.values(variable)[usize::from(value)].as_str();
-    fn spell(condition: &Expr, atom: &dyn Fn(&Expr, &str) -> String, outermost: bool) -> String {
-        let word = match condition {
-            Expr::And(_) => " and ",
-            Expr::Or(_) => " or ",
-            Expr::Implies(_) => " implies ",
-            Expr::Iff(_) => " iff ",
-            Expr::Not(inner) if matches!(**inner, Expr::Is(..) | Expr::Same(..)) => {
-                return atom(inner, "!=");
-            }
-            Expr::Not(inner) => return format!("not {}", spell(inner, atom, false)),
-            _ => return atom(condition, "=="),
-        };
-        match condition.operands() {
-            [] => matches!(condition, Expr::And(_)).to_string(),
-            [only] => spell(only, atom, outermost),
-            operands => {
-                let all: Vec<_> = operands.iter().map(|one| spell(one, atom, false)).collect();
-                if outermost { all.join(word) } else { format!("({})", all.join(word)) }
-            }
-        }
-    }
-    let atom = |condition: &Expr, equals: &str| match condition {
-        Expr::Is(v, wanted) => format!("{} {equals} {}", name(*v), value(*v, *wanted)),
-        Expr::Same(left, right) => format!("{} {equals} {}", name(*left), name(*right)),
-        Expr::In(v, wanted) => {
-            let values: Vec<_> = wanted.iter().map(|&one| value(*v, one)).collect();
-            format!("{} in {{{}}}", name(*v), values.join(", "))
-        }
-        Expr::Marked(location) => local(&model.locations[*location].name),
-        _ => (*condition == Expr::Constant(true)).to_string(),
-    };
-    spell(condition, &atom, true)
 }
 
 /// A probability, as short as a modeller would write it.

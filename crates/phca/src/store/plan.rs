@@ -41,7 +41,7 @@ const MAGIC: &[u8] = b"\x89phca plan\r\n\x1a\n";
 /// Raise it whenever a type in `Model` changes, so that older releases refuse the new plans.
 /// A struct is stored as a counted list and a variant by its name, so earlier plans still open if
 /// a new field comes last and has `#[serde(default)]`. tests/plans keeps a sample of each format.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// The version of the tables: the release, and a line that a test ties to what the compiler makes
 /// of many models. After a change to the compiler, `BLESS=1 cargo test --test plans` renews it.

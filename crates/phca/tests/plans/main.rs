@@ -90,14 +90,14 @@ fn a_plan_of_the_first_format_still_opens() {
 
 #[test]
 fn a_models_form_changes_only_with_the_format() {
-    let newest = fs::read(sample("format-1.plan")).unwrap();
+    let newest = fs::read(sample("format-2.plan")).unwrap();
     let plan = plan::from_bytes("sample", &newest).unwrap();
     let advice = "raise FORMAT in store/plan.rs, add a sample, and name it here";
     assert!(Sections::of(&plan::to_bytes(&plan)).model == Sections::of(&newest).model, "{advice}");
     // JSON names the fields, so this also notices two that have changed places.
     assert_eq!(
         crc32fast::hash(&serde_json::to_vec(plan.model()).unwrap()),
-        891_533_593,
+        639_500_783,
         "{advice}"
     );
 }

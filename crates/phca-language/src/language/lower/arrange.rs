@@ -52,6 +52,7 @@ fn renumber(model: &mut Model, places: &[LocationId]) {
     }
     model.parts.iter_mut().for_each(|part| part.body = places[part.body]);
     model.holds.iter_mut().for_each(|holds| renumber_in(&mut holds.condition, places));
+    model.goals.iter_mut().for_each(|goal| renumber_in(&mut goal.condition, places));
     model.hazards.iter_mut().for_each(|hazard| renumber_in(&mut hazard.condition, places));
 }
 

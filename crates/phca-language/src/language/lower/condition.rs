@@ -1,17 +1,24 @@
-//! Lowers conditions, and the named ones that `let` and `hazard` define.
+//! Lowers conditions, and the named ones that `let`, `hazard` and `goal` define.
 
 use super::logic::{all, any, choice, not};
 use super::names::Entity;
+use super::operand::Operand;
+use super::recursion::Let;
 use super::types::BOOL;
 use super::{Lowering, Pending, Place, logic};
-use crate::language::syntax::{Path, Term, TermKind, Token};
-use crate::model::{Expr, Hazard, Span, VariableId};
+use crate::language::syntax::{Path, Purpose, Term, TermKind, Token};
+use crate::model::{Expr, Goal, Hazard, Span, VariableId};
 
 /// A named condition, which is lowered afresh wherever it is used.
-#[derive(Clone, Copy)]
 pub struct Definition<'a> {
     place: Place,
     term: &'a Term<'a>,
+    name: String,
+    span: Span,
+    /// A `let` has none.
+    purpose: Option<Purpose>,
+    /// What stands for a `let` once it has been met inside itself.
+    variable: Option<VariableId>,
     in_progress: bool,
     failed: bool,
 }
@@ -21,43 +28,56 @@ impl<'a> Lowering<'a> {
         &mut self,
         place: Place,
         term: &'a Term<'a>,
-        hazard: Option<String>,
-        span: Span,
+        purpose: Option<Purpose>,
+        (name, span): (String, Span),
     ) -> Option<Entity> {
-        self.spend(256 + hazard.as_ref().map_or(0, String::len), span)?;
-        self.pending.push_back(Pending::Definition(self.definitions.len(), hazard, span));
-        self.definitions.push(Definition { place, term, in_progress: false, failed: false });
+        self.spend(256 + name.len(), span)?;
+        self.pending.push_back(Pending::Definition(self.definitions.len()));
+        let (variable, in_progress, failed) = (None, false, false);
+        let own = Definition { place, term, name, span, purpose, variable, in_progress, failed };
+        self.definitions.push(own);
         Some(Entity::Definition(self.definitions.len() - 1))
     }
 
-    pub(super) fn check_definition(
-        &mut self,
-        index: usize,
-        hazard: Option<String>,
-        span: Span,
-    ) -> Option<()> {
+    pub(super) fn check_definition(&mut self, index: usize) -> Option<()> {
+        let Definition { span, purpose, .. } = self.definitions[index];
         let condition = self.definition(index, span)?;
-        self.model.hazards.extend(hazard.map(|name| Hazard { name, condition, span }));
+        let name = self.definitions[index].name.clone();
+        match purpose? {
+            Purpose::Hazard => self.model.hazards.push(Hazard { name, condition, span }),
+            Purpose::Goal => self.model.goals.push(Goal { name, condition, span }),
+        }
         Some(())
     }
 
     fn definition(&mut self, index: usize, used_at: Span) -> Option<Expr> {
-        let Definition { place, term, in_progress, failed } = self.definitions[index];
+        let Definition { place, term, span, purpose, variable, in_progress, failed, .. } =
+            self.definitions[index];
         if failed {
             return None;
+        } else if let Some(variable) = variable {
+            return Some(Expr::Is(variable, 1));
+        } else if in_progress && purpose.is_some() {
+            let message = format!("`{}` is defined by itself", self.quote(used_at));
+            return self.fail_with(used_at, message, "to read an earlier value, use `store`");
         } else if in_progress {
-            return self.defined_by_itself(used_at);
+            let name = self.definitions[index].name.clone();
+            let variable = self.add_produced(place.scope, name, BOOL, span)?;
+            self.definitions[index].variable = Some(variable);
+            return Some(Expr::Is(variable, 1));
         }
         self.definitions[index].in_progress = true;
         let condition = self.condition(place, term);
-        self.definitions[index] =
-            Definition { place, term, in_progress: false, failed: condition.is_none() };
-        condition
-    }
-
-    pub(super) fn defined_by_itself<T>(&mut self, span: Span) -> Option<T> {
-        let message = format!("`{}` is defined by itself", self.quote(span));
-        self.fail_with(span, message, "to read an earlier value, use `store`")
+        let own = &mut self.definitions[index];
+        (own.in_progress, own.failed) = (false, condition.is_none());
+        let Some(variable) = own.variable else { return condition };
+        self.redefine(variable, condition.clone()?, span)?;
+        self.lets.push(Let {
+            variable,
+            operand: Operand::truth_of(condition?),
+            is_shorthand: true,
+        });
+        Some(Expr::Is(variable, 1))
     }
 
     pub(super) fn condition(&mut self, place: Place, term: &'a Term<'a>) -> Option<Expr> {
@@ -196,7 +216,7 @@ impl<'a> Lowering<'a> {
 }
 
 /// Joins two or more operands, in a tree whose depth grows no faster than their logarithm.
-fn join(connective: Token, mut operands: Vec<Expr>) -> Option<Expr> {
+pub fn join(connective: Token, mut operands: Vec<Expr>) -> Option<Expr> {
     Some(match connective {
         _ if operands.len() == 1 => operands.pop()?,
         Token::And => Expr::And(operands),

@@ -3,6 +3,7 @@
 //! Each is owned by a small part of its own, so it is an output that its inputs determine.
 
 use super::locations::certainly;
+use super::recursion::Let;
 use super::{Lowering, Place, ScopeId};
 use crate::language::syntax::{Term, Token};
 use crate::model::{Expr, Holds, LocationId, Span, TypeId, Value, VariableId};
@@ -41,9 +42,6 @@ impl<'a> Lowering<'a> {
         term: &'a Term<'a>,
     ) -> Option<()> {
         let operand = self.operand(place, term, self.model.variables[variable].type_id)?;
-        if operand.mentions(variable) {
-            return self.defined_by_itself(self.model.variables[variable].span);
-        }
         let condition = self.relate(variable, Token::Equal, &operand, term.span)?;
         let body = self.model.parts[self.model.variables[variable].owner?].body;
         self.model.locations[body].holds.push(Holds {
@@ -51,6 +49,7 @@ impl<'a> Lowering<'a> {
             probability: 1.0,
             span: term.span,
         });
+        self.lets.push(Let { variable, operand, is_shorthand: false });
         Some(())
     }
 

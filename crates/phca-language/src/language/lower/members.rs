@@ -15,14 +15,10 @@ impl<'a> Lowering<'a> {
                         this.declare_variable(Place { scope, ..place }, name, variable)
                     })
                 }
-                Item::Hazard(declared, term) => {
+                Item::Named(purpose, declared, term) => {
                     self.declare(place.scope, declared, |this, scope, name| {
-                        this.add_definition(
-                            Place { scope, ..place },
-                            term,
-                            Some(name),
-                            declared.name.span,
-                        )
+                        let named = (name, declared.name.span);
+                        this.add_definition(Place { scope, ..place }, term, Some(*purpose), named)
                     })
                 }
                 _ => {}
@@ -63,7 +59,7 @@ impl<'a> Lowering<'a> {
         let variable = match &syntax.kind {
             // In a component it may speak of the part's own outputs, so it is spelled out at each use.
             VariableKind::Let(term) if part.is_some() && type_id == BOOL => {
-                return self.add_definition(place, term, None, span);
+                return self.add_definition(place, term, None, (name, span));
             }
             VariableKind::Let(_) | VariableKind::Store(_) => {
                 self.add_produced(scope, name, type_id, span)?

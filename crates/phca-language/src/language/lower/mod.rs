@@ -19,6 +19,7 @@ mod operand;
 mod parts;
 mod paths;
 mod program;
+mod recursion;
 mod report;
 mod signal;
 mod timers;
@@ -29,11 +30,12 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use condition::join;
 pub use names::ScopeId;
 use names::{Entity, FILE, Scope};
 
 use super::syntax::{Component, Item, Name, SignalClauses, Term};
-use crate::model::{Expr, LocationId, PartId, Scoring, Source, Span, TypeId, Value, VariableId};
+use crate::model::{Expr, LocationId, PartId, Scoring, Source, TypeId, Value, VariableId};
 use crate::{Diagnostic, Model};
 
 /// A model being built, and all that is known of its names.
@@ -58,6 +60,8 @@ pub struct Lowering<'a> {
     elements: Vec<Entity>,
     constants: Vec<number::Constant<'a>>,
     definitions: Vec<condition::Definition<'a>>,
+    /// The variables that expressions define, until their cycles are solved.
+    lets: Vec<recursion::Let>,
     /// Each written location, by its parent and its name.
     children: FxHashMap<(LocationId, &'a str), LocationId>,
     /// The composites that have no `start`.
@@ -84,8 +88,7 @@ enum Pending<'a> {
     Signal(ScopeId, VariableId, &'a SignalClauses<'a>),
     Glue(Place, VariableId, &'a Term<'a>),
     Store(Place, VariableId, &'a [Term<'a>; 2]),
-    /// A definition to check, and its name if it is a hazard.
-    Definition(usize, Option<String>, Span),
+    Definition(usize),
     Program(program::Declared<'a>),
 }
 
@@ -146,9 +149,7 @@ impl<'a> Lowering<'a> {
                 Pending::Store(place, variable, terms) => {
                     _ = self.define_store(place, variable, terms)
                 }
-                Pending::Definition(index, hazard, span) => {
-                    _ = self.check_definition(index, hazard, span)
-                }
+                Pending::Definition(index) => _ = self.check_definition(index),
                 Pending::Program(program) => _ = self.define_program(&program),
                 Pending::Signal(scope, variable, clauses) => {
                     let signal = self.signal(scope, variable, clauses);
@@ -156,5 +157,6 @@ impl<'a> Lowering<'a> {
                 }
             }
         }
+        self.solve_recursion();
     }
 }

@@ -90,8 +90,7 @@ impl<'a> Lowering<'a> {
             }
             _ if matches!(entity, Some(Entity::Broken)) => None,
             _ if type_id == BOOL && !self.is_foreign_value(place, term) => {
-                let sides = [Operand::Value(1), Operand::Value(0)];
-                Some(Operand::Choice(self.condition(place, term)?, Box::new(sides)))
+                self.condition(place, term).map(Operand::truth_of)
             }
             _ => self.value(place.scope, term, type_id).map(Operand::Value),
         }
@@ -195,13 +194,16 @@ fn one_of(variable: VariableId, values: Vec<Value>) -> Expr {
 }
 
 impl Operand {
-    pub fn mentions(&self, variable: VariableId) -> bool {
+    pub fn truth_of(condition: Expr) -> Self {
+        Self::Choice(condition, Box::new([Self::Value(1), Self::Value(0)]))
+    }
+
+    pub fn variables(&self) -> Vec<VariableId> {
         match self {
-            Self::Value(_) => false,
-            Self::Shifted(own, _) => *own == variable,
+            Self::Value(_) => Vec::new(),
+            Self::Shifted(own, _) => vec![*own],
             Self::Choice(test, sides) => {
-                test.variables().contains(&variable)
-                    || sides.iter().any(|side| side.mentions(variable))
+                [test.variables(), sides[0].variables(), sides[1].variables()].concat()
             }
         }
     }

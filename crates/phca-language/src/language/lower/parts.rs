@@ -117,6 +117,7 @@ impl<'a> Lowering<'a> {
         let (variables, parts, locations) =
             (model.variables.len(), model.parts.len(), model.locations.len());
         let (hazards, timed_rules) = (model.hazards.len(), self.timed_rules.len());
+        let goals = model.goals.len();
         let mut warned = Vec::new();
         for item in items {
             let Item::Component(component) = item else { continue };
@@ -145,6 +146,7 @@ impl<'a> Lowering<'a> {
         self.model.parts.truncate(parts);
         self.model.locations.truncate(locations);
         self.model.hazards.truncate(hazards);
+        self.model.goals.truncate(goals);
         self.timed_rules.truncate(timed_rules);
     }
 

@@ -1,8 +1,8 @@
-//! Lowers a signal's clauses: its default, noise, bands and hold.
+//! Lowers a signal's clauses: its default, noise, bands, hold and costs.
 
 use super::{Lowering, ScopeId};
 use crate::language::syntax::{Bands, SignalClauses};
-use crate::model::{Hold, Quantity, Sampling, Signal, SignalKind, TypeId, VariableId};
+use crate::model::{Hold, MAX_COST, Quantity, Sampling, Signal, SignalKind, TypeId, VariableId};
 
 impl<'a> Lowering<'a> {
     /// Lowers a signal, once every name in the model is declared.
@@ -21,8 +21,41 @@ impl<'a> Lowering<'a> {
             (None, Some(noise)) => SignalKind::Reading { noise: self.probability(scope, noise)? },
             (None, None) => SignalKind::Reading { noise: 0.0 },
         };
+        self.costs(scope, variable, clauses)?;
+        if let Some(initial) = &clauses.initial {
+            let value = self.value(scope, initial, type_id)?;
+            self.model.initial_readings.push((variable, value));
+        }
         let name = self.model.variables[variable].name.clone();
         Some(Signal { name, variable, kind, sampling: sampling? })
+    }
+
+    fn costs(
+        &mut self,
+        scope: ScopeId,
+        variable: VariableId,
+        clauses: &'a SignalClauses<'a>,
+    ) -> Option<()> {
+        let Some((_, first)) = clauses.costs.first() else { return Some(()) };
+        let count = self.model.values(variable).len();
+        self.spend(8 * count, first.span)?;
+        let mut costs = vec![None; count];
+        for (value, term) in &clauses.costs {
+            let cost = self.number(scope, term)?;
+            if !(0.0..=MAX_COST).contains(&cost) {
+                return self.fail(term.span, "a cost must be between 0 and a million");
+            }
+            let Some(value) = value else {
+                costs.fill(Some(cost));
+                continue;
+            };
+            let at = self.value(scope, value, self.model.variables[variable].type_id)?;
+            if costs[usize::from(at)].replace(cost).is_some() {
+                return self.fail(value.span, "this value has a cost already");
+            }
+        }
+        self.model.costs.push((variable, costs.iter().map(|cost| cost.unwrap_or(1.0)).collect()));
+        Some(())
     }
 
     fn sampling(

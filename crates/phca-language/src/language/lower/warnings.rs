@@ -21,7 +21,7 @@ type Rules = FxHashSet<(LocationId, usize)>;
 impl Lowering<'_> {
     pub(super) fn warn_about(&mut self, parts: &[PartId]) {
         let timed = self.timed_rules.iter().map(|timed| (timed.location, timed.rule)).collect();
-        let mut warnings = Vec::new();
+        let mut warnings = std::mem::take(&mut self.model.warnings);
         for &part in parts {
             for item in &self.components[self.model.parts[part].component.as_str()].items {
                 if let Item::Procedure(name, body) = item

@@ -6,7 +6,7 @@ use crate::language::spelling::nearest;
 
 const OF_A_FILE: &[&str] =
     &["type", "component", "command", "observe", "scoring", "import", "period"];
-const MEMBERS: &[&str] = &["var", "part", "const", "let", "store", "hazard"];
+const MEMBERS: &[&str] = &["var", "part", "const", "let", "store", "hazard", "goal"];
 const OF_A_BODY: &[&str] = &["mode", "fault", "start", "when", "goto", "holds", "after", "program"];
 
 impl<'a> Parser<'a, '_> {

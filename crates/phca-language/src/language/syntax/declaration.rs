@@ -1,8 +1,8 @@
 //! Parses a file's declarations, and the members that components share with it.
 
 use super::{
-    Argument, Component, Declared, Import, Item, Parsed, Parser, Part, Port, Token, Values,
-    Variable, VariableKind,
+    Argument, Component, Declared, Import, Item, Parsed, Parser, Part, Port, Purpose, Token,
+    Values, Variable, VariableKind,
 };
 
 impl<'a> Parser<'a, '_> {
@@ -36,11 +36,8 @@ impl<'a> Parser<'a, '_> {
             Token::Var => self.variable()?,
             Token::Part => self.part()?,
             Token::Name if matches!(self.word(), "let" | "store") => self.variable()?,
-            _ if self.eat_word("hazard") => {
-                let declared = self.declared()?;
-                self.expect(Token::Assign, "`=` and a condition")?;
-                Item::Hazard(declared, self.expression()?)
-            }
+            _ if self.eat_word("hazard") => self.named(Purpose::Hazard)?,
+            _ if self.eat_word("goal") => self.named(Purpose::Goal)?,
             _ if self.eat_word("const") => {
                 let name = self.name()?;
                 self.expect(Token::Assign, "`=`")?;
@@ -48,6 +45,12 @@ impl<'a> Parser<'a, '_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn named(&mut self, purpose: Purpose) -> Parsed<Item<'a>> {
+        let declared = self.declared()?;
+        self.expect(Token::Assign, "`=` and a condition")?;
+        Ok(Item::Named(purpose, declared, self.expression()?))
     }
 
     fn import(&mut self) -> Parsed<Item<'a>> {

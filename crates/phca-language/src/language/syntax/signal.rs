@@ -14,6 +14,10 @@ pub struct SignalClauses<'a> {
     pub noise: Option<Term<'a>>,
     /// For how long, and the value after that.
     pub hold: Option<(Option<Term<'a>>, Option<Term<'a>>)>,
+    /// The reading that a script starts with.
+    pub initial: Option<Term<'a>>,
+    /// What sending a command costs: each for one value, or for all.
+    pub costs: Vec<(Option<Term<'a>>, Term<'a>)>,
 }
 
 #[derive(Debug)]
@@ -49,14 +53,36 @@ impl<'a> Parser<'a, '_> {
             } else if clauses.hold.is_none() && self.eat_word("hold") {
                 let is_length =
                     matches!(self.peek(), Token::Number | Token::Name | Token::OpenRound);
-                let length =
-                    (is_length && self.word() != "from").then(|| self.quantity()).transpose()?;
+                let is_length = is_length && self.word() != "from" && !self.is_at_cost();
+                let length = is_length.then(|| self.quantity()).transpose()?;
                 let stale = (length.is_some() && self.eat_word("else")).then(|| self.quantity());
                 clauses.hold = Some((length, stale.transpose()?));
+            } else if clauses.initial.is_none() && !command && self.eat_word("initially") {
+                clauses.initial = Some(self.quantity()?);
+            } else if clauses.costs.is_empty() && command && self.eat_word("cost") {
+                clauses.costs = self.costs()?;
             } else {
                 return Ok(clauses);
             }
         }
+    }
+
+    /// Whether `cost` begins a clause here. A constant may have that name too.
+    fn is_at_cost(&self) -> bool {
+        self.word() == "cost"
+            && matches!(self.peek_second(), Token::Number | Token::OpenRound | Token::OpenCurly)
+    }
+
+    /// `5`, or `{open: 1, close: 5}`.
+    fn costs(&mut self) -> Parsed<Vec<(Option<Term<'a>>, Term<'a>)>> {
+        if !self.eat(Token::OpenCurly) {
+            return Ok(vec![(None, self.quantity()?)]);
+        }
+        self.list(Token::CloseCurly, "`,` or `}`", |parser| {
+            let value = parser.quantity()?;
+            parser.expect(Token::Colon, "`:` and what sending this value costs")?;
+            Ok((Some(value), parser.quantity()?))
+        })
     }
 
     fn bands(&mut self, start: Span) -> Parsed<Bands<'a>> {

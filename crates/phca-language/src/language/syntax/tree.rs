@@ -24,9 +24,16 @@ pub enum Item<'a> {
     Start(Draw<'a>),
     Rule(Rule<'a>),
     Holds(Holds<'a>),
-    Hazard(Declared<'a>, Term<'a>),
+    Named(Purpose, Declared<'a>, Term<'a>),
     Program(Program<'a>),
     Procedure(Name<'a>, Statement<'a>),
+}
+
+/// Why a condition has a name that the model keeps.
+#[derive(Debug, Clone, Copy)]
+pub enum Purpose {
+    Hazard,
+    Goal,
 }
 
 #[derive(Debug)]

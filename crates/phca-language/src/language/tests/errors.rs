@@ -73,7 +73,10 @@ import std.rely; => did you mean `relay`?
 import \"other.phca\"; => cannot import
 const a = b; const b = a; => defined by itself
 let a = not a; => defined by itself
-component C() { let a = b; let b = a; } => defined by itself
+component C() { let a = not b; let b = a; } => defined by itself
+hazard a = b; goal b = a; => defined by itself
+command c: bool = false cost -1; => between 0 and a million
+command c: bool = false cost {true: 1, true: 2}; => has a cost already
 const a = 1 s + 2; => mismatched units
 const a = 1 / 0; => division by zero
 holds lit for 2 s; => needs a step period

@@ -7,6 +7,7 @@ mod interpreter;
 mod limits;
 mod plants;
 mod programs;
+mod recursion;
 mod timers;
 
 use std::collections::BTreeMap;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Reading, SourceLine};
 use crate::analysis::Replay;
 use crate::analysis::logic::{Origin, Premise, Theory, Unrolled};
-use crate::analysis::wording::{source_text, spelled};
+use crate::analysis::wording::source_text;
 use crate::model::{LocationId, SignalId, Span, Value};
 
 /// A step and a signal.
@@ -97,7 +97,7 @@ impl Replay<'_> {
             let holds = location.map_or(&model.holds, |location| &location.holds).iter();
             let all = holds.filter(|holds| holds.span == span).take(3);
             let all: Vec<_> =
-                all.map(|h| spelled(model, location.map(|l| l.part), &h.condition)).collect();
+                all.map(|h| model.spelled(location.map(|l| l.part), &h.condition)).collect();
             text = if all.is_empty() {
                 "a transition".into()
             } else {
