@@ -21,14 +21,15 @@ pub const UNMAPPED: Class = MAX_CLASSES as Class;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Value {
-    /// The sum of its products' weights. On the way down it becomes the factor that turns those
-    /// weights into probabilities.
+    /// Where its products' weights are added up. It is 0 between passes.
     pub sum: f64,
+    /// That sum, and on the way down the factor that turns those weights into probabilities.
+    pub share: f64,
     /// The weight of this valuation and of the readings inside, given the class.
     pub weight: f64,
     /// Its probability, given the rows so far.
     pub probability: f64,
-    /// Its probability when the map was last checked.
+    /// Its probability when the map was last checked. A new value has the map checked at once.
     pub checked: f64,
     pub valuation: ValuationId,
     pub class: Class,
@@ -64,9 +65,10 @@ impl Value {
     pub fn new(class: Class, valuation: ValuationId) -> Self {
         Self {
             sum: 0.0,
+            share: 0.0,
             weight: 0.0,
             probability: 0.0,
-            checked: 0.0,
+            checked: f64::INFINITY,
             valuation,
             class,
             next: UNMAPPED,
@@ -86,11 +88,6 @@ impl Edge {
         Self { valuations, rarity: vec![1.0], next_rarity: vec![1.0], ..Self::default() }
     }
 
-    #[inline(always)]
-    pub fn clear_sums(&mut self) {
-        self.values.iter_mut().for_each(|value| value.sum = 0.0);
-    }
-
     /// Turns the sums of products into weights given the class. Returns the factor by which the
     /// weights were divided to keep them in range, or 0 if all are 0.
     #[inline(always)]
@@ -98,7 +95,8 @@ impl Edge {
         let (mut total, mut tiny) = (0.0, false);
         let rarity = &self.rarity[..];
         for value in &mut self.values {
-            value.weight = value.sum * rarity[usize::from(value.class)];
+            value.share = std::mem::take(&mut value.sum);
+            value.weight = value.share * rarity[usize::from(value.class)];
             value.probability = 0.0;
             total += value.weight;
             tiny |= (value.weight < LEAST_VALUE) & (value.weight > 0.0);
@@ -130,7 +128,7 @@ impl Edge {
     pub fn finish_probabilities(&mut self, sums: &mut ClassSums) {
         let mut drifted = false;
         for value in &mut self.values {
-            value.sum = value.probability / (value.sum + f64::MIN_POSITIVE);
+            value.share = value.probability / (value.share + f64::MIN_POSITIVE);
             drifted |= has_drifted(value.probability, value.checked);
             sums[usize::from(value.next)] += value.probability;
         }

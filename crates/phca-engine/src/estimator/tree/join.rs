@@ -100,13 +100,11 @@ impl Join {
         side: usize,
         Renumbering { ids, valuations }: &Renumbering,
     ) {
-        let linked = table.linked == table.products.len();
         table.products.retain_mut(|product| {
             let value = if side == 0 { &mut product.left } else { &mut product.right };
             ids[*value as usize].inspect(|id| *value = id.0).is_some()
         });
         table.version += 1;
-        table.linked = if linked { table.products.len() } else { 0 };
         self.known[side] = ids[..self.known[side]].iter().flatten().count();
         self.likely.iter_mut().for_each(|likely| likely.renumber(side, ids));
         if *valuations {
@@ -185,27 +183,19 @@ impl Join {
 /// Weighs each product, and adds it to its value.
 #[inline(always)]
 pub fn collect(table: &mut Table, own: &mut [Value], left: &[Value], right: &[Value]) {
-    let weights = &table.weights[..];
-    for product in &mut table.products {
-        let below = left[product.left as usize].weight * right[product.right as usize].weight;
-        product.weight = weights[product.entry] * below;
-        own[product.value].sum += product.weight;
-    }
+    table.collect(own, |product| {
+        left[product.left as usize].weight * right[product.right as usize].weight
+    });
 }
 
 /// Turns each product's weight into its probability, and adds that to the children's values and to
 /// the next table.
 #[inline(always)]
 pub fn distribute(table: &mut Table, own: &[Value], left: &mut [Value], right: &mut [Value]) {
-    let next = &mut table.next[..];
-    next.fill(0.0);
-    for product in &mut table.products {
-        let probability = product.weight * own[product.value].sum;
+    table.distribute(own, |product, probability| {
         left[product.left as usize].probability += probability;
         right[product.right as usize].probability += probability;
-        next[product.target] += probability;
-        product.weight = probability;
-    }
+    });
 }
 
 #[inline(always)]
@@ -215,11 +205,11 @@ pub fn sum_insides(table: &Table, own: &mut Edge, [left, right]: [&Edge; 2]) {
         |sides| &mut sides.inside,
         #[inline(always)]
         |sums| {
-            for product in &table.products {
+            table.each_fitting(#[inline(always)] |product| {
                 let both =
                     left[product.left as usize].inside + right[product.right as usize].inside;
                 sums[product.value].inside += both * product.weight;
-            }
+            });
         },
     );
 }
@@ -231,11 +221,11 @@ pub fn sum_right_outsides(table: &Table, own: &Edge, left: &Edge, right: &mut Ed
         |sides| &mut sides.outside,
         #[inline(always)]
         |sums| {
-            for product in &table.products {
+            table.each_fitting(#[inline(always)] |product| {
                 let both = own.merging.mean(&own.values[product.value]).outside
                     + left[product.left as usize].inside;
                 sums[product.right as usize].outside += both * product.weight;
-            }
+            });
         },
     );
 }
@@ -247,11 +237,11 @@ pub fn sum_left_outsides(table: &Table, own: &Edge, left: &mut Edge, right: &Edg
         |sides| &mut sides.outside,
         #[inline(always)]
         |sums| {
-            for product in &table.products {
+            table.each_fitting(#[inline(always)] |product| {
                 let both = own.merging.mean(&own.values[product.value]).outside
                     + right.merging.mean(&right.values[product.right as usize]).inside;
                 sums[product.left as usize].outside += both * product.weight;
-            }
+            });
         },
     );
 }

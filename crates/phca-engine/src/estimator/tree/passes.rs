@@ -93,7 +93,6 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
         let factor = match role {
             Role::Leaf(leaf) => {
                 let own = &mut edges[id];
-                own.clear_sums();
                 leaf.collect(table, &mut own.values);
                 own.finish_sums()
             }
@@ -122,7 +121,6 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
                     join.list(table, own, [left, right], (0.0, usize::MAX), &mut space.listing);
                     counters.lists += 1;
                 }
-                own.clear_sums();
                 join::collect(table, &mut own.values, &left.values, &right.values);
                 let factor = own.finish_sums();
                 if join.likely.is_some() && factor > 0.0 {
@@ -220,13 +218,14 @@ pub fn merge(state: &mut State, space: &mut Space) {
         *active |=
             std::mem::take(&mut edges[id].merging.outside_moved) && matches!(role, Role::Join(_));
         if std::mem::take(&mut edges[id].merging.remapped) {
-            (table.linked, *active) = (0, true);
+            table.unlink();
+            *active = true;
         } else if !*active {
             continue;
         }
         match role {
             Role::Leaf(leaf) => {
-                counters.links += u64::from(table.linked < table.products.len());
+                counters.links += u64::from(table.is_unlinked());
                 lost += leaf.finish(table, &edges[id], tuning, &mut space.slots);
                 *exact = *exact && lost < 1e-30 && !leaf.moves.truncated;
             }
@@ -241,12 +240,11 @@ pub fn merge(state: &mut State, space: &mut Space) {
                 counters.maps +=
                     u64::from(left.settle(*passes, tolerance(left), tuning, &mut space.settling));
                 if left.merging.remapped || right.merging.remapped {
-                    table.linked = 0;
+                    table.unlink();
                 }
-                if table.linked < table.products.len() {
+                if table.is_unlinked() {
                     counters.links += 1;
                     join::link(table, own, [left, right], &mut space.slots);
-                    table.add_up();
                 }
                 let rarities = [&own.next_rarity[..], &left.next_rarity, &right.next_rarity];
                 let least = tuning.entry(table.products.len());

@@ -4,21 +4,24 @@
 //! that of its class with its state. Tables are sparse, and only their *listed* entries have
 //! products. An entry that products lead to is on the *frontier* until it is likely enough to list.
 //!
-//! Invariants, which `Table::check` asserts: every product starts from a listed entry, and the
-//! first `linked` products lead to the entry that the three edges' maps give them. A changed map
-//! resets `linked`, and `link` restores it before the products are added up.
+//! The list serves for any row, and one row rules out much of it. So each pass notes the products
+//! that still *fit*, and the next pass visits only those.
+//!
+//! Invariants, which `Table::check` asserts: every product starts from a listed entry, and each
+//! that fits leads to the entry that the three edges' maps give it. A changed map unlinks all
+//! products, and `link` restores those that fit before they are added up.
 
 use serde::{Deserialize, Serialize};
 
-use super::edge::{Class, Edge, ValueId};
-use super::tuning::{LEAST_ENTRY, MAX_CLASSES};
+use super::edge::{Class, Edge, Value, ValueId};
+use super::tuning::{FEW_PRODUCTS, LEAST_ENTRY, MAX_CLASSES};
 
 crate::index! {
     /// An entry of a table.
     EntryId
 }
 
-/// Takes the products that lead to an unmapped value. They are impossible, so it stays empty.
+/// The target of a product that is not linked. It is empty at the end of a step.
 const NOWHERE: EntryId = EntryId(0);
 
 /// Where an entry is in its table.
@@ -63,7 +66,8 @@ pub struct Table {
     frontier: Vec<(EntryId, f64)>,
     /// The entries that have just left the frontier, and have no products yet.
     pub promoted: Vec<EntryId>,
-    pub linked: usize,
+    /// In a long list, the places of the products that fit.
+    fitting: Vec<u32>,
     /// Goes up whenever products are linked or removed.
     pub version: u64,
 }
@@ -101,8 +105,82 @@ impl Table {
         self.listed.iter().chain(&self.promoted).copied()
     }
 
-    /// Points each product that needs it at the entry with the key that `target` gives, if any.
-    /// `lefts` and `rights` bound those parts of every key.
+    /// Whether it is worth noting which products fit.
+    #[inline(always)]
+    fn is_long(&self) -> bool {
+        self.products.len() > FEW_PRODUCTS
+    }
+
+    /// Gives each product its weight, from its entry's, and adds that to its value.
+    #[inline(always)]
+    pub fn collect(&mut self, own: &mut [Value], below: impl Fn(&Product) -> f64) {
+        let weights = &self.weights[..];
+        let mut weigh = |product: &mut Product| {
+            product.weight = weights[product.entry] * below(product);
+            own[product.value].sum += product.weight;
+        };
+        if !self.is_long() {
+            return self.products.iter_mut().for_each(weigh);
+        }
+        self.fitting.resize(self.products.len(), 0);
+        let (fitting, mut fits) = (&mut self.fitting[..], 0);
+        for (at, product) in (0..).zip(&mut self.products) {
+            weigh(product);
+            fitting[fits] = at;
+            fits += usize::from(product.weight > 0.0);
+        }
+        self.fitting.truncate(fits);
+    }
+
+    /// Turns each product's weight into its probability, and adds that to the next table.
+    #[inline(always)]
+    pub fn distribute(&mut self, own: &[Value], mut pass_on: impl FnMut(&Product, f64)) {
+        let long = self.is_long();
+        let (products, next) = (&mut self.products[..], &mut self.next[..]);
+        next.fill(0.0);
+        let mut share = |product: &mut Product| {
+            let probability = product.weight * own[product.value].share;
+            product.weight = probability;
+            next[product.target] += probability;
+            pass_on(product, probability);
+            probability
+        };
+        if !long {
+            return products.iter_mut().for_each(|product| _ = share(product));
+        }
+        let (fitting, mut fits) = (&mut self.fitting[..], 0);
+        for nth in 0..fitting.len() {
+            fitting[fits] = fitting[nth];
+            fits += usize::from(share(&mut products[fitting[nth] as usize]) > 0.0);
+        }
+        self.fitting.truncate(fits);
+    }
+
+    /// Visits the products that fit, and perhaps others. It serves from a pass until products
+    /// are next added or removed.
+    #[inline(always)]
+    pub fn each_fitting(&self, mut visit: impl FnMut(&Product)) {
+        let products = &self.products[..];
+        if self.is_long() {
+            self.fitting.iter().for_each(|&at| visit(&products[at as usize]));
+        } else {
+            products.iter().for_each(visit);
+        }
+    }
+
+    /// Whether a product that fits leads nowhere.
+    #[inline(always)]
+    pub fn is_unlinked(&self) -> bool {
+        self.next[NOWHERE] > 0.0
+    }
+
+    pub fn unlink(&mut self) {
+        self.products.iter_mut().for_each(|product| product.target = NOWHERE);
+        self.next[NOWHERE] = 1.0;
+    }
+
+    /// Points the products that lead nowhere at the entry with the key that `target` gives, if any,
+    /// and adds up the next table. `lefts` and `rights` bound those parts of every key.
     #[inline]
     pub fn link(
         &mut self,
@@ -110,12 +188,15 @@ impl Table {
         slots: &mut Slots,
         target: impl Fn(&Product) -> Option<Key>,
     ) {
-        let slots = slots.reserve(lefts * rights * MAX_CLASSES);
+        let (slots, long) = (slots.reserve(lefts * rights * MAX_CLASSES), self.is_long());
         let slot = |key: Key| {
             (usize::from(key.own) * lefts + key.left as usize) * rights + usize::from(key.right)
         };
         (0..).zip(&self.keys).skip(1).for_each(|(id, &key)| slots[slot(key)] = id);
-        for product in &mut self.products[self.linked..] {
+        let mut link = |product: &mut Product| {
+            if product.target != NOWHERE {
+                return;
+            }
             product.target = target(product).map_or(NOWHERE, |key| {
                 let known = &mut slots[slot(key)];
                 if *known == 0 {
@@ -125,21 +206,20 @@ impl Table {
                 }
                 EntryId(*known)
             });
+        };
+        if long {
+            self.fitting.iter().for_each(|&at| link(&mut self.products[at as usize]));
+        } else {
+            self.products.iter_mut().for_each(link);
         }
         self.keys[1..].iter().for_each(|&key| slots[slot(key)] = 0);
         self.weights.resize(self.keys.len(), 0.0);
-        self.next.resize(self.keys.len(), 0.0);
-        self.linked = self.products.len();
+        let mut next = std::mem::take(&mut self.next);
+        next.clear();
+        next.resize(self.keys.len(), 0.0);
+        self.each_fitting(|product| next[product.target] += product.weight);
+        self.next = next;
         self.version += 1;
-    }
-
-    /// Adds up the products' probabilities into the next table.
-    #[inline(always)]
-    pub fn add_up(&mut self) {
-        self.next.fill(0.0);
-        for product in &self.products {
-            self.next[product.target] += product.weight;
-        }
     }
 
     /// Lists the entries of the frontier that weigh more than their `floor`. Returns the weight of
@@ -164,7 +244,7 @@ impl Table {
     #[inline(always)]
     pub fn is_unfinished(&self) -> bool {
         let has_risen = |any, &(entry, bound): &(EntryId, f64)| any | (self.next[entry] > bound);
-        self.linked < self.products.len() || self.frontier.iter().fold(false, has_risen)
+        self.is_unlinked() || self.frontier.iter().fold(false, has_risen)
     }
 
     /// Makes the next table the present one.
@@ -198,13 +278,13 @@ impl Table {
             });
         }
         self.products.retain_mut(|product| {
-            (product.entry, product.target) = (ids[product.entry], NOWHERE);
+            (product.entry, product.target) = (ids[product.entry], ids[product.target]);
             product.entry != NOWHERE
         });
         self.frontier.clear();
         self.version += 1;
         self.next.clone_from(&weights);
-        (self.keys, self.weights, self.linked) = (keys, weights, 0);
+        (self.keys, self.weights) = (keys, weights);
     }
 
     /// Removes every product, so that all entries are listed again.
@@ -212,7 +292,6 @@ impl Table {
         self.products.clear();
         self.listed.append(&mut self.promoted);
         std::mem::swap(&mut self.listed, &mut self.promoted);
-        self.linked = 0;
     }
 
     /// Removes the values of the node's edge that no product makes.
@@ -230,7 +309,6 @@ impl Table {
         let mut listed = vec![false; self.keys.len()];
         self.listed.iter().for_each(|&entry| listed[entry] = true);
         assert!(self.products.iter().all(|product| listed[product.entry]));
-        assert_eq!(self.linked, self.products.len());
         assert_eq!(self.keys.len(), 1 + self.live().count() + self.frontier.len());
         assert!(self.next[NOWHERE] < 1e-200, "{} is unmapped", self.next[NOWHERE]);
         let total: f64 = self.products.iter().map(|product| product.weight).sum();

@@ -83,6 +83,8 @@ impl Tuning {
 
 // When things are looked at again.
 
+/// In a list with no more products, it is quicker to visit them all than to note which fit.
+pub const FEW_PRODUCTS: usize = 128;
 /// A map is checked when a probability beside it has changed by this factor, and by `NOTICED`.
 pub const DRIFT: f64 = 2.0;
 pub const NOTICED: f64 = 1e-20;

@@ -148,26 +148,20 @@ impl Leaf {
     /// Weighs each product, and adds it to its value.
     #[inline(always)]
     pub fn collect(&self, table: &mut Table, own: &mut [Value]) {
-        let (weights, moves) = (&table.weights[..], &self.moves.weights[..]);
-        for product in &mut table.products {
-            product.weight = weights[product.entry] * moves[product.left as usize];
-            own[product.value].sum += product.weight;
-        }
+        let moves = &self.moves.weights[..];
+        table.collect(own, |product| moves[product.left as usize]);
     }
 
     /// Turns each product's weight into its probability, and adds that to the next table. Says
     /// whether any state's probability has drifted.
     #[inline(always)]
     pub fn distribute(&mut self, table: &mut Table, own: &[Value]) -> bool {
-        let (next, states) = (&mut table.next[..], &mut self.states[..]);
-        next.fill(0.0);
+        let states = &mut self.states[..];
         states.iter_mut().for_each(|state| (state.now, state.mass) = (0.0, 0.0));
-        for product in &mut table.products {
-            product.weight *= own[product.value].sum;
-            next[product.target] += product.weight;
-            states[product.right as usize].mass += product.weight;
-            states[product.from as usize].now += product.weight;
-        }
+        table.distribute(own, |product, probability| {
+            states[product.right as usize].mass += probability;
+            states[product.from as usize].now += probability;
+        });
         states.iter().fold(false, |any, state| any | has_drifted(state.mass, state.checked))
     }
 
@@ -183,10 +177,10 @@ impl Leaf {
             |sides| &mut sides.inside,
             #[inline(always)]
             |sums| {
-                for product in &table.products {
+                table.each_fitting(#[inline(always)] |product| {
                     sums[product.value].inside +=
                         self.signatures[product.right as usize] * product.weight;
-                }
+                });
             },
         );
     }
@@ -199,12 +193,11 @@ impl Leaf {
         tuning: &Tuning,
         slots: &mut Slots,
     ) -> f64 {
-        if table.linked < table.products.len() {
+        if table.is_unlinked() {
             table.link([self.states.len(), 1], slots, |product| {
                 let own = edge.values[product.value].next;
                 (own != UNMAPPED).then_some(Key { own, left: product.right, right: 0 })
             });
-            table.add_up();
         }
         // A later row may need any state that is possible, so none is left to underflow.
         let is_faint = |state: &Weighed| state.mass > 0.0 && state.mass < FADED;
