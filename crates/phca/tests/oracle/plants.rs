@@ -93,19 +93,108 @@ fn threads_that_a_rule_can_preempt_are_not_multiplied_out() {
     }
 }
 
+/// A model as it compiles, and cut as finely as it can be.
+fn whole_and_cut(text: &str) -> [Plan; 2] {
+    let plan = compile(text);
+    [Plan::with_forced_tree(plan.model().clone(), false).unwrap(), plan]
+}
+
 #[test]
-fn a_long_timer_shows_its_cause() {
-    let text =
-        std::fs::read_to_string(own("long-watchdog.phca")).unwrap().replace("10 min", "2 min");
-    let plan = compile(&text);
-    let (mut tracker, mut row) = (diagnosing(&plan), Row::new(plan.model()));
-    for step in 0..=1500 {
-        row.set(0, Some(u16::from(step == 1500)));
-        tracker.step(&row).unwrap();
+fn a_fault_behind_a_long_timer_is_dated() {
+    let watchdog =
+        std::fs::read_to_string(own("long-watchdog.phca")).unwrap().replace("10 min", "30 s");
+    let task = |body: &str| {
+        format!(
+            "component Task(out kick: bool) {{ {body} fault Hung {{ holds not kick; }} }}
+             component Dog(kick: bool, out expired: bool) {{
+               start Counting; holds expired == Expired;
+               mode Counting {{ when not kick for 300 goto Expired; }} mode Expired; }}
+             var kick: bool; observe expired: bool; part task = Task(kick); part dog = Dog(kick, expired);"
+        )
+    };
+    let steady = task("start Running; mode Running { holds kick; goto Hung @ 1e-4; }");
+    let noisy = steady.replace("observe expired: bool", "observe expired: bool noise 0.01");
+    let beating = task(
+        "start Running.Kick; mode Running { goto Hung @ 1e-4;
+           mode Kick { holds kick; goto Work; } mode Work { holds not kick; after 9 goto Kick; } }",
+    );
+    // The last of these kicks at every tenth step, so it may have hung at any up to the next.
+    for (text, expires, wanted) in [
+        (&watchdog, 500, [200, 200]),
+        (&steady, 500, [200, 200]),
+        (&noisy, 500, [200, 200]),
+        (&beating, 501, [201, 210]),
+    ] {
+        for plan in whole_and_cut(text) {
+            let (mut tracker, mut row) = (diagnosing(&plan), Row::new(plan.model()));
+            for step in 0..600 {
+                row.set(0, Some(u16::from(step >= expires)));
+                tracker.step(&row).unwrap();
+            }
+            let fault = &tracker.report().estimates[0].faults[0];
+            assert_eq!((&*fault.location, fault.onset), ("task.Hung", Some(wanted)), "{text}");
+        }
     }
-    let fault = &tracker.report().estimates[0].faults[0];
-    let [first, last] = fault.onset.unwrap();
-    assert!(fault.location == "task.Hung" && (first..=last).contains(&300), "{fault:?}");
+}
+
+#[test]
+fn parts_that_favour_different_values_of_a_free_wire_count_only_the_best() {
+    let [cut, whole] = whole_and_cut(
+        "scoring consistency; type Level = low | mid | high;
+         component Source(out v: Level) {
+           start Good; mode Good { holds v == high; goto Loose @ 0.05; } fault Loose { goto Good @ 0.05; } }
+         component Meter(v: Level, out read: Level) {
+           start Good; mode Good { holds read == v @ 0.8; goto Stuck @ 0.01; }
+           fault Stuck { holds read == low; goto Good @ 0.1; } }
+         var v: Level; observe read[1..3]: Level noise 0.1;
+         part source = Source(v); part meter[i in 1..3] = Meter(v, read[i]);",
+    );
+    let mut row = Row::new(whole.model());
+    let mut runs = [&cut, &whole].map(|plan| Belief::new(plan, BeliefOptions::default()).unwrap());
+    for step in 0..40 {
+        (0..3).for_each(|meter| row.set(meter, Some((2 + step / 3 * meter as u16) % 3)));
+        let [found, exact] =
+            runs.each_mut().map(|run| run.step(&row).map(|_| run.report()).unwrap());
+        assert!(exact.exact && !found.exact);
+        for (fault, wanted) in exact.marginals.unwrap() {
+            let given = found.marginals.as_ref().unwrap().get(&fault).unwrap_or(&0.0);
+            assert!(
+                (given - wanted).abs() < 1e-3,
+                "step {step}: {fault} has {wanted}, not {given}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_late_verdict_settles_an_old_ambiguity() {
+    // The lamp goes dark, for want of either supply. Only the camera tells them apart, by a picture
+    // that comes three steps after it is asked for. Until then, no edge near it has a class to spare.
+    let text = "component Supply(feed: bool, out v: bool) {
+          start Good; mode Good { holds v == feed; goto Failed @ 1e-4; } fault Failed { holds not v; } }
+        component Camera(shoot: bool, v: bool, out picture: bool) {
+          start Idle; holds picture == Sending;
+          mode Idle { when shoot and v goto Exposing; when shoot goto Waiting; }
+          mode Exposing { after 2 goto Sending; } mode Waiting { after 3 goto Idle; } mode Sending { goto Idle; } }
+        component Idler(v: bool) { start Off; mode Off { when v goto On @ 1e-30; } mode On; }
+        command shoot: bool = false; observe picture: bool; observe lit: bool; var bus: bool; var lens: bool;
+        part main = Supply(true, bus); part branch = Supply(bus, lit); part feed = Supply(bus, lens);
+        part camera = Camera(shoot, lens, picture); part idler[i in 1..4] = Idler(bus);";
+    for asked in 40..48 {
+        let [plan, _] = whole_and_cut(text);
+        let (mut belief, mut row) =
+            (Belief::new(&plan, BeliefOptions::default()).unwrap(), Row::new(plan.model()));
+        for step in 0..60 {
+            let cells = [step == asked, step == asked + 3, step < 20];
+            (0..3).for_each(|signal| row.set(signal, Some(cells[signal].into())));
+            assert_eq!(belief.step(&row).unwrap().status, Status::Explained);
+        }
+        let marginals = belief.report().marginals.unwrap();
+        assert!(
+            marginals["branch.Failed"] > 0.999 && marginals["main.Failed"] < 0.01,
+            "{marginals:?}"
+        );
+    }
 }
 
 #[test]

@@ -37,7 +37,7 @@ impl Default for Limits {
         Self {
             exact_piece: 512.0,
             exact_model: 5e4,
-            fused: 64.0,
+            fused: 200.0,
             unsplit: 256,
             ungated: 5,
             narrow: 5.0,

@@ -30,7 +30,9 @@ pub struct Value {
     /// Its probability, given the rows so far.
     pub probability: f64,
     /// Its probability when the map was last checked. A new value has the map checked at once.
-    pub checked: f64,
+    pub checked: f32,
+    /// How far its inside then was from its class's.
+    pub spread: f32,
     pub valuation: ValuationId,
     pub class: Class,
     pub next: Class,
@@ -68,7 +70,8 @@ impl Value {
             share: 0.0,
             weight: 0.0,
             probability: 0.0,
-            checked: f64::INFINITY,
+            checked: f32::INFINITY,
+            spread: 0.0,
             valuation,
             class,
             next: UNMAPPED,
@@ -79,12 +82,12 @@ impl Value {
 /// Whether a probability has changed enough to make a map worth checking.
 #[inline(always)]
 pub fn has_drifted(now: f64, before: f64) -> bool {
-    (now > DRIFT * before) | (before > DRIFT * now + NOTICED)
+    (now > DRIFT * before + NOTICED) | (before > DRIFT * now + NOTICED)
 }
 
 impl Edge {
-    pub fn new(width: usize) -> Self {
-        let valuations = Valuations::new(width).into();
+    pub fn new(valuations: Valuations) -> Self {
+        let valuations = valuations.into();
         Self { valuations, rarity: vec![1.0], next_rarity: vec![1.0], ..Self::default() }
     }
 
@@ -129,10 +132,10 @@ impl Edge {
         let mut drifted = false;
         for value in &mut self.values {
             value.share = value.probability / (value.share + f64::MIN_POSITIVE);
-            drifted |= has_drifted(value.probability, value.checked);
+            drifted |= has_drifted(value.probability, value.checked.into());
             sums[usize::from(value.next)] += value.probability;
         }
-        self.unsettled |= drifted;
+        self.unsettled |= drifted | (sums[usize::from(UNMAPPED)] > 0.0);
         self.take_class_sums(sums);
     }
 

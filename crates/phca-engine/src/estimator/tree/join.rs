@@ -155,21 +155,19 @@ impl Join {
                     dropped += if l.index() >= known[0] { half } else { 0.0 };
                     continue;
                 }
-                for &[other, joined] in self.valuations.matches(left.values[l].valuation) {
-                    let Some(r) = rights[slot(key.right, other)].checked_sub(1) else { continue };
-                    let whole = half * right.values[r as usize].weight;
+                for found in self.valuations.matches(left.values[l].valuation) {
+                    let Some(r) = rights[slot(key.right, found.right)].checked_sub(1) else {
+                        continue;
+                    };
+                    let whole = half * right.values[r as usize].weight * f64::from(found.factor);
                     if l.index() < known[0] && (r as usize) < known[1] {
                         continue;
                     }
                     if whole < floor {
                         dropped += whole;
                     } else {
-                        table.products.push(Product::new(
-                            entry,
-                            index.get(key.own, joined),
-                            l.0,
-                            r,
-                        ));
+                        let product = Product::new(entry, index.get(key.own, found.own), l.0, r);
+                        table.products.push(Product { from: found.factor.to_bits(), ..product });
                     }
                 }
             }
@@ -182,10 +180,15 @@ impl Join {
 
 /// Weighs each product, and adds it to its value.
 #[inline(always)]
-pub fn collect(table: &mut Table, own: &mut [Value], left: &[Value], right: &[Value]) {
-    table.collect(own, |product| {
+pub fn collect(table: &mut Table, scaled: bool, own: &mut [Value], [left, right]: [&[Value]; 2]) {
+    let below = |product: &Product| {
         left[product.left as usize].weight * right[product.right as usize].weight
-    });
+    };
+    if scaled {
+        table.collect(own, |product| below(product) * f64::from(f32::from_bits(product.from)));
+    } else {
+        table.collect(own, below);
+    }
 }
 
 /// Turns each product's weight into its probability, and adds that to the children's values and to
@@ -205,11 +208,14 @@ pub fn sum_insides(table: &Table, own: &mut Edge, [left, right]: [&Edge; 2]) {
         |sides| &mut sides.inside,
         #[inline(always)]
         |sums| {
-            table.each_fitting(#[inline(always)] |product| {
-                let both =
-                    left[product.left as usize].inside + right[product.right as usize].inside;
-                sums[product.value].inside += both * product.weight;
-            });
+            table.each_fitting(
+                #[inline(always)]
+                |product| {
+                    let both =
+                        left[product.left as usize].inside + right[product.right as usize].inside;
+                    sums[product.value].inside += both * product.weight;
+                },
+            );
         },
     );
 }
@@ -221,11 +227,14 @@ pub fn sum_right_outsides(table: &Table, own: &Edge, left: &Edge, right: &mut Ed
         |sides| &mut sides.outside,
         #[inline(always)]
         |sums| {
-            table.each_fitting(#[inline(always)] |product| {
-                let both = own.merging.mean(&own.values[product.value]).outside
-                    + left[product.left as usize].inside;
-                sums[product.right as usize].outside += both * product.weight;
-            });
+            table.each_fitting(
+                #[inline(always)]
+                |product| {
+                    let both = own.merging.mean(&own.values[product.value]).outside
+                        + left[product.left as usize].inside;
+                    sums[product.right as usize].outside += both * product.weight;
+                },
+            );
         },
     );
 }
@@ -237,11 +246,14 @@ pub fn sum_left_outsides(table: &Table, own: &Edge, left: &mut Edge, right: &Edg
         |sides| &mut sides.outside,
         #[inline(always)]
         |sums| {
-            table.each_fitting(#[inline(always)] |product| {
-                let both = own.merging.mean(&own.values[product.value]).outside
-                    + right.merging.mean(&right.values[product.right as usize]).inside;
-                sums[product.left as usize].outside += both * product.weight;
-            });
+            table.each_fitting(
+                #[inline(always)]
+                |product| {
+                    let both = own.merging.mean(&own.values[product.value]).outside
+                        + right.merging.mean(&right.values[product.right as usize]).inside;
+                    sums[product.left as usize].outside += both * product.weight;
+                },
+            );
         },
     );
 }

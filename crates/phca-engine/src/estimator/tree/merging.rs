@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::classes;
 use super::edge::{Class, ClassSums, Edge, UNMAPPED, Value, retain_marked};
 use super::lanes::Lanes;
-use super::tuning::{ERROR_MEMORY, MAX_CLASSES, Tuning};
+use super::tuning::{DRIFT, ERROR_MEMORY, MAX_CLASSES, Tuning};
 
 /// The signatures of the two sides of an edge. Each has a weight of 1/2, so that their sum has 1.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -93,15 +93,40 @@ impl Merging {
         if self.seen.len() != self.means.len() {
             return true;
         }
-        let used = |class: &usize| rarities[*class] > 0.0;
-        (1..self.means.len()).filter(used).any(|a| {
-            (0..a).filter(used).any(|b| {
-                let [now, before] =
-                    [&self.means, &self.seen].map(|means| side(&means[a]) - side(&means[b]));
-                let rarity = rarities[a].max(rarities[b]);
-                (now - before).size() > 0.5 * before.size() + tolerance * libm::sqrt(rarity)
-            })
-        })
+        for a in (1..self.means.len()).filter(|&class| rarities[class] > 0.0) {
+            let mut moved = false;
+            for b in 0..a {
+                let now = side(&self.means[a]) - side(&self.means[b]);
+                let before = side(&self.seen[a]) - side(&self.seen[b]);
+                let change = (now - before).size() - 0.5 * before.size();
+                let rarity = if rarities[a] > rarities[b] { rarities[a] } else { rarities[b] };
+                moved |=
+                    (rarities[b] > 0.0) & (change * change.abs() > tolerance * tolerance * rarity);
+            }
+            if moved {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// How far a value's inside is from its class's.
+    #[inline(always)]
+    fn spread(&self, value: &Value, sides: &Sides) -> f64 {
+        (sides.inside - self.mean(value).inside).size()
+    }
+
+    /// Whether some value's inside has moved away from its class's since the parent saw it. The
+    /// map's error cannot tell: edges above may have merged such values for being alike, and then
+    /// their outsides look alike from here.
+    #[inline(always)]
+    fn has_spread(&self, values: &[Value], tolerance: f64) -> bool {
+        let mut any = false;
+        for (value, sides) in values.iter().zip(&self.sides) {
+            let growth = self.spread(value, sides) - DRIFT * f64::from(value.spread);
+            any |= growth * growth.abs() * value.probability > tolerance * tolerance;
+        }
+        any
     }
 
     /// The map's error. It also works out each class's mean signatures.
@@ -150,6 +175,7 @@ impl Edge {
         let classes = self.next_rarity.len();
         self.unsettled = self.unsettled
             || self.merging.measure(&self.values, classes, &mut space.moments) > self.merging.limit
+            || self.merging.has_spread(&self.values, tuning.tolerance)
             || self.merging.has_moved(&self.next_rarity, tuning.tolerance, |sides| sides.inside);
     }
 
@@ -164,7 +190,7 @@ impl Edge {
     ) -> bool {
         let mut unmapped = false;
         for value in &mut self.values {
-            value.checked = value.probability;
+            value.checked = value.probability as f32;
             unmapped |= (value.next == UNMAPPED) & (value.probability > 0.0);
         }
         let merging = &mut *self.merging;
@@ -184,6 +210,9 @@ impl Edge {
         // Classes that have just changed may mean something else again at the next step.
         self.unsettled = merging.outside_moved
             || merging.has_moved(&self.next_rarity, tolerance, |sides| sides.inside);
+        for (value, sides) in self.values.iter_mut().zip(&merging.sides) {
+            value.spread = merging.spread(value, sides) as f32;
+        }
         merging.seen.resize(merging.means.len(), Sides::default());
         for (seen, means) in merging.seen.iter_mut().zip(&merging.means) {
             *seen = Sides {

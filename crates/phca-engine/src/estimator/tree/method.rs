@@ -28,11 +28,14 @@ impl Method for TreeFilter {
         Ok(if places == 0 { Fit::Fits } else { Fit::Fails(places) })
     }
 
-    fn take(&mut self, _: &Row, _: &Budget) {
+    fn take(&mut self, row: &Row, _: &Budget) {
         self.finish_row();
         match self.goal {
             Goal::Belief => self.follow_leader(),
-            Goal::Diagnosis => self.review(),
+            Goal::Diagnosis => {
+                self.journal.record(row, &self.state);
+                self.review();
+            }
         }
     }
 
@@ -160,13 +163,15 @@ impl Method for TreeFilter {
     }
 
     fn cache(&self) -> Vec<u8> {
-        to_cache(&(&self.state, &self.casebook, &self.decoded))
+        to_cache(&(&self.state, &self.casebook, &self.journal, &self.decoded))
     }
 
     fn load_cache(&mut self, cache: &[u8]) -> bool {
-        let loaded = from_cache::<(super::State, _, _)>(cache)
+        let loaded = from_cache::<(super::State, _, _, _)>(cache)
             .filter(|(state, ..)| state.nodes.len() == self.state.nodes.len());
-        loaded.map(|saved| (self.state, self.casebook, self.decoded) = saved).is_some()
+        loaded
+            .map(|saved| (self.state, self.casebook, self.journal, self.decoded) = saved)
+            .is_some()
     }
 }
 

@@ -34,14 +34,15 @@ mod wires;
 use std::sync::Arc;
 
 use counters::Counters;
-use diagnosis::Casebook;
+use diagnosis::{Casebook, Journal};
 use edge::Edge;
 use join::{Join, Listing};
-use leaf::{Leaf, Moves};
+use leaf::{Leaf, Mixing, Moves};
 use merging::Settling;
 use serde::{Deserialize, Serialize};
 use table::{Key, Slots, Table};
 use tuning::{MAX_AGE_ODDS, MAX_EXACT_ODDS, MINOR_SUSPECT, Tuning};
+use valuations::Valuations;
 use wires::Wires;
 
 use super::budget::Budget;
@@ -67,6 +68,7 @@ pub(super) struct TreeFilter {
     places: Arc<Places>,
     state: State,
     casebook: Casebook,
+    journal: Journal,
     /// Each fault's probability when the likeliest marking was last looked for.
     decoded: Vec<f64>,
     space: Space,
@@ -147,6 +149,7 @@ struct Space {
     listing: Listing,
     settling: Settling,
     slots: Slots,
+    mixing: Mixing,
     /// By wire, `ANY`.
     values: Vec<Value>,
 }
@@ -188,12 +191,15 @@ impl TreeFilter {
             };
             nodes.push(Node { table: Table::new([(Key::default(), 1.0)]), role, active: false });
         }
+        let tuning = Tuning::for_nodes(tree.nodes.len());
+        let valuations =
+            tree.nodes.iter().map(|node| Valuations::new(node.wires.len(), tuning.uneven_sets));
         let state = State {
             stale: (0..nodes.len()).map(NodeId::new).collect(),
             nodes,
-            edges: tree.nodes.iter().map(|node| Edge::new(node.wires.len())).collect(),
+            edges: valuations.map(Edge::new).collect(),
             wires: Wires::new(model, tree),
-            tuning: Tuning::for_nodes(tree.nodes.len()),
+            tuning,
             row: None,
             taken: None,
             failed: None,
@@ -212,8 +218,9 @@ impl TreeFilter {
             counters: Counters::default(),
         };
         let space = Space { values: vec![valuations::ANY; tree.wire_count()], ..Space::default() };
+        let journal = Journal::new(model);
         let (plan, places, casebook) = (plan.clone(), places.into(), Casebook::default());
-        Self { plan, goal, best, places, state, casebook, decoded: Vec::new(), space }
+        Self { plan, goal, best, places, state, casebook, journal, decoded: Vec::new(), space }
     }
 
     /// The number of the last row taken.
@@ -221,9 +228,14 @@ impl TreeFilter {
         self.state.passes.saturating_sub(2)
     }
 
+    /// The leaf that has a location.
+    fn home_of(&self, location: LocationId) -> NodeId {
+        self.places.homes[self.plan.tree().regions.of[location].unwrap_or(0) as usize]
+    }
+
     /// A fault's leaf, and its place among that leaf's faults.
     fn place_of(&self, fault: LocationId) -> (NodeId, usize) {
-        let id = self.places.homes[self.plan.tree().regions.of[fault].unwrap_or(0) as usize];
+        let id = self.home_of(fault);
         (id, self.leaf(id).faults.iter().position(|own| own.location == fault).unwrap_or(0))
     }
 
@@ -237,21 +249,27 @@ impl TreeFilter {
             }
             self.finish_row();
         }
-        if self.state.unstepped {
-            // If no marking can step, the tables stay behind, and no row ever fits.
-            self.state.swap_phases();
-            let places = self.state.collect(&mut self.space, &mut Budget::new(None));
-            if places == 0 {
-                self.step_on();
-            }
-            self.state.swap_phases();
-            if places > 0 {
-                return Ok(places);
-            }
+        // If no marking can step, the tables stay behind, and no row ever fits.
+        if let places @ 1.. = self.take_step() {
+            return Ok(places);
         }
-        self.state.advance();
+        self.state.advance(&mut self.space);
         self.weigh(Some(row))?;
         Ok(self.state.collect(&mut self.space, budget))
+    }
+
+    /// Steps on from a row that was weighed for its own step only. Says in how many places it cannot.
+    fn take_step(&mut self) -> usize {
+        if !self.state.unstepped {
+            return 0;
+        }
+        self.state.swap_phases();
+        let places = self.state.collect(&mut self.space, &mut Budget::new(None));
+        if places == 0 {
+            self.step_on();
+        }
+        self.state.swap_phases();
+        places
     }
 
     /// Takes the row that was last weighed, which fitted.

@@ -121,7 +121,12 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
                     join.list(table, own, [left, right], (0.0, usize::MAX), &mut space.listing);
                     counters.lists += 1;
                 }
-                join::collect(table, &mut own.values, &left.values, &right.values);
+                join::collect(
+                    table,
+                    join.valuations.scaled,
+                    &mut own.values,
+                    [&left.values, &right.values],
+                );
                 let factor = own.finish_sums();
                 if join.likely.is_some() && factor > 0.0 {
                     chain *= factor;

@@ -5,25 +5,25 @@ use multiversion::multiversion;
 use super::passes::family;
 use super::table::{Key, Table};
 use super::tuning::MAX_LEAF_ENTRIES;
-use super::{Node, Role, State, join};
+use super::{Node, Role, Space, State, join};
 use crate::compiler::tree::NodeId;
 
 impl State {
-    pub(super) fn advance(&mut self) {
+    pub(super) fn advance(&mut self, space: &mut Space) {
         if !std::mem::take(&mut self.behind) {
             return;
         }
-        advance(self);
+        advance(self, space);
     }
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn advance(state: &mut State) {
+fn advance(state: &mut State, space: &mut Space) {
     let State { nodes, edges, tuning, stale, counters, passes, exact, .. } = state;
     let due = passes.is_multiple_of(tuning.sweep) || *passes == 1;
     for (id, Node { table, role, active }) in nodes.iter_mut().enumerate() {
         if let Role::Leaf(leaf) = role {
-            leaf.advance_onsets(table, *passes - 1);
+            leaf.advance_onsets(table, *passes - 1, &mut space.mixing);
         }
         table.advance();
         edges[id].advance();

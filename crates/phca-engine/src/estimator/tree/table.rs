@@ -47,7 +47,7 @@ pub struct Product {
     pub left: u32,
     /// The right child's value, or a leaf's next state.
     pub right: u32,
-    /// A leaf's present state. It fills what would be padding.
+    /// A leaf's present state, or the bits of a join's factor. It fills what would be padding.
     pub from: u32,
     /// The entry that it adds to at the next step.
     pub target: EntryId,
@@ -68,7 +68,7 @@ pub struct Table {
     pub promoted: Vec<EntryId>,
     /// In a long list, the places of the products that fit.
     fitting: Vec<u32>,
-    /// Goes up whenever products are linked or removed.
+    /// Goes up whenever products or entries are removed.
     pub version: u64,
 }
 
@@ -219,7 +219,6 @@ impl Table {
         next.resize(self.keys.len(), 0.0);
         self.each_fitting(|product| next[product.target] += product.weight);
         self.next = next;
-        self.version += 1;
     }
 
     /// Lists the entries of the frontier that weigh more than their `floor`. Returns the weight of
@@ -290,6 +289,7 @@ impl Table {
     /// Removes every product, so that all entries are listed again.
     pub fn unlist(&mut self) {
         self.products.clear();
+        self.version += 1;
         self.listed.append(&mut self.promoted);
         std::mem::swap(&mut self.listed, &mut self.promoted);
     }

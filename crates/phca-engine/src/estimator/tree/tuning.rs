@@ -35,6 +35,9 @@ pub struct Tuning {
     pub wide_loss: f64,
     /// With more products than this, a wide join raises its floor, which bounds time and memory.
     pub wide_products: usize,
+    /// Under `consistency`, the most ways to favour the values of free wires that an edge tells
+    /// apart. A join's work goes with the square.
+    pub uneven_sets: usize,
 }
 
 impl Default for Tuning {
@@ -53,6 +56,7 @@ impl Default for Tuning {
             wide_entry: 1e-13,
             wide_loss: 1e-4,
             wide_products: 1000000,
+            uneven_sets: 256,
         }
     }
 }
@@ -84,7 +88,7 @@ impl Tuning {
 // When things are looked at again.
 
 /// In a list with no more products, it is quicker to visit them all than to note which fit.
-pub const FEW_PRODUCTS: usize = 128;
+pub const FEW_PRODUCTS: usize = 256;
 /// A map is checked when a probability beside it has changed by this factor, and by `NOTICED`.
 pub const DRIFT: f64 = 2.0;
 pub const NOTICED: f64 = 1e-20;
@@ -151,5 +155,20 @@ pub const MAX_SUSPECTS: usize = 256;
 pub const RECOVERY_WATCH: u64 = 64;
 /// The most bins of an onset's histogram. A third of them are joined when it is full.
 pub const BINS: usize = 32;
+/// Onsets are carried by the products that are likelier than this, which allows three faults at once.
+pub const LEAST_DATED: f64 = 1e-16;
 /// What the width of a bin costs, beside the probability that joining it moves.
 pub const BIN_WIDTH_COST: f32 = 0.01;
+
+// Dating behind timers.
+
+/// Classes and bins follow each tick of a timer that is shorter than this.
+pub const LONG_TIMER: usize = 12;
+/// A fault whose interval has no more steps is not dated again.
+pub const WELL_DATED: u64 = 2;
+/// Noisy readings show that a timer has run out within this many steps.
+pub const SYMPTOM_DELAY: u64 = 32;
+/// The rows are taken again for at most this many ranges of steps at which a timer started.
+pub const MAX_STARTS: usize = 6;
+/// No more dating is begun once each row has been taken this many more times, on average.
+pub const REPLAYS: u64 = 16;

@@ -1,13 +1,15 @@
 //! Turns the belief into a diagnosis: what the readings show, with its alternatives and its dates.
 
 mod findings;
+mod hindsight;
 
 use std::collections::BTreeMap;
 
 use findings::{Cause, Problem, Suspect};
+pub use hindsight::Journal;
 use serde::{Deserialize, Serialize};
 
-use super::leaf::{Onsets, StateId, summarise};
+use super::leaf::{Histogram, Onsets, StateId, summarise};
 use super::query::Event;
 use super::tuning::{MINOR_SUSPECT, RECOVERY_WATCH};
 use super::{Node, Role, TreeFilter};
@@ -69,6 +71,11 @@ impl TreeFilter {
                 }
             }
             leader.sort_unstable();
+            let is_new = noticed.keys().any(|fault| !book.noticed.contains_key(fault))
+                || leader.iter().any(|fault| !book.leader.contains(fault));
+            if is_new {
+                self.redate(noticed.keys().copied().collect());
+            }
             let book = &mut self.casebook;
             (book.leader, book.noticed, book.seen) = (leader, noticed, now);
             book.margin = if self.state.exact { 0.0 } else { margin };
@@ -129,12 +136,15 @@ impl TreeFilter {
         self.casebook.blamed = blamed;
     }
 
+    fn onsets_of(&self, fault: LocationId) -> Histogram {
+        let (id, nth) = self.place_of(fault);
+        self.leaf(id).onsets[nth].overall(&self.state.nodes[id].table, self.step())
+    }
+
     fn dated(&self, fault: LocationId) -> Dated {
         let ((id, nth), step) = (self.place_of(fault), self.step());
-        let leaf = self.leaf(id);
-        let onsets = leaf.onsets[nth].overall(&self.state.nodes[id].table, step);
-        let (since, onset) = summarise(&onsets).unwrap_or((step, [0, step]));
-        Dated { fault, probability: leaf.faults[nth].probability.min(1.0), since, onset }
+        let (since, onset) = summarise(&self.onsets_of(fault)).unwrap_or((step, [0, step]));
+        Dated { fault, probability: self.leaf(id).faults[nth].probability.min(1.0), since, onset }
     }
 
     /// The likeliest sets of the shown faults, with the findings and the latent faults.

@@ -13,7 +13,7 @@ pub use expand::State;
 use labels::Labels;
 pub use labels::marking;
 pub use moves::{Context, MoveId, Moves, StateId};
-pub use onsets::{Histogram, Onsets, summarise};
+pub use onsets::{Histogram, Mixing, Onsets, summarise};
 use serde::{Deserialize, Serialize};
 
 use super::edge::{Edge, UNMAPPED, Value, has_drifted};
@@ -106,13 +106,13 @@ impl Leaf {
 
     /// Moves the onsets on to a step, before the table does.
     #[inline(always)]
-    pub fn advance_onsets(&mut self, table: &Table, step: u64) {
+    pub fn advance_onsets(&mut self, table: &Table, step: u64, space: &mut Mixing) {
         let has = |fault: &Watched, state| self.labels.faults(state).contains(&fault.location);
         for (onsets, fault) in self.onsets.iter_mut().zip(&self.faults) {
-            onsets.advance(table, step, |state| has(fault, state));
+            onsets.advance(table, step, |state| has(fault, state), space);
         }
         for (nth, onsets) in &mut self.endings {
-            onsets.advance(table, step, |state| !has(&self.faults[*nth], state));
+            onsets.advance(table, step, |state| !has(&self.faults[*nth], state), space);
         }
     }
 
@@ -177,10 +177,13 @@ impl Leaf {
             |sides| &mut sides.inside,
             #[inline(always)]
             |sums| {
-                table.each_fitting(#[inline(always)] |product| {
-                    sums[product.value].inside +=
-                        self.signatures[product.right as usize] * product.weight;
-                });
+                table.each_fitting(
+                    #[inline(always)]
+                    |product| {
+                        sums[product.value].inside +=
+                            self.signatures[product.right as usize] * product.weight;
+                    },
+                );
             },
         );
     }

@@ -218,7 +218,7 @@ impl Moves {
         };
         let state = (from != UNSTARTED).then(|| self.states[from.index()].clone());
         let finished = expansion.run(state.as_ref(), &mut |values, next, weight| {
-            let valuation = valuations.one(edge.iter().map(|&wire| values[wire]));
+            let valuation = valuations.even(edge.iter().map(|&wire| values[wire]));
             let (to, phase) =
                 next.map_or((from, Phase::Present), |next| (self.state(next), Phase::Stepping));
             let list = &mut known.lists[phase as usize];
@@ -323,35 +323,32 @@ impl Moves {
         }
     }
 
-    /// Makes moves that differ only in free wires count once, as `consistency` asks. They become
-    /// nested sets of valuations, whose weights add up to each member's. That is exact unless two
-    /// leaves softly favour different values of one free wire, when both values count.
+    /// Makes moves that differ only in free wires count once, as `consistency` asks. They become one
+    /// move over a set of valuations.
     fn layer(&mut self, context: &mut Context) {
         let mut alike = IndexMap::<_, Vec<MoveId>, FxBuildHasher>::default();
         for (id, step) in self.all.iter().enumerate().filter(|&(id, _)| self.weights[id] > 0.0) {
-            let values = context.valuations.members(step.valuation).flatten().zip(context.edge);
+            let values =
+                context.valuations.members(step.valuation).flat_map(|one| one.0).zip(context.edge);
             let fixed =
                 values.filter(|(_, wire)| context.wires.free.get(wire.index()) != Some(&true));
             let fixed: SmallVec<[Value; 8]> = fixed.map(|(&value, _)| value).collect();
             alike.entry((step.from, step.to, fixed)).or_default().push(MoveId::new(id));
         }
         self.layers.clear();
-        for ((from, to, _), mut group) in alike {
-            group.sort_by(|&a, &b| self.weights[b].total_cmp(&self.weights[a]));
-            let levels: Vec<f64> =
-                group.iter().map(|&id| std::mem::take(&mut self.weights[id])).collect();
-            for (last, level) in levels.iter().enumerate() {
-                let rise = level - levels.get(last + 1).unwrap_or(&0.0);
-                let members = group[..=last].iter().map(|id| self.all[id.index()].valuation);
-                if rise > 0.0
-                    && let Some(valuation) = context.valuations.union(members)
-                {
-                    let id = self.intern(Move { from, to, valuation });
-                    self.weights.resize(self.all.len(), 0.0);
-                    self.weights[id] = rise;
-                    self.layers.extend(group[..=last].iter().map(|&member| (id, member)));
-                }
+        for ((from, to, _), group) in alike {
+            let mut members = SmallVec::new();
+            for &id in &group {
+                let weight = std::mem::take(&mut self.weights[id]);
+                let own = context.valuations.members(self.all[id.index()].valuation);
+                members.extend(own.map(|(values, _)| (values.into(), weight)));
             }
+            context.valuations.split(&mut members, |valuation, weight| {
+                let id = self.intern(Move { from, to, valuation });
+                self.weights.resize(self.all.len(), 0.0);
+                self.weights[id] = weight;
+                self.layers.extend(group.iter().map(|&member| (id, member)));
+            });
         }
     }
 

@@ -4,15 +4,24 @@
 //! mix these as they move probability from entry to entry. All share their bins. Each step adds
 //! one, and when there are too many, the neighbours that are most alike are joined.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::StateId;
-use crate::estimator::tree::table::{EntryId, Key, Table};
-use crate::estimator::tree::tuning::{BIN_WIDTH_COST, BINS};
+use crate::estimator::tree::table::{EntryId, Key, Product, Table};
+use crate::estimator::tree::tuning::{BIN_WIDTH_COST, BINS, LEAST_DATED};
 
 type Bins = [f32; BINS];
-/// Stands for a product that starts outside the set.
-const FRESH: u32 = u32::MAX;
+
+/// By bin, the histogram that has all its weight there.
+static ONLY: [Bins; BINS] = {
+    let (mut all, mut bin) = ([[0.0; BINS]; BINS], 0);
+    while bin < BINS {
+        all[bin][bin] = 1.0;
+        bin += 1;
+    }
+    all
+};
 
 /// Ranges of steps that do not overlap, in order: the first, one past the last, and a weight.
 pub type Histogram = Vec<(u64, u64, f64)>;
@@ -23,30 +32,58 @@ pub struct Onsets {
     firsts: Vec<u64>,
     /// How many bins at the start are never joined to others.
     apart: usize,
-    /// By row, its entry's key, and its histogram. A row sums to 1 if its entry is possible.
-    keys: Vec<Key>,
-    rows: Vec<Bins>,
-    spare: Vec<Bins>,
-    /// The products that end in the set, and the version of the table that they are from.
-    flows: Vec<Flow>,
-    version: u64,
+    /// The entries of the set that have no row count as having just come into it.
+    rows: Vec<Row>,
+    /// By state, whether it is in the set.
+    inside: Vec<bool>,
+    /// The products that start and end in the set.
+    flows: Vec<u32>,
+    /// The version and length of the list of products that they are from.
+    seen: (u64, usize),
 }
 
+/// An entry's histogram, which sums to 1.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Flow {
-    product: u32,
-    target: EntryId,
-    from: u32,
-    to: u32,
+struct Row {
+    bins: Bins,
+    key: Key,
+    /// Where the key is in the table.
+    entry: EntryId,
+    /// The probability with which it has just come into the set.
+    fresh: f64,
+}
+
+impl Row {
+    fn new(key: Key, bins: Bins) -> Self {
+        Self { bins, key, entry: EntryId::default(), fresh: 0.0 }
+    }
+}
+
+/// Working space.
+#[derive(Debug, Clone, Default)]
+pub struct Mixing {
+    /// The flows that are likely enough to follow.
+    likely: Vec<u32>,
+    /// By entry, one more than the place of its row, now and next. They are 0 between uses.
+    places: Vec<[u32; 2]>,
+    next: Vec<Row>,
+    weights: Vec<f64>,
 }
 
 impl Onsets {
     /// For a set whose present entries all count as having been in it from step 0. Their bin is
     /// kept apart, so that it says how likely it is that the set has never been entered since.
     pub fn from_now(keys: Vec<Key>, step: u64) -> Self {
-        let mut onsets =
-            Self::of(keys.into_iter().map(|key| (key, vec![(0, step + 1, 1.0)])).collect(), step);
+        let mut onsets = Self::alike(keys.into_iter(), vec![(0, step + 1, 1.0)], step);
         (onsets.firsts, onsets.apart) = (vec![0], 1);
+        onsets
+    }
+
+    /// With one histogram for all these entries.
+    pub fn alike(keys: impl Iterator<Item = Key>, histogram: Histogram, step: u64) -> Self {
+        let mut onsets = Self::of(vec![(Key::default(), histogram)], step);
+        let bins = onsets.rows[0].bins;
+        onsets.rows = keys.map(|key| Row::new(key, bins)).collect();
         onsets
     }
 
@@ -72,138 +109,163 @@ impl Onsets {
         let mut masses = vec![0.0; firsts.len()];
         spread(&firsts, &ranges().copied().collect(), &mut masses);
         while firsts.len() > BINS {
-            let (count, mut work) = (firsts.len(), vec![0.0; 2 * firsts.len()]);
-            let kept = join_bins(&mut firsts, &mut masses[..count], &mut work, 0, step);
-            firsts.truncate(kept);
+            let ages = std::array::from_fn(|bin| (firsts[BINS] - firsts[bin]) as f32);
+            let joined = joins(&ages, &std::array::from_fn(|bin| masses[bin]), 0);
+            for bin in (1..BINS).rev().filter(|&bin| joined[bin]) {
+                firsts.remove(bin);
+                masses[bin - 1] += masses.remove(bin);
+            }
         }
-        let row = |(_, ranges): &(Key, Histogram)| {
+        let row = |(key, ranges): &(Key, Histogram)| {
             let mut bins = [0.0; BINS];
             spread(&firsts, ranges, &mut bins);
-            bins
+            Row::new(*key, bins)
         };
-        let (keys, rows) = (
-            histograms.iter().map(|(key, _)| *key).collect(),
-            histograms.iter().map(row).collect(),
-        );
-        Self { firsts, keys, rows, version: u64::MAX, ..Self::default() }
+        let rows = histograms.iter().map(row).collect();
+        Self { firsts, rows, ..Self::default() }
     }
 
     /// Moves on to `step`, through the products of the step before.
     #[inline(always)]
-    pub fn advance(&mut self, table: &Table, step: u64, inside: impl Fn(StateId) -> bool) {
-        if self.version != table.version {
+    pub fn advance(
+        &mut self,
+        table: &Table,
+        step: u64,
+        inside: impl Fn(StateId) -> bool,
+        Mixing { likely, places, next, weights }: &mut Mixing,
+    ) {
+        if self.seen != (table.version, table.products.len()) {
             self.follow(table, &inside);
         }
-        if self.firsts.len() == BINS {
-            self.make_room(table, step - 1);
+        if places.len() < table.keys.len() || likely.len() < self.flows.len() {
+            places.resize(places.len().max(table.keys.len()), [0; 2]);
+            likely.resize(likely.len().max(self.flows.len()), 0);
         }
-        self.spare.fill([0.0; BINS]);
-        let (mut carried, newest) = (false, self.firsts.len());
-        let (rows, next) = (&self.rows[..], &mut self.spare[..]);
-        for flow in &self.flows {
-            let weight = table.products[flow.product as usize].weight;
-            let share = (weight / (table.next[flow.target] + f64::MIN_POSITIVE)) as f32;
-            if flow.from == FRESH {
-                next[flow.to as usize][newest] += share;
-            } else if share > 1e-12 {
-                let (from, to) = (&rows[flow.from as usize], &mut next[flow.to as usize]);
-                *to = std::array::from_fn(|bin| to[bin] + share * from[bin]);
-                carried = true;
-            }
+        let (products, mut count) = (&table.products[..], 0);
+        for &flow in &self.flows {
+            likely[count] = flow;
+            count += usize::from(products[flow as usize].weight > LEAST_DATED);
         }
-        std::mem::swap(&mut self.rows, &mut self.spare);
-        self.firsts.push(step);
         // Each row refutes most faults outright, and then no old bin is worth keeping.
-        if !carried && newest > self.apart {
-            self.rows.iter_mut().for_each(|row| row.swap(self.apart, newest));
-            self.firsts.drain(self.apart..newest);
+        if count == 0 {
+            self.rows.clear();
+            self.firsts.truncate(self.apart);
+            return self.firsts.push(step);
         }
-    }
-
-    /// Lists the flows of a table that has changed, and keeps the rows that they start from.
-    #[inline(never)]
-    fn follow(&mut self, table: &Table, inside: &dyn Fn(StateId) -> bool) {
-        let mut known: Vec<_> = self.keys.iter().copied().zip(self.rows.iter().copied()).collect();
-        known.sort_unstable_by_key(|(key, _)| *key);
-        let mut row_of = vec![FRESH; table.keys.len()];
-        self.keys.clear();
+        let flows = || likely[..count].iter().map(|&at| &products[at as usize]);
+        (1..).zip(&self.rows).for_each(|(place, row)| places[row.entry][0] = place);
+        if self.firsts.len() == BINS {
+            weights.clear();
+            weights.resize(self.rows.len() + 1, 0.0);
+            flows().for_each(|flow| weights[places[flow.entry][0] as usize] += flow.weight);
+            self.make_room(weights, step - 1);
+        }
+        let newest = self.firsts.len();
+        for flow in flows() {
+            let (entry, total) = (flow.target, table.next[flow.target]);
+            if places[entry][1] == 0 {
+                next.push(Row { bins: [0.0; BINS], key: table.keys[entry], entry, fresh: total });
+                places[entry][1] = next.len() as u32;
+            }
+            let (to, share) =
+                (&mut next[places[entry][1] as usize - 1], (flow.weight / total) as f32);
+            let from = match places[flow.entry][0] as usize {
+                0 => &ONLY[newest.saturating_sub(1)],
+                place => &self.rows[place - 1].bins,
+            };
+            to.bins = std::array::from_fn(|bin| to.bins[bin] + share * from[bin]);
+            to.fresh -= flow.weight;
+        }
+        self.rows.iter().for_each(|row| places[row.entry][0] = 0);
         self.rows.clear();
-        for (entry, key) in
-            table.keys.iter().enumerate().skip(1).filter(|(_, key)| inside(StateId(key.left)))
-        {
-            row_of[entry] = self.keys.len() as u32;
-            self.keys.push(*key);
-            self.rows.push(
-                known
-                    .binary_search_by_key(key, |(key, _)| *key)
-                    .map_or([0.0; BINS], |at| known[at].1),
-            );
+        self.rows.append(next);
+        for row in &mut self.rows {
+            row.bins[newest] = (row.fresh / table.next[row.entry]).max(0.0) as f32;
+            places[row.entry][1] = 0;
         }
-        self.spare.resize(self.rows.len(), [0.0; BINS]);
-        let flows = (0..).zip(&table.products).map(|(product, own)| Flow {
-            product,
-            target: own.target,
-            from: row_of[own.entry],
-            to: row_of[own.target],
-        });
-        self.flows.clear();
-        self.flows.extend(flows.filter(|flow| flow.to != FRESH));
-        self.version = table.version;
+        self.firsts.push(step);
     }
 
+    /// Lists the flows of a table that has changed, and finds the rows' entries in it.
     #[inline(never)]
-    fn make_room(&mut self, table: &Table, step: u64) {
-        let carried = || self.flows.iter().filter(|flow| flow.from != FRESH);
-        let weight = |flow: &Flow| table.products[flow.product as usize].weight;
-        let scale = 1.0 / (carried().map(weight).sum::<f64>() + f64::MIN_POSITIVE);
-        let mut masses = [0.0; BINS];
-        for flow in carried() {
-            let (share, row) = ((weight(flow) * scale) as f32, &self.rows[flow.from as usize]);
-            masses = std::array::from_fn(|bin| masses[bin] + share * row[bin]);
+    fn follow(&mut self, table: &Table, inside: &impl Fn(StateId) -> bool) {
+        let is_placed =
+            |row: &Row| row.entry.0 > 0 && table.keys.get(row.entry.index()) == Some(&row.key);
+        if !self.rows.iter().all(is_placed) {
+            let entries: FxHashMap<&Key, EntryId> =
+                table.keys.iter().zip((0..).map(EntryId)).skip(1).collect();
+            self.rows.retain_mut(|row| entries.get(&row.key).map(|&at| row.entry = at).is_some());
         }
-        let mut work = [0.0; 2 * BINS];
-        let kept = join_bins(&mut self.firsts, &mut masses, &mut work, self.apart, step);
+        let states = table.products.iter().map(|product| product.from.max(product.right) + 1).max();
+        self.inside
+            .extend((self.inside.len() as u32..states.unwrap_or(0)).map(|id| inside(StateId(id))));
+        let stays = |product: &Product| {
+            self.inside[product.from as usize] & self.inside[product.right as usize]
+        };
+        self.flows.clear();
+        self.flows.extend(
+            (0..).zip(&table.products).filter(|(_, product)| stays(product)).map(|(at, _)| at),
+        );
+        self.seen = (table.version, table.products.len());
+    }
+
+    /// Joins bins, given the probability of the entries that have no row, and then of each row.
+    #[inline(always)]
+    fn make_room(&mut self, weights: &[f64], step: u64) {
+        let scale = 1.0 / (weights.iter().sum::<f64>() + f64::MIN_POSITIVE);
+        let mut masses = ONLY[BINS - 1].map(|bin| bin * (weights[0] * scale) as f32);
+        for (row, weight) in self.rows.iter().zip(&weights[1..]) {
+            let share = (weight * scale) as f32;
+            masses = std::array::from_fn(|bin| masses[bin] + share * row.bins[bin]);
+        }
+        let age = |bin: usize| (step + 1 - self.firsts[bin]) as i64 as f32;
+        let joined = joins(&std::array::from_fn(age), &masses, self.apart);
+        let (mut sources, mut kept) = ([BINS; BINS], 0);
+        for (bin, &joined) in joined.iter().enumerate() {
+            (sources[kept], self.firsts[kept]) = (bin, self.firsts[bin]);
+            kept += usize::from(!joined);
+        }
         self.firsts.truncate(kept);
-        let places: [usize; BINS] = std::array::from_fn(|bin| work[bin] as usize);
-        for row in &mut self.rows {
-            let mut joined = [0.0; BINS];
-            // A bin that has all but died is emptied, since tiny floats are slow.
-            (0..BINS).for_each(|bin| {
-                joined[places[bin] % BINS] += if row[bin] > 1e-15 { row[bin] } else { 0.0 }
-            });
-            *row = joined;
+        sources[kept..].fill(BINS);
+        let absorbs: Bins = std::array::from_fn(|bin| f32::from(joined[(bin + 1) % BINS]));
+        for Row { bins, .. } in &mut self.rows {
+            let mut sums = [0.0; BINS + 1];
+            sums[..BINS - 1].copy_from_slice(&bins[1..]);
+            for bin in 0..BINS {
+                // A bin that has all but died is emptied, since tiny floats are slow.
+                let sum = bins[bin] + absorbs[bin] * sums[bin];
+                sums[bin] = if sum > 1e-15 { sum } else { 0.0 };
+            }
+            *bins = sources.map(|source| sums[source.min(BINS)]);
         }
     }
 
     /// Follows a renumbering of the leaf's states, which may have left some out.
     pub fn renumber(&mut self, new: impl Fn(Key) -> Option<Key>) {
-        let kept =
-            self.keys.iter().zip(&self.rows).filter_map(|(&key, &row)| Some((new(key)?, row)));
-        (self.keys, self.rows) = kept.unzip();
-        self.version = u64::MAX;
+        self.rows.retain_mut(|row| new(row.key).map(|key| row.key = key).is_some());
+        (self.inside, self.seen) = Default::default();
     }
 
-    /// An entry's histogram at the present step.
+    /// The histogram of an entry of the set, at the present step.
     pub fn of_entry(&self, key: Key, step: u64) -> Histogram {
-        let row = self.keys.iter().position(|&own| own == key).map(|at| &self.rows[at]);
-        self.ranges(step, |bin| row.map_or(0.0, |row| row[bin].into()))
+        let row = self.rows.iter().find(|row| row.key == key);
+        let bins = row.map_or(&ONLY[self.firsts.len().saturating_sub(1)], |row| &row.bins);
+        self.ranges(step, |bin| bins[bin].into())
     }
 
     /// The probability of each bin at the present step, given the rows so far.
     pub fn overall(&self, table: &Table, step: u64) -> Histogram {
-        let mut weights = rustc_hash::FxHashMap::<Key, f64>::default();
-        for product in &table.products {
-            *weights.entry(table.keys[product.entry]).or_default() += product.weight;
+        let rows: FxHashMap<_, _> = self.rows.iter().map(|row| (row.key, &row.bins)).collect();
+        let fresh = &ONLY[self.firsts.len().saturating_sub(1)];
+        let mut sums = [0.0; BINS];
+        for product in table.products.iter().filter(|product| product.weight > 0.0) {
+            let inside = self.inside.get(product.from as usize) == Some(&true);
+            let row = rows.get(&table.keys[product.entry]).copied().or(inside.then_some(fresh));
+            for (sum, &bin) in sums.iter_mut().zip(row.into_iter().flatten()) {
+                *sum += product.weight * f64::from(bin);
+            }
         }
-        let rows: Vec<_> = self
-            .keys
-            .iter()
-            .zip(&self.rows)
-            .filter_map(|(key, row)| Some((weights.get(key)?, row)))
-            .collect();
-        self.ranges(step, |bin| {
-            rows.iter().map(|&(weight, row)| weight * f64::from(row[bin])).sum()
-        })
+        self.ranges(step, |bin| sums[bin])
     }
 
     /// The probability of having been in the set for more than so many steps.
@@ -219,41 +281,32 @@ impl Onsets {
     }
 }
 
-/// Joins about a third of the bins to the ones before them, in place, and returns how many are left.
-/// The cost of joining two is the probability that flattening them moves, and a little for their
-/// width beside their age, so that a bin which is empty now but matters later is not too wide.
-/// `work` is twice as long as the rest, and gets each bin's new place in its first half.
+/// By bin, whether to join it to the one before, which about a third are. `ages` are those of
+/// the bins' first steps. The cost of joining two is the probability that flattening them moves, and
+/// a little for their width beside their age, so that a bin which is empty now but matters later is
+/// not too wide.
 #[inline(always)]
-fn join_bins(
-    firsts: &mut [u64],
-    masses: &mut [f32],
-    work: &mut [f32],
-    apart: usize,
-    step: u64,
-) -> usize {
-    let count = firsts.len();
-    let (costs, sorted) = work.split_at_mut(count);
-    let age = |at: usize| firsts.get(at).map_or(0.0, |first| (step + 1 - first) as i64 as f32);
-    let width = |at: usize| (firsts.get(at + 1).unwrap_or(&(step + 1)) - firsts[at]) as i64 as f32;
+fn joins(ages: &Bins, masses: &Bins, apart: usize) -> [bool; BINS] {
+    let mut widths = *ages;
+    (1..BINS).for_each(|bin| widths[bin - 1] -= ages[bin]);
+    let mut costs = [0.0; BINS];
+    for bin in 1..BINS {
+        let (first, second) = (widths[bin - 1], widths[bin]);
+        let moved = (masses[bin - 1] * second - masses[bin] * first).abs() / (first + second);
+        costs[bin] = moved + BIN_WIDTH_COST * (first + second) / (ages[bin - 1] + 1.0);
+    }
     costs[..=apart].fill(f32::INFINITY);
-    for at in apart + 1..count {
-        let (first, second) = (width(at - 1), width(at));
-        let moved = (masses[at - 1] * second - masses[at] * first).abs() / (first + second);
-        costs[at] = moved + BIN_WIDTH_COST * (first + second) / (age(at - 1) + 1.0);
+    // The newest bin stands for the entries that have no row.
+    costs[BINS - 1] = f32::INFINITY;
+    let mut ranks = [0; BINS];
+    for other in costs {
+        ranks = std::array::from_fn(|bin| ranks[bin] + u32::from(other < costs[bin]));
     }
-    sorted.copy_from_slice(costs);
-    let most = *sorted.select_nth_unstable_by_key(count * 2 / 5, |cost| cost.to_bits()).1;
-    let (mut kept, mut joined) = (0, true);
-    for at in 0..count {
-        joined = !joined && costs[at] <= most;
-        if joined {
-            masses[kept - 1] += masses[at];
-        } else {
-            (firsts[kept], masses[kept], kept) = (firsts[at], masses[at], kept + 1);
-        }
-        costs[at] = (kept - 1) as f32;
-    }
-    kept
+    let mut joined = true;
+    ranks.map(|rank| {
+        joined = !joined & (rank as usize <= BINS * 2 / 5);
+        joined
+    })
 }
 
 /// The likeliest step of a histogram, and the first and last of a 90% interval.
