@@ -9,8 +9,6 @@ use std::fs::File;
 use std::hint::black_box;
 use std::io::{BufRead, BufReader, Read};
 
-use calamine::Reader;
-use parquet::file::reader::{FileReader, SerializedFileReader};
 use phca_model::{Model, Row};
 use phca_telemetry::{Log, LogSource, ReadOptions};
 
@@ -36,25 +34,33 @@ fn bare_csv(text: impl Read) -> Outcome {
 fn bare(path: &str) -> Outcome {
     let file = File::open(path)?;
     match path.rsplit('.').next() {
+        #[cfg(feature = "gzip")]
         Some("gz") => bare_csv(flate2::read::MultiGzDecoder::new(file))?,
+        #[cfg(feature = "zstd")]
         Some("zst") => bare_csv(zstd::Decoder::new(file)?)?,
         Some("jsonl") => {
             for line in BufReader::new(file).lines() {
                 black_box(serde_json::from_str::<serde_json::Value>(&line?)?);
             }
         }
+        #[cfg(feature = "parquet")]
         Some("parquet") => {
+            use parquet::file::reader::{FileReader, SerializedFileReader};
             for row in SerializedFileReader::new(file)?.get_row_iter(None)? {
                 black_box(row?);
             }
         }
+        #[cfg(feature = "xlsx")]
         Some("xlsx") => {
+            use calamine::Reader;
             let mut book = calamine::Xlsx::new(BufReader::new(file))?;
             let name = book.sheet_names().remove(0);
             let mut cells = book.worksheet_cells_reader(&name)?;
             while black_box(cells.next_cell()?).is_some() {}
         }
+        #[cfg(feature = "ulog")]
         Some("ulg") => _ = black_box(px4_ulog::full_parser::read_file(path)?),
+        #[cfg(feature = "mcap")]
         Some("mcap") => {
             for message in mcap::MessageStream::new(&std::fs::read(path)?)? {
                 black_box(message?);
