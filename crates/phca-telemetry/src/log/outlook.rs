@@ -16,10 +16,12 @@ pub struct Outlook {
     period: Option<f64>,
     /// Entries that the log holds until the next ones show that they are no strays.
     pending: VecDeque<Entry>,
-    /// The time of the last sample.
-    latest: f64,
-    /// How many more empty steps the log could have.
-    steps_left: u64,
+    /// The time of the last sample, unless the log has no times and each row is one period.
+    latest: Option<f64>,
+    /// How many empty steps it has given.
+    passed: u64,
+    /// How many the log could have.
+    max_gap: u64,
     time: String,
 }
 
@@ -30,18 +32,17 @@ impl Log<'_> {
         self.position.progress.count + pending.sum::<u64>()
     }
 
-    /// What follows the rows read so far if no more input comes. `None` if times make no steps.
+    /// What follows the rows read so far if no more input comes. `None` if that changes nothing.
     pub fn outlook(&self) -> Option<Outlook> {
-        let latest =
-            self.position.latest.seconds.filter(|_| self.replay.is_none() && !self.is_drained)?;
+        let latest = self.position.latest.seconds;
+        let expires = self.watches_silence && self.period.is_some() && self.has_samples;
+        if self.replay.is_some() || self.is_drained || latest.is_none() && !expires {
+            return None;
+        }
         let pending = match &self.merge.sources[..] {
-            [only] => only
-                .strays
-                .pending
-                .iter()
-                .filter(|it| it.stamp.seconds > Some(latest))
-                .cloned()
-                .collect(),
+            [only] => {
+                only.strays.pending.iter().filter(|it| it.stamp.seconds > latest).cloned().collect()
+            }
             _ => VecDeque::new(),
         };
         Some(Outlook {
@@ -50,7 +51,8 @@ impl Log<'_> {
             period: self.period,
             pending,
             latest,
-            steps_left: self.options.max_gap.unwrap_or(crate::DEFAULT_MAX_GAP),
+            passed: 0,
+            max_gap: self.options.max_gap.unwrap_or(crate::DEFAULT_MAX_GAP),
             time: String::new(),
         })
     }
@@ -60,18 +62,28 @@ impl Outlook {
     /// Fills `row` with the next step, if it would be over once the input has been quiet for so
     /// many seconds. The steps that have samples are always given.
     pub fn read(&mut self, quiet_for: f64, row: &mut Row) -> bool {
-        let seconds = self.next_sampled(row).or_else(|| {
-            let end = self.sampler.now() + self.period? / 2.0;
-            self.steps_left =
-                self.steps_left.checked_sub(1).filter(|_| end <= self.latest + quiet_for)?;
-            self.sampler.pass(row)
-        });
-        seconds.map(|seconds| self.time = self.scale.write(seconds)).is_some()
+        if let Some(seconds) = self.next_sampled(row) {
+            self.time = self.scale.write(seconds);
+            return true;
+        }
+        let Some(period) = self.period.filter(|_| self.passed < self.max_gap) else { return false };
+        let untimed = (self.passed + 1) as f64 * period;
+        let due = self.latest.map_or(untimed, |latest| self.sampler.now() - latest);
+        if due + period / 2.0 > quiet_for {
+            return false;
+        }
+        self.passed += 1;
+        match self.latest.and_then(|_| self.sampler.pass(row)) {
+            Some(seconds) => self.time = self.scale.write(seconds),
+            None => self.sampler.row(&[], row),
+        }
+        true
     }
 
-    /// Whether the last row was the last that has samples, or one after it.
+    /// Whether the last row was the last that has samples, or one after it. A log with no times
+    /// has no open step, so there it is false.
     pub fn is_past_samples(&self) -> bool {
-        self.pending.is_empty() && !self.sampler.is_open()
+        self.latest.is_some() && self.pending.is_empty() && !self.sampler.is_open()
     }
 
     /// The last row's time, as the log would write it.
@@ -91,7 +103,7 @@ impl Outlook {
             let seconds = entry.stamp.seconds?;
             // A time that the log will refuse adds nothing.
             if self.sampler.push(seconds, &entry.samples).is_ok() {
-                self.latest = self.latest.max(seconds);
+                self.latest = self.latest.map(|latest| latest.max(seconds));
             }
         }
     }

@@ -93,6 +93,12 @@ fn a_fault_that_kills_the_telemetry_is_reported_when_the_hold_expires() {
 }
 
 #[test]
+fn holds_expire_in_a_stream_that_has_no_times() {
+    let (provisional, finals) = interrupted(LINK, "link\nup\nup\n", "up\n");
+    assert_eq!((steps(&provisional), steps(&finals)), (vec![7], vec![0, 2, 7]));
+}
+
+#[test]
 fn rows_that_were_only_delayed_take_the_fault_back() {
     let (_, finals) = interrupted(LINK, "time,link\n0,up\n0.2,up\n", "0.8,up\n1.4,up\n2,up\n");
     assert_eq!(steps(&finals), [0, 1, 7, 10]);
