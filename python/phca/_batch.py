@@ -40,8 +40,10 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
         sort: Put the log in order of time first.
         decimal_comma: A comma in a number is the decimal mark, even in 1,234.
         drop_late: Drop every row that is stamped well before the one above it.
+        clock_resets: Count steps afresh where the time leaps back or far ahead.
         merge: Merge logs even if they give one signal over the same time.
         cell_units: The units to which cells such as "400 mV" are converted.
+        missing: More words or numbers that mean no reading, such as "-9999".
         header: The columns' names, for a file that has no header.
         name_column: Where each row is one sample, the column of the signals' names.
         value_column: Where each row is one sample, the column of the values.

@@ -51,6 +51,7 @@ class _LogOptions(TypedDict, total=False):
     encoding: str | None
     sheet: str | None
     cell_units: list[str] | None
+    missing: list[str] | None
     header: list[str] | None
 
 

@@ -81,6 +81,7 @@ impl<'py> Keywords<'py> {
             encoding: self.take("encoding", "a string")?,
             sheet: self.take("sheet", "a string")?,
             cell_units: self.take("cell_units", "a list of strings")?.unwrap_or_default(),
+            missing: self.take("missing", "a list of strings")?.unwrap_or_default(),
             header: self.take("header", "a list of strings")?.unwrap_or_default(),
         })
     }

@@ -34,6 +34,8 @@ pub(crate) struct Spelling {
     stated: FxHashMap<Channel, String>,
     /// By channel.
     columns: Vec<Column>,
+    /// Whether any number may stand for no reading.
+    has_sentinels: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -58,6 +60,7 @@ impl Spelling {
             units: FxHashMap::default(),
             stated: FxHashMap::default(),
             columns: context.channels.wiring.iter().map(column).collect(),
+            has_sentinels: !context.options.missing.is_empty(),
         }
     }
 
@@ -67,6 +70,7 @@ impl Spelling {
     pub fn plain_number(&mut self, channel: Channel, cell: Cell) -> Option<Sample> {
         let number = match (self.columns.get_mut(channel)?, cell) {
             (Column::Other, _) => return None,
+            _ if self.has_sentinels => return None,
             (_, Cell::Number(number)) => number,
             (column, Cell::Text(text @ [..=b'9', ..])) if self.units.is_empty() => {
                 let number = self.mark.plain(text)?;
@@ -95,6 +99,9 @@ impl Spelling {
         cell: Cell,
         context: &mut Context,
     ) -> Fallible<Option<Sample>> {
+        if self.has_sentinels && is_among(cell, &context.options.missing) {
+            return Ok(None);
+        }
         if let Some(catalogue) = &mut context.catalogue {
             return Ok(catalogue.sample(channel, cell, &mut self.mark));
         }
@@ -170,7 +177,8 @@ impl Spelling {
             }
             return channels.numeric(channel, number);
         }
-        let sample = channels.cell(channel, cell, &mut self.mark)?;
+        let sample = channels.cell(channel, cell, &mut self.mark);
+        let sample = sample.map_err(|it| it.or_hint("if it means no reading, pass --missing"))?;
         if sample.is_some_and(|it| it.number.abs() > 0.0) {
             if let Some(known) = self.units.get(&channel) {
                 return Err(mixed(&text, &quoted(&channels.names()[channel]), Some(known)));
@@ -179,6 +187,16 @@ impl Spelling {
         }
         Ok(sample)
     }
+}
+
+/// Whether a cell is one of these words in any case, or one of these numbers in any spelling.
+fn is_among(cell: Cell, words: &[String]) -> bool {
+    let text = cell.text();
+    let number = |text: &str| fast_float2::parse::<f64, _>(text.replace(',', ".")).ok();
+    let own = number(&text);
+    words
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case(&text) || own.is_some() && own == number(word))
 }
 
 fn mixed(text: &str, name: &str, earlier: Option<&str>) -> Fault {

@@ -96,7 +96,8 @@ impl Clock {
                 "the time jumps by {} s, which is over the limit of {max_gap} empty steps",
                 jump()
             ))
-            .hint("check --time-unit, or raise --max-gap; for separate runs, pass --each"))
+            .hint("check --time-unit, or raise --max-gap; pass --clock-resets if the clock was set, or \
+                 --each for separate runs"))
         } else {
             Ok(Place::Ahead(steps.unsigned_abs()))
         }

@@ -158,7 +158,7 @@ impl<'a> Context<'a> {
 
     /// Fails on a fault, or notes it if asked to keep going.
     pub fn tolerate(&mut self, file: &str, fault: Fault) -> Fallible<()> {
-        if !self.options.keep_going || fault.is_fatal {
+        if !self.options.keep_going || fault.is_fatal() {
             return Err(fault);
         }
         self.notes.add(fault.note(file, "skipped"));

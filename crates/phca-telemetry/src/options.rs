@@ -35,6 +35,8 @@ pub struct ReadOptions {
     pub decimal_comma: bool,
     /// The units that the model expects, to which a cell such as `400 mV` is converted.
     pub cell_units: Vec<String>,
+    /// More words or numbers that mean no reading, such as `-9999`.
+    pub missing: Vec<String>,
     /// The columns' names, for a file that has no header.
     pub header: Vec<String>,
     /// In the long form, the column of the signals' names.

@@ -105,7 +105,7 @@ impl<'a> Ordered<'a> {
             Err(_) => return,
         }
         match entry.written {
-            _ if self.scale.is_disguised() => entry.stamp.time.clear(),
+            _ if self.scale.is_disguised(&entry.stamp.time) => entry.stamp.time.clear(),
             // As a label, it is not rounded to the microsecond.
             Written::Number(label) if !context.timed && entry.series.is_none() => {
                 entry.stamp.time = label.to_string()
@@ -231,7 +231,7 @@ impl<'a> Ordered<'a> {
                 self.entries.time().map(|column| Scale::judge(column, head, is_all, context));
             match verdict {
                 Some(Err(Doubt { may_clear: true, .. })) if can_go_on => wanted *= 4,
-                Some(Ok(scale)) if scale.is_tentative() && can_go_on => wanted *= 4,
+                Some(Ok(scale)) if scale.is_tentative && can_go_on => wanted *= 4,
                 Some(Err(Doubt { fault, .. })) => return Err(fault.on(head[0].stamp.line)),
                 _ => {
                     let is_short = head.len() < HEAD && !is_all;

@@ -17,6 +17,9 @@ const MAX_OLD_ROWS: usize = 200;
 /// How many periods the second row may be ahead, when no gap has yet shown what is usual.
 const FIRST_GAP: f64 = 100.0;
 
+/// A first or last row is alone if so many others keep to gaps that are so many times narrower.
+const ALONE: (u64, f64) = (8, 100.0);
+
 /// A clock that was reset is at most this share of what it was. Within a minute of 0 that is plain
 /// at once, and later only once there are more rows than a few stored ones.
 const RESET_SHARE: f64 = 1.0 / 8.0;
@@ -81,6 +84,12 @@ fn slack(context: &Context) -> f64 {
     context.period.map_or(0.0, |period| period * (MAX_LATENESS as f64 + 0.5))
 }
 
+/// A gap that is over the limit of empty steps.
+fn too_far(context: &Context) -> f64 {
+    let max_gap = context.options.max_gap.unwrap_or(DEFAULT_MAX_GAP) as f64;
+    context.period.map_or(f64::INFINITY, |period| period * (max_gap + 1.5))
+}
+
 fn seconds(entry: &Entry) -> f64 {
     entry.stamp.seconds.unwrap_or(f64::NAN)
 }
@@ -139,6 +148,9 @@ impl Strays {
                         self.presumed_reset = Some(OldRows { last, widest_gap: 0.0, ..old });
                     }
                 }
+                if self.pending.is_empty() && self.end.is_some() && self.is_alone(seconds(&next)) {
+                    note_alone(&next, self.latest.unwrap_or(0.0), &source.file, context);
+                }
                 self.keep(seconds(&next));
                 *entry = next;
                 return Ok(Next::Item);
@@ -196,6 +208,11 @@ impl Strays {
         }
     }
 
+    fn is_alone(&self, last: f64) -> bool {
+        let gap = last - self.latest.unwrap_or(last);
+        self.kept >= ALONE.0 && gap > ALONE.1 * self.widest_gap
+    }
+
     /// How many of the first pending entries are strays, or `None` if only more entries can tell.
     fn judge(&self, has_arrived: bool, context: &Context) -> Option<usize> {
         let (first, options) = (seconds(self.pending.front()?), context.options);
@@ -226,6 +243,10 @@ impl Strays {
                 match self.pending.iter().skip(1).take(2).take_while(comes_back).count() {
                     2 => Some(usize::from(is_rare)),
                     back if back + 1 < self.pending.len() => Some(0),
+                    0 if has_ended => {
+                        let gap = first - self.latest?;
+                        Some(usize::from(self.is_alone(first) && gap > too_far(context)))
+                    }
                     back => has_ended.then_some(back),
                 }
             }
@@ -251,6 +272,15 @@ fn note(first: &Entry, count: usize, clock: Option<f64>, file: &str, context: &m
     }
 }
 
+/// Nothing can show whether such a row is a stray, so it is kept.
+fn note_alone(entry: &Entry, nearest: f64, file: &str, context: &mut Context) {
+    let (line, gap) = (entry.stamp.line, shown((seconds(entry) - nearest).abs()));
+    if context.period.is_some() {
+        let fix = "if its stamp is wrong, a lower --max-gap drops it";
+        context.notes.add(format!("{file}:{line}: this row is {gap} s from all others; {fix}"));
+    }
+}
+
 /// Drops a log's first entry if those after it agree with each other, and cannot follow it.
 pub(crate) fn drop_first(
     head: &mut VecDeque<Entry>,
@@ -261,8 +291,6 @@ pub(crate) fn drop_first(
     let times: Vec<_> = head.iter().take(4).map(seconds).collect();
     let [first, second, _, ..] = times[..] else { return };
     let last = times[times.len() - 1];
-    let max_gap = context.options.max_gap.unwrap_or(DEFAULT_MAX_GAP) as f64;
-    let too_far = context.period.map_or(f64::INFINITY, |period| period * (max_gap + 1.5));
     let gap = second - first;
     let is_apart = times[1..].is_sorted() && gap.abs() > slack(context).max(10.0 * (last - second));
     let is_unset = first == 0.0 && scale.counts_ticks() && last > second;
@@ -270,10 +298,15 @@ pub(crate) fn drop_first(
     if is_apart
         && !is_own_block
         && !context.options.sort
-        && (gap < 0.0 || gap > too_far || is_unset)
+        && (gap < 0.0 || gap > too_far(context) || is_unset)
     {
         note(&head[0], 1, Some(second), file, context);
         head.pop_front();
+    } else if let Some(later) = head.get(ALONE.0 as usize).map(seconds)
+        && gap > ALONE.1 * (later - second).abs() / ALONE.0 as f64
+        && is_apart
+    {
+        note_alone(&head[0], second, file, context);
     }
 }
 

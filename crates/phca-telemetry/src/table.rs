@@ -126,9 +126,10 @@ impl<T: Table> TableEntries<T> {
         // A header that an option gives may name only the first of a varying number of cells.
         let is_open =
             !context.options.header.is_empty() && layout.names.len() > context.options.header.len();
+        // Only text can be split wrongly. In a sheet, a cell beside the table is a remark.
         let width = layout.names.len();
         if let Some(extra) =
-            (width..record.len()).find(|&at| !is_open && !record.cell(at).is_blank())
+            (width..record.split.len).find(|&at| !is_open && !record.cell(at).is_blank())
         {
             entry.faults.push(
                 Fault::new(format!(
@@ -170,9 +171,10 @@ impl<T: Table> TableEntries<T> {
         } else if self.is_heading(record, context) {
             Some(HEADINGS)
         } else {
-            let is_rule = record.cell(0).text().starts_with("+-");
-            (is_remark && (is_rule || context.timed && !time.is_empty()))
-                .then_some("a line of text")
+            let is_border = record.cell(0).text().starts_with("+-");
+            // It stands in the time's column, or outside a table that has a border.
+            let is_misplaced = !time.is_empty() || self.heading[0].is_empty();
+            (is_remark && (is_border || context.timed && is_misplaced)).then_some("a line of text")
         }
     }
 
@@ -246,9 +248,16 @@ fn is_data(record: &Record) -> bool {
     record.cells().any(|cell| Kind::of(cell).is_data() && !(has_time_unit && cell.text() == "1"))
 }
 
+/// Whether it is a line that is drawn under the header.
+fn is_rule(record: &Record) -> bool {
+    record.cells().all(|cell| cell.text().starts_with("---"))
+}
+
 /// Lines the names up with the cells, where the header has one more or one fewer than each row.
 fn align(names: &mut Vec<String>, header: &Record, rows: &[Record]) {
     let (width, is_spaced) = (names.len(), header.split.delimiter == b' ');
+    let rows = &rows[rows.iter().take_while(|row| is_rule(row)).count()..];
+    let rows = &rows[..rows.iter().rposition(is_data).map_or(rows.len(), |last| last + 1)];
     let all = |fits: &dyn Fn(&Record) -> bool| rows.iter().all(fits);
     let is_kind = |at: usize, kind| all(&|row| Kind::of(row.cell(at)) == kind);
     // The mark of a comment is no heading, though `#` may head the rows' numbers.
@@ -297,7 +306,7 @@ fn gives_units(layout: &Layout, row: &Record, follows_units: bool, context: &Con
     let is_wordy = !time.is_empty() && Kind::of(Cell::Text(time.as_bytes())) == Kind::Word;
     let cannot_be_data = layout.long.is_some() || layout.columns.iter().any(is_bad);
     !layout.columns.iter().any(is_value)
-        && (follows_units && layout.time.is_some()
+        && ((follows_units || is_rule(row)) && layout.time.is_some()
             || is_wordy && (cannot_be_data || context.timed || unit_in(&time).is_some())
             || (cannot_be_data || layout.time.is_some()) && all_units())
 }

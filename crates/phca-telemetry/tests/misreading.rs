@@ -257,6 +257,11 @@ fn a_heading_may_say_how_its_stamps_are_written() {
     for (heading, stamps) in [
         ("Time (1/100 s)", "0|100|300"),
         ("Time [10 ms]", "0|100|300"),
+        ("Time (x10 ms)", "0|100|300"),
+        ("Time (ds)", "0|10|30"),
+        ("Seconds since 00:00 h", "0|1|3"),
+        ("ms_per_day", "0|1000|3000"),
+        ("Time in ms", "0|1000|3000"),
         ("Time (mm:ss)", "59:58|59:59|00:01"),
         ("Time", "59:58.5|59:59.5|00:01.5"),
         ("Time (hhmmss)", "95958|95959|100001"),
@@ -271,4 +276,53 @@ fn a_heading_may_say_how_its_stamps_are_written() {
         assert_eq!(steps(1, &log(heading, stamps.split('|')), &plain()), 4, "{heading}");
     }
     assert_refused(1, &log("time", [95958, 95959, 100_001]), &plain(), "--time-format %H%M%S");
+}
+
+#[test]
+fn a_count_of_seconds_may_pass_midnight() {
+    let wanted = ["86397", "86398", "86399", "0", "1", "2"];
+    assert_eq!(times(1, &log("time", [86397, 86398, 0, 2]), &plain()).unwrap(), wanted);
+    assert_eq!(steps(3600, &log("Hour of day", [21, 22, 23, 0, 1]), &plain()), 5);
+    // A stray 0 late in the day starts no new one, and an uptime of about a day was reset.
+    let with_stray = log("time", [86370, 86371, 0, 86372, 86373]);
+    assert_eq!(times(1, &with_stray, &plain()).unwrap(), ["86370", "86371", "86372", "86373"]);
+    assert_refused(1, &log("time", [86000, 86001, 86002, 0, 1]), &plain(), "goes back");
+    assert_eq!(steps(3600, &log("time", [0, 3600, 86399]), &plain()), 25);
+}
+
+#[test]
+fn a_date_in_several_columns_is_not_passed_over() {
+    for (heading, stamps) in [
+        ("Year,DOY,Time", "2025,5,23:00:00|2025,6,00:00:00|2025,7,01:00:00"),
+        ("YY,MM,DD,Time", "25,1,5,23:00|25,1,6,00:00|25,1,7,01:00"),
+        ("Year,DOY,Hour,Minute,Second", "2025,5,23,0,0|2025,6,0,0,0|2025,7,1,0,0"),
+        ("Year,Month,Day,Hour", "2025,1,5,23|2025,1,6,0|2025,1,7,1"),
+        ("Date,Hour,Minute", "2025-01-05,23,0|2025-01-06,0,0|2025-01-06,9,0|2025-01-07,1,0"),
+        ("Date,Hour", "2025-01-05,23|2025-01-05,24|2025-01-07,1"),
+    ] {
+        assert_eq!(steps(3600, &log(heading, stamps.split('|')), &plain()), 27, "{heading}");
+    }
+    assert_refused(1, &log("Date", ["2025-01-05"; 9]), &plain(), "too coarse");
+}
+
+#[test]
+fn durations_may_be_negative_and_days_may_be_ordinal() {
+    for stamps in [
+        "-1 days +23:59:58|-1 days +23:59:59|0 days 00:00:01",
+        "\"-1 day, 23:59:55\"|\"-1 day, 23:59:56\"|\"-1 day, 23:59:58\"",
+        "\"May 1st 2025, 23:59:58.000\"|\"May 2nd 2025, 00:00:01.000\"",
+    ] {
+        let times = times(1, &log("time", stamps.split('|')), &plain()).unwrap();
+        assert!(
+            times.len() == 4 && stamps.trim_start_matches('"').starts_with(&times[0]),
+            "{times:?}"
+        );
+    }
+}
+
+#[test]
+fn minutes_that_all_fall_in_one_step_are_refused() {
+    let log = log("time", (0..20).map(|second| f64::from(second) / 60.0));
+    assert_refused(1, &log, &plain(), "--time-unit");
+    assert_eq!(steps(1, &log, &unit(TimeUnit::Min)), 20);
 }

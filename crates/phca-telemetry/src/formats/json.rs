@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::lines::{Lines, MAX_LINE_BYTES};
 use crate::cells::Spelling;
-use crate::entry::{Context, Entries, Entry, Next};
+use crate::entry::{Context, Entries, Entry, Next, Written};
 use crate::fault::{Fallible, Fault};
 use crate::layout::Layout;
 use crate::names::quoted;
@@ -130,28 +130,7 @@ impl<'a> JsonLines<'a> {
         Ok(())
     }
 
-    fn parse_next(&mut self) -> Fallible<Next> {
-        loop {
-            let next = self.lines.advance()?;
-            let line = self.lines.text.trim_ascii();
-            if next != Next::Item {
-                return Ok(next);
-            }
-            if !line.is_empty() && line != b"```" {
-                let Object { keys, record } = &mut self.object;
-                keys.clear();
-                record.clear();
-                (record.line, record.is_unfinished) = (self.lines.number, self.lines.ended);
-                record.fault =
-                    parse(line).and_then(|it| flatten(&it, &mut String::new(), keys, record)).err();
-                return Ok(next);
-            }
-        }
-    }
-}
-
-impl Entries for JsonLines<'_> {
-    fn read(&mut self, entry: &mut Entry, context: &mut Context) -> Fallible<Next> {
+    fn read_object(&mut self, entry: &mut Entry, context: &mut Context) -> Fallible<Next> {
         match self.ahead.pop_front() {
             Some(object) => self.object = object?,
             None => match self.parse_next()? {
@@ -175,6 +154,39 @@ impl Entries for JsonLines<'_> {
             rows.read(record, entry, &mut self.spelling, &self.file, context);
         }
         Ok(Next::Item)
+    }
+
+    fn parse_next(&mut self) -> Fallible<Next> {
+        loop {
+            let next = self.lines.advance()?;
+            let line = self.lines.text.trim_ascii();
+            if next != Next::Item {
+                return Ok(next);
+            }
+            if !line.is_empty() && line != b"```" {
+                let Object { keys, record } = &mut self.object;
+                keys.clear();
+                record.clear();
+                (record.line, record.is_unfinished) = (self.lines.number, self.lines.ended);
+                record.fault =
+                    parse(line).and_then(|it| flatten(&it, &mut String::new(), keys, record)).err();
+                return Ok(next);
+            }
+        }
+    }
+}
+
+impl Entries for JsonLines<'_> {
+    fn read(&mut self, entry: &mut Entry, context: &mut Context) -> Fallible<Next> {
+        loop {
+            let next = self.read_object(entry, context)?;
+            // Where times make the steps, an object with no time and no sample is a remark.
+            let is_empty = entry.written == Written::Absent && entry.samples.is_empty();
+            let is_timed = context.timed && self.time.is_some();
+            if next != Next::Item || !(is_timed && is_empty && entry.faults.is_empty()) {
+                return Ok(next);
+            }
+        }
     }
 
     fn time(&self) -> Option<&TimeColumn> {

@@ -87,10 +87,13 @@ impl Batch {
         self.messages.drain(..count);
         self.messages.sort_by_key(|message| message.samples.start);
         self.owned = 0;
-        for Message { samples, .. } in &mut self.messages {
-            self.samples.copy_within(samples.clone(), self.owned);
-            *samples = self.owned..self.owned + samples.len();
-            self.owned = samples.end;
+        for run in self.messages.chunk_by_mut(|a, b| a.samples.end == b.samples.start) {
+            let (start, end) = (run[0].samples.start, run[run.len() - 1].samples.end);
+            self.samples.copy_within(start..end, self.owned);
+            for Message { samples, .. } in run {
+                *samples = self.owned..self.owned + samples.len();
+                self.owned = samples.end;
+            }
         }
         self.samples.truncate(self.owned);
     }

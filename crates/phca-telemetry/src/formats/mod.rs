@@ -98,7 +98,7 @@ const EXPORT: &str = "export it as CSV or Parquet";
 const TO_MCAP: &str = "convert it to MCAP with ROS 2 messages, or export it as CSV";
 
 /// Formats that are not read: where their mark is, the mark, their name, and what to do.
-const OTHERS: [(usize, &[u8], &str, &str); 21] = [
+const OTHERS: [(usize, &[u8], &str, &str); 26] = [
     (0, b"BZh", "a bzip2 file", UNPACK),
     (0, b"\xfd7zXZ", "an xz file", UNPACK),
     (0, b"\x04\x22\x4d\x18", "an LZ4 file", UNPACK),
@@ -114,6 +114,11 @@ const OTHERS: [(usize, &[u8], &str, &str); 21] = [
     (0, b"MDF     ", "an ASAM MDF file", EXPORT),
     (0, b"TDSm", "a TDMS file", EXPORT),
     (0, b"ARROW1", "an Arrow or Feather file", EXPORT),
+    (0, b"\xff\xff\xff\xff", "an Arrow stream", EXPORT),
+    (0, b"ORC", "an ORC file", EXPORT),
+    (0, b"Obj\x01", "an Avro file", EXPORT),
+    (0, b"\x80\x04\x95", "a Python pickle", EXPORT),
+    (0, b"\x80\x05\x95", "a Python pickle", EXPORT),
     (0, b"\x93NUMPY", "a NumPy array", EXPORT),
     (0, b"\xa3\x95", "an ArduPilot log", EXPORT),
     (0, b"PAR1", "a Parquet file with no rows", "check what wrote it"),

@@ -1,7 +1,7 @@
 //! Parquet files. Only the columns that are read are decoded, a batch of rows at a time.
 
 use base64::Engine;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use parquet::basic::{Compression, ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{DataType, Int96};
 use parquet::errors::ParquetError;
@@ -52,6 +52,8 @@ enum Meaning {
     /// A number with this many decimal places.
     Decimal(i32),
     Half,
+    /// Months, days and milliseconds.
+    Interval,
     /// Each has how many of its ticks make a second.
     Date(f64),
     Clock(f64),
@@ -78,6 +80,13 @@ impl Parquet {
             group.columns().iter().map(|it| it.uncompressed_size()).chain([group.num_rows()])
         });
         check_expansion(size, sizes.map(i64::unsigned_abs).fold(0, u64::saturating_add))?;
+        let mut codecs = groups.iter().flat_map(|group| group.columns()).map(|it| it.compression());
+        if codecs.any(|codec| matches!(codec, Compression::BROTLI(_))) {
+            return Err(Fault::new(
+                "this Parquet file is compressed with Brotli, which cannot be read",
+            )
+            .hint("write it with zstd or Snappy"));
+        }
         let stored = |key: &str| {
             about.key_value_metadata()?.iter().find(|it| it.key == key)?.value.as_deref()
         };
@@ -288,6 +297,7 @@ impl Meaning {
             (_, ConvertedType::TIME_MILLIS) => clock(1e3),
             (_, ConvertedType::TIME_MICROS) => clock(1e6),
             (_, ConvertedType::DATE) => Self::Periods(86_400.0),
+            (_, ConvertedType::INTERVAL) => Self::Interval,
             (_, ConvertedType::DECIMAL) => Self::Decimal(column.type_scale()),
             (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Self::Unsigned,
             _ => {
@@ -301,7 +311,7 @@ impl Meaning {
     fn push(self, cells: &mut Record, stored: i64) {
         let number = stored as f64;
         match self {
-            Self::Plain | Self::Half => cells.push(Cell::Number(number)),
+            Self::Plain | Self::Half | Self::Interval => cells.push(Cell::Number(number)),
             Self::Unsigned => cells.push(Cell::Number(stored.cast_unsigned() as f64)),
             Self::Decimal(places) => cells.push(decimal(stored.into(), places)),
             Self::Date(ticks) => cells.push(Cell::Date(number / ticks)),
@@ -325,6 +335,11 @@ impl Meaning {
             }
             (Self::Half, &[low, high]) => {
                 Cell::Number(half::f16::from_le_bytes([low, high]).into())
+            }
+            // A month has no length in seconds.
+            (Self::Interval, &[0, 0, 0, 0, a, b, c, d, e, f, g, h]) => {
+                let count = |bytes| f64::from(u32::from_le_bytes(bytes));
+                Cell::Seconds(count([a, b, c, d]) * 86_400.0 + count([e, f, g, h]) / 1e3)
             }
             // No name is so long, and a batch of such cells would fill the memory.
             _ => Cell::Text(&stored[..stored.len().min(MAX_LINE_BYTES / BATCH_ROWS)]),

@@ -20,6 +20,8 @@ use crate::record::Cell;
 use crate::time::TimeColumn;
 
 const SECOND: u64 = 1_000_000;
+/// What PX4 writes now and then, so that a reader can find the records after a damaged stretch.
+const SYNC: [u8; 8] = [0x2f, 0x73, 0x13, 0x20, 0x25, 0x0c, 0xbb, 0x12];
 
 struct Ulog<'a> {
     reader: BufReader<Patient<'a>>,
@@ -91,7 +93,8 @@ impl Decoder for Ulog<'_> {
                         .or_else(|it| context.tolerate(&batch.file, it.on(batch.count)))?,
                     b'A' => self.subscribe(batch, context)?,
                     b'B' | b'F' => self.define()?,
-                    _ => {}
+                    kind if kind.is_ascii_uppercase() => {}
+                    _ => return self.pass_damage(batch, context),
                 }
                 return Ok(true);
             }
@@ -113,12 +116,36 @@ impl Ulog<'_> {
         }
         let mut head = [0; 3];
         self.reader.read_exact(&mut head)?;
-        let length = usize::from(u16::from_le_bytes([head[0], head[1]]));
+        // What has no letter for its type is no record, and its length means nothing.
+        let length = u16::from_le_bytes([head[0], head[1]]);
+        let length = if head[2].is_ascii_uppercase() { length.into() } else { 0 };
         self.offset += 3 + length as u64;
         self.record.resize(3 + length, 0);
         self.record[..3].copy_from_slice(&head);
         self.reader.read_exact(&mut self.record[3..])?;
         Ok(self.appended.is_none_or(|appended| self.offset <= appended))
+    }
+
+    /// Reads on to the next sync mark. False at the end, before which there may be only padding.
+    #[cold]
+    fn pass_damage(&mut self, batch: &Batch, context: &mut Context) -> Fallible<bool> {
+        let (mut last, mut is_padding) = (0, true);
+        let mut bytes = self.record.iter().copied().map(Ok).chain((&mut self.reader).bytes());
+        self.offset -= self.record.len() as u64;
+        while last != u64::from_be_bytes(SYNC)
+            && let Some(byte) = bytes.next().transpose()?
+        {
+            (last, self.offset) = (last << 8 | u64::from(byte), self.offset + 1);
+            is_padding &= byte == 0 || byte == 0xff;
+        }
+        if is_padding {
+            batch.note_cut(context);
+        } else {
+            let fault = damaged("the bytes after this message are no record");
+            let fault = fault.hint("pass --keep-going to read on from the next sync mark");
+            context.tolerate(&batch.file, fault.on(batch.count))?;
+        }
+        Ok(last == u64::from_be_bytes(SYNC))
     }
 
     fn define(&mut self) -> Fallible<()> {

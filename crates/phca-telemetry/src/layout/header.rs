@@ -220,7 +220,7 @@ impl Line {
             || is_shaped
                 && header.columns.iter().all(reads)
                 && !is_better
-                && !way.is_separator(header)
+                && !(is_empty && way.is_separator(header))
             || way.is_data
                 && !header.is_data
                 && width > 1
@@ -266,8 +266,11 @@ impl Way {
         self.record.cells().filter(|cell| !Cell::is_blank(*cell)).count()
     }
 
-    /// An empty row under a line of metadata does not make that line the header.
+    /// An empty row or a section's name under a line of metadata does not make that line the header.
     fn is_separator(&self, header: &Self) -> bool {
-        self.filled() == 0 && header.may_be_title()
+        match self.filled() {
+            0 => header.may_be_title(),
+            _ => self.record.len() == 1 && header.names.len() > 1 && !self.is_data,
+        }
     }
 }

@@ -14,15 +14,18 @@ use crate::fault::{Fallible, Fault};
 use crate::names::{Match, listed, quoted, words};
 use crate::quality::Quality;
 use crate::record::Record;
-use crate::time::{Evidence, TimeColumn};
+use crate::time::{Evidence, NEAR, TimeColumn};
 
 /// What the long form may call the column of signals' names, best first, and that of their values.
 const NAME_COLUMNS: &str = "signal name parameter channel variable item key metric topic field \
     entityid tag tagname tagpath varname measurename sensor sensorid point mnemonic series \
     measurement id";
-const VALUE_COLUMNS: &str = "value engvalue eng physicalvalue convertedvalue calibratedvalue val \
-    reading payload state measurevalue measurevaluedouble varvalue floatvalue numericvalue wert \
-    valeur valor data v";
+const VALUE_COLUMNS: &str = "value engvalue eng engineering engineeringvalue physicalvalue \
+    convertedvalue calibratedvalue val reading payload state measurevalue varvalue wert valeur valor \
+    data v";
+/// A database may keep a column of values for each of these types, and fill one in each row.
+const TYPES: &str =
+    "bool boolean int integer long bigint float dbl double numeric str string varchar";
 const UNIT_COLUMNS: &str = "unit units uom unitofmeasurement engunits einheit";
 
 pub(crate) struct Layout {
@@ -107,15 +110,17 @@ impl Layout {
         let wanted = context.options.time_column.as_deref();
         let is_time = |name: &String| TimeColumn::is_named(name, wanted);
         let is_bound = |at: &usize| bound.binary_search_by_key(at, |it| it.0).is_ok();
-        let is_telling = |name: &String| {
-            is_time(name) || TimeColumn::is_hinted(name) || crate::runs::is_label(name)
+        let times: Vec<_> = (0..names.len()).filter(|&at| is_time(&names[at])).collect();
+        let is_telling = |name: &str| TimeColumn::may_use(name) || crate::runs::is_label(name);
+        let is_near_time = |at: usize| {
+            times
+                .get(times.partition_point(|time| time + NEAR < at))
+                .is_some_and(|&it| it <= at + NEAR)
         };
-        // The rest of a time may stand in the columns after it.
-        let follows_time = |at: usize| names[at.saturating_sub(2)..at].iter().any(is_time);
-        let is_needed = |at: &usize| is_bound(at) || is_telling(&names[*at]) || follows_time(*at);
+        let is_needed = |at: &usize| is_bound(at) || is_telling(&names[*at]) || is_near_time(*at);
         let needed = (0..names.len()).filter(is_needed);
         let is_settled = !bound.is_empty() && context.options.name_column.is_none();
-        (is_settled && names.iter().any(is_time)).then(|| needed.collect())
+        (is_settled && !times.is_empty()).then(|| needed.collect())
     }
 
     /// Refuses a header that the model has no use for, or that is not as the options say.
@@ -143,9 +148,10 @@ impl Layout {
             ));
             return Err(match long_by_names(&self.names, context) {
                 true => fault.hint("the long form needs a time, which --time-column names"),
-                false => {
-                    fault.hint("if each row is one sample, pass --name-column and --value-column")
-                }
+                false => fault.hint(
+                    "give a signal its column with `from \"HEADING\"`, or if each row is one \
+                         sample, pass --name-column and --value-column",
+                ),
             });
         }
         let mut first = FxHashMap::default();
@@ -256,6 +262,18 @@ fn value_columns(names: &[String], asked: Option<&str>) -> Vec<(usize, String)> 
     let stems: Vec<_> = names.iter().map(|name| name[..stem(name)].to_owned()).collect();
     if let Some(column) = asked.and_then(|asked| position(names, &words(asked).concat())) {
         return vec![(column, String::new())];
+    }
+    let is_typed = |at: &usize| {
+        let name = words(&names[*at]).concat();
+        let untyped = |kind| name.strip_prefix(kind).or(name.strip_suffix(kind));
+        TYPES
+            .split(' ')
+            .filter_map(untyped)
+            .any(|stem| ["v", "val", "value", "measurevalue"].contains(&stem))
+    };
+    let typed: Vec<_> = (0..names.len()).filter(is_typed).map(|at| (at, String::new())).collect();
+    if asked.is_none() && !typed.is_empty() && position(&stems, "value").is_none() {
+        return typed;
     }
     let first = asked.map_or_else(
         || position(&stems, VALUE_COLUMNS),

@@ -145,6 +145,13 @@ pub(super) fn clock(text: &str) -> Option<f64> {
 
 /// A duration such as `0 days 00:00:07`, `1.02:00:00`, `26:00:00` or `PT7S`, as seconds.
 pub(super) fn duration(text: &str) -> Option<f64> {
+    // Python and pandas count a negative duration's clock forward from its days.
+    if let Some((days, rest)) = text.strip_prefix('-').and_then(|it| it.split_once(" day")) {
+        let rest = clock(rest.trim_start_matches(['s', ',', ' ', '+']));
+        if let Some((days, rest)) = days.parse::<u32>().ok().zip(rest) {
+            return Some(rest - f64::from(days) * DAY);
+        }
+    }
     let Ok(span) = bare(text).parse::<Span>() else {
         let (days, rest) = bare(text).split_once(['.', ':', '/', '-', ' '])?;
         let is_timecode = days.len() == 2 && text.matches(':').count() == 3;

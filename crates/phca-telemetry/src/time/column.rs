@@ -1,10 +1,11 @@
 //! The columns that hold a table's time.
 
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 
-use super::clocks;
 use super::headings::{Grounds, unit_in, zone_in};
+use super::{calendar, clocks, dates};
 use crate::TimeUnit;
+use crate::clock::rounded;
 use crate::entry::{Entry, Written};
 use crate::fault::{Fallible, Fault};
 use crate::names::{quoted, words};
@@ -19,8 +20,8 @@ pub(super) enum Join {
     Words,
     /// Whole seconds, then their fraction in this unit.
     Fraction(TimeUnit),
-    /// A field in each column, with these marks between them.
-    Calendar(&'static str),
+    /// So many columns for a date or its fields, and the rest for a time of day or its fields.
+    Calendar(usize),
     /// A date of eight digits, a space, and a number that may be a time of day.
     Digits,
 }
@@ -64,6 +65,12 @@ impl TimeColumn {
             is_wincc,
             is_certain: false,
         }
+    }
+
+    /// The columns of a date or its fields, and those of a time of day or its fields.
+    pub(super) fn of_fields(names: &[String], date: Vec<usize>, clock: Vec<usize>) -> Self {
+        let join = Join::Calendar(date.len());
+        Self { unit: None, ..Self::new(names, [date, clock].concat(), join) }
     }
 
     /// Takes in a row of units or descriptions.
@@ -113,6 +120,11 @@ impl TimeColumn {
         Grounds::of(name, None) != Grounds::None
     }
 
+    /// Whether a column could be needed to find the time, or to read it.
+    pub fn may_use(name: &str) -> bool {
+        Self::is_hinted(name) || calendar::is_field(name)
+    }
+
     /// Puts a record's time in an entry, as it is written.
     #[inline]
     pub fn read(&self, record: &Record, entry: &mut Entry) {
@@ -139,6 +151,17 @@ impl TimeColumn {
         let cells: Vec<_> = self.columns.iter().map(|&column| record.cell(column)).collect();
         let number = |cell: &Cell| fast_float2::parse::<f64, _>(&*cell.text()).ok();
         match (self.join, &cells[..]) {
+            (Join::Calendar(fields), _) => {
+                // A typed date has no text of its own.
+                let day = match cells[0] {
+                    Cell::Date(day) => dates::write_date("%F", rounded(day * 1e6), &TimeZone::UTC),
+                    _ => None,
+                };
+                let day = day.as_ref().map(|day| [Cell::Text(day.as_bytes())]);
+                let date = day.as_ref().map_or(&cells[..fields], |day| day);
+                calendar::write(date, &cells[fields..], text);
+                return Written::Text;
+            }
             (_, &[Cell::Date(day), rest]) => {
                 let rest = if let Cell::Seconds(rest) = rest {
                     Some(rest)
@@ -154,10 +177,8 @@ impl TimeColumn {
             }
             _ => {}
         }
-        let between = if let Join::Calendar(marks) = self.join { marks } else { "  " };
         for (index, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.is_blank()) {
-            text.extend(index.checked_sub(1).and_then(|gap| between.chars().nth(gap)));
-            text.push_str(&cell.text());
+            text.extend([if index > 0 { " " } else { "" }, &cell.text()]);
         }
         Written::Text
     }

@@ -51,8 +51,8 @@ impl Pattern {
     }
 
     /// The patterns that have a stamp's shape, likeliest first.
-    pub fn suggested_by(stamp: &str) -> impl Iterator<Item = Self> {
-        let stamp = without_weekday(clocks::bare(stamp));
+    pub fn suggested_by(stamp: &str) -> impl Iterator<Item = Self> + use<> {
+        let stamp = &*plain(stamp);
         let is_clock = |it: &str| it.matches(':').count() == 2 && clocks::clock(it).is_some();
         let (lead, date) = match stamp.split_once(' ').filter(|it| is_clock(it.0)) {
             Some((_, date)) => ("%H:%M:%S%.f ", date),
@@ -62,7 +62,7 @@ impl Pattern {
         let shaped = ORDERS.into_iter().filter_map(move |order| shape(order, date));
         let shaped = shaped.chain(is_compact.then(|| "%Y%m%d".to_owned()));
         let guess = move |text| Self { text: format!("{lead}{text}").into(), is_guess: true };
-        [Self::ISO].into_iter().chain(shaped.map(guess))
+        [Self::ISO].into_iter().chain(shaped.map(guess).collect::<Vec<_>>())
     }
 
     /// Whether it is so rare that a likelier pattern is believed first.
@@ -94,7 +94,7 @@ impl Pattern {
     }
 
     fn read_by(&self, pattern: &str, stamp: &str) -> Option<Moment> {
-        let stamp = if self.is_guess { without_weekday(clocks::bare(stamp)) } else { stamp };
+        let stamp = &*if self.is_guess { plain(stamp) } else { stamp.into() };
         let (mut fields, used) = BrokenDownTime::parse_prefix(pattern, stamp).ok()?;
         if let Some(instant) = fields.timestamp() {
             let (civil, offset) = (Offset::UTC.to_datetime(instant), Some(Offset::UTC));
@@ -193,6 +193,18 @@ fn shape(order: &str, date: &str) -> Option<String> {
 fn last_year(text: &str) -> Option<(&str, i16)> {
     let (before, year) = text.rsplit_once(' ').filter(|it| it.0.contains(':'))?;
     Some((before, year.parse().ok().filter(|_| field(year).0.len() == 4)?))
+}
+
+/// A stamp without its weekday, the ending of a day such as `16th`, and any marks around it.
+fn plain(stamp: &str) -> Cow<'_, str> {
+    let text = without_weekday(clocks::bare(stamp));
+    let is_ordinal = |three: &[u8]| {
+        three[0].is_ascii_digit() && matches!(&three[1..], b"st" | b"nd" | b"rd" | b"th")
+    };
+    match text.as_bytes().windows(3).position(is_ordinal) {
+        Some(at) => [&text[..=at], &text[at + 3..]].concat().into(),
+        None => text.into(),
+    }
 }
 
 fn without_weekday(text: &str) -> &str {

@@ -4,22 +4,14 @@ use super::column::{Join, TimeColumn};
 use super::digits::Digits;
 use super::headings::{self, Grounds, unit_in};
 use super::units::SINCE_1970;
-use super::{Kind, rough_seconds};
+use super::{Kind, calendar, rough_seconds};
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
 use crate::names::{Match, listed, quoted, words};
 use crate::record::Record;
 
-/// What the columns of a date's fields may be called, and the marks that join those fields.
-const CALENDAR: [&str; 6] = [
-    "year yr yyyy yy",
-    "month mon mo mm",
-    "day dd dy",
-    "hour hours hr hh",
-    "minute minutes min mi mn mm",
-    "second seconds sec ss",
-];
-const CALENDAR_MARKS: &str = "-- ::";
+/// How far apart the columns of one time may be, which keeps the search in a wide table short.
+pub(crate) const NEAR: usize = 8;
 const MILLISECONDS: [&str; 7] =
     ["millitm", "ms", "msec", "milli", "millis", "millisecond", "milliseconds"];
 
@@ -66,7 +58,7 @@ impl Evidence<'_> {
             }
             (_, Some(wanted)) => self.pair(wanted).map(Some),
             (first, None) => {
-                match self.calendar().filter(|_| first.is_none_or(|it| !it.0.is_enough())) {
+                match self.calendar(first.filter(|it| it.0.is_enough()).map(|it| it.1)) {
                     None => self.likeliest(&ranked, context),
                     calendar => Ok(calendar),
                 }
@@ -108,7 +100,7 @@ impl Evidence<'_> {
         let all = |column: usize, fits: &dyn Fn(&str) -> bool| {
             self.rows.iter().all(|row| fits(&row.cell(column).text())) && !self.rows.is_empty()
         };
-        let is_whole = matches!(time.join, Join::Calendar(_))
+        let is_whole = matches!(time.join, Join::Calendar(date) if time.columns.len() > date + 1)
             || all(last, &|it| it.matches(':').count() == 2 && !it.contains(['+', 'Z']));
         let has_fraction =
             |it: &str| it.rsplit(':').next().is_some_and(|it| it.contains(['.', ',']));
@@ -253,8 +245,7 @@ impl Evidence<'_> {
 
     /// A column, joined to any other that holds the rest of its time.
     fn with_partner(&self, column: usize) -> TimeColumn {
-        // Partners are near each other, which keeps the search in a wide table short.
-        let near = column.saturating_sub(8)..self.names.len().min(column + 9);
+        let near = column.saturating_sub(NEAR)..self.names.len().min(column + NEAR + 1);
         let mut others = near.filter(|other| !self.taken.contains(other));
         let nearest = |kind| {
             others.clone().filter(|&it| self.kind(it) == kind).min_by_key(|it| it.abs_diff(column))
@@ -265,6 +256,13 @@ impl Evidence<'_> {
             Kind::Number => others.find_map(|other| self.numeric_pair(column, other)),
             _ => None,
         };
+        if partner.is_none()
+            && self.kind(column) == Kind::Clock
+            && let (date, _) = calendar::fields(self.names)
+            && !date.is_empty()
+        {
+            return TimeColumn::of_fields(self.names, date, vec![column]);
+        }
         let (mut columns, join) = partner.unwrap_or((vec![column], Join::Words));
         // A date that stands only in each day's first row adds nothing to the clock.
         let lacks_date = |row: &Record| matches!(columns[..], [day, clock] if row.cell(day).is_blank() && !row.cell(clock).is_blank());
@@ -294,27 +292,27 @@ impl Evidence<'_> {
             && Digits::may_be_clock(&self.rows.iter().map(stamp).collect::<Vec<_>>())
     }
 
-    /// Columns for each of year to minute or second, or for each of hour to second.
-    fn calendar(&self) -> Option<TimeColumn> {
-        let mut columns = Vec::new();
-        let mut find = |names: &str| {
-            let is_named = |at: &usize| {
-                let name = self.names[*at].trim_start_matches('#');
-                names.split(' ').any(|it| it.eq_ignore_ascii_case(name)) && !columns.contains(at)
-            };
-            let column = (0..self.names.len()).find(is_named);
-            columns.extend(column);
-            column
+    /// A time of day whose fields have a column each, with its date. `named` is a column that has
+    /// a usual name for the time, which stands unless it is a date that lacks its clock.
+    fn calendar(&self, named: Option<usize>) -> Option<TimeColumn> {
+        let (fields, clock) = calendar::fields(self.names);
+        let repeats = |at: usize| self.rows.windows(2).any(|it| it[0].cell(at) == it[1].cell(at));
+        let lacks_clock = |&at: &usize| {
+            self.kind(at) == Kind::Day && self.with_partner(at).columns.len() == 1 && repeats(at)
         };
-        let found: Vec<_> = CALENDAR.into_iter().map(&mut find).collect();
-        let start = match found[..] {
-            [Some(_), Some(_), Some(_), Some(_), Some(_), _] => 0,
-            [_, _, None, Some(_), Some(_), Some(_)] => 3,
-            _ => return None,
+        let date = match named {
+            Some(column) => vec![Some(column).filter(lacks_clock)?],
+            None => fields,
         };
-        let columns = found[start..].iter().flatten().copied().collect();
-        let time = TimeColumn::new(self.names, columns, Join::Calendar(&CALENDAR_MARKS[start..]));
-        Some(TimeColumn { unit: None, legend: Vec::new(), ..time })
+        let is_hour = |number: &f64| number.fract() == 0.0 && (0.0..=24.0).contains(number);
+        let is_enough = clock.len() == 3 || !date.is_empty() && !clock.is_empty();
+        // An hour alone may be worked out from a finer time that stands beside it.
+        let is_only = || {
+            self.numbers(clock[0]).iter().all(is_hour)
+                && !self.rows.windows(2).any(|it| it[0].cell(clock[0]) == it[1].cell(clock[0]))
+        };
+        (is_enough && (clock.len() > 1 || is_only()))
+            .then(|| TimeColumn::of_fields(self.names, date, clock))
     }
 
     fn position(&self, wanted: &str) -> Option<usize> {

@@ -29,9 +29,12 @@ const HINTS: [&str; 13] = [
     "time", "stamp", "elapsed", "epoch", "clock", "date", "zeit", "temps", "tiempo", "datum",
     "logged", "recorded", "when",
 ];
-const ABBREVIATIONS: [&str; 4] = ["ts", "met", "sclk", "scet"];
+/// So may one with any of these words: abbreviations, and short words of other languages.
+const WHOLE_HINTS: &str = "ts met obt sclk scet tijd tid tempo hora heure czas \u{432}\u{440}\u{435}\u{43c}\u{44f} \
+                           \u{65f6}\u{95f4} \u{6642}\u{9593} \u{6642}\u{523b}";
 /// Words that start or end so, and have nothing to do with it.
 const FALSE_HINTS: [&str; 5] = ["timer", "timeout", "update", "validate", "lifetime"];
+const PREPOSITIONS: [&str; 6] = ["of", "in", "per", "since", "from", "after"];
 const COUNTDOWNS: [&str; 6] = ["left", "remaining", "remain", "to", "until", "countdown"];
 
 /// The grounds for taking a column as the time, strongest first.
@@ -55,7 +58,7 @@ impl Grounds {
         let words = words(name);
         let hints = |word: &String| {
             let has = |hint| word.starts_with(hint) || word.ends_with(hint);
-            ABBREVIATIONS.contains(&&**word)
+            WHOLE_HINTS.split(' ').any(|it| it == word)
                 || HINTS.into_iter().any(has) && !FALSE_HINTS.contains(&&**word)
         };
         let is_unit = matches!(&words[..], [word] if word.len() > 1 && word != "min" && TimeUnit::named(word).is_some());
@@ -97,26 +100,32 @@ fn usual(words: &[String]) -> Option<(usize, Option<TimeUnit>)> {
 pub(crate) fn unit_in(text: &str) -> Option<TimeUnit> {
     // A micro sign that is not in UTF-8 must not leave plain seconds.
     let words = words(&text.replace("\u{fffd}s", "us"));
-    let named = |(at, word): (usize, &String)| {
-        let joined = word.strip_prefix("time").filter(|unit| unit.len() > 1);
-        // `time_of_day` says what is counted, and not how.
-        TimeUnit::named(joined.unwrap_or(word)).filter(|_| at == 0 || words[at - 1] != "of")
+    let named = |word: &String| {
+        TimeUnit::named(word.strip_prefix("time").filter(|unit| unit.len() > 1).unwrap_or(word))
     };
-    usual(&words)
-        .and_then(|(_, unit)| unit)
-        .or_else(|| words.iter().enumerate().rev().find_map(named))
+    // In `time_of_day` and `ms since 00:00 h`, what follows says from when the time counts.
+    let end = words.iter().position(|word| PREPOSITIONS.contains(&&**word)).unwrap_or(words.len());
+    let (before, after) = words.split_at(end);
+    let after =
+        &after[after.len().min(if after.first().is_some_and(|it| it == "in") { 1 } else { 2 })..];
+    let last_in = |words: &[String]| words.iter().rev().find_map(named);
+    usual(&words).and_then(|(_, unit)| unit).or_else(|| last_in(before)).or_else(|| last_in(after))
 }
 
 /// How many ticks make a second, if a heading ends in a unit such as `(1/100 s)` or `[10 ms]`.
 pub(super) fn ticks_in(text: &str) -> Option<f64> {
     let inside = text.trim_end().strip_suffix([')', ']'])?.rsplit(['(', '[']).next()?;
-    if ["cs", "centiseconds"].contains(&inside) {
-        return Some(100.0);
-    }
+    let inside = match inside {
+        "ds" | "deciseconds" => "0.1s",
+        "cs" | "centiseconds" => "0.01s",
+        "ps" => "0.001ns",
+        _ => inside.trim_start_matches(['x', '*', '\u{d7}']),
+    };
     let (count, unit) = inside.split_at(inside.find(char::is_alphabetic)?);
     let (times, over) = count.split_once('/').unwrap_or((count, "1"));
     let tick = TimeUnit::named(unit)?.seconds(super::number(times.trim())?);
-    Some(super::shown(super::number(over.trim())? / tick)).filter(|it| (1.5..1e13).contains(it))
+    Some(super::shown(super::number(over.trim())? / tick))
+        .filter(|it| (1e-6..1e13).contains(it) && *it != 1.0)
 }
 
 /// The face that a heading spells out, as in `Time (mm:ss)`.

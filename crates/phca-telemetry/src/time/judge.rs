@@ -112,7 +112,7 @@ impl Scale {
     /// Settles in which pass a log starts, if it does so in the hour that comes twice.
     fn find_first_pass(&mut self, head: &[Entry]) {
         let mut trial = self.clone();
-        let is_late = head.iter().any(|entry| trial.seconds(entry).is_err_and(|it| it.is_fatal));
+        let is_late = head.iter().any(|entry| trial.seconds(entry).is_err_and(|it| it.is_fatal()));
         self.is_tentative = !is_late && trial.local.is_some_and(|local| local.is_unsure);
         self.local.iter_mut().for_each(|local| local.starts_late = is_late);
     }
@@ -134,17 +134,21 @@ impl Scale {
     fn least_gap(mut self, head: &[Entry], period: f64, is_all: bool) -> Fallible<Option<f64>> {
         let stamps = head.iter().filter_map(|entry| Some((self.seconds(entry).ok()?, entry)));
         let stamps: Vec<_> = stamps.collect();
-        let Some((_, first)) = stamps.first() else { return Ok(None) };
+        let Some(&(start, first)) = stamps.first() else { return Ok(None) };
         let signal = |entry: &Entry| entry.samples.first().map(|sample| sample.channel);
         let repeats =
             stamps.windows(2).filter(|it| it[0].0 == it[1].0 && signal(it[0].1) == signal(it[1].1));
         let repeats = repeats.filter(|it| signal(it[0].1).is_some()).count();
         let least = Spacing::of(stamps.iter().map(|it| it.0).collect())
             .and_then(|it| it.gaps.first().copied());
-        let text = &first.stamp.time;
+        let text = &match first.written {
+            Written::Text => first.stamp.time.clone(),
+            _ => self.write(start),
+        };
         let to_the_minute =
             text.matches(':').count() == 1 && self.form != Form::Clock(Face::Minutes);
-        let is_cut = text.contains("E+") || to_the_minute && period < 15.0;
+        let to_the_day = Kind::of(Cell::Text(text.as_bytes())) == Kind::Day && period < DAY / 4.0;
+        let is_cut = text.contains("E+") || to_the_minute && period < 15.0 || to_the_day;
         let is_coarse = least.map_or(is_cut && is_all, |least| least >= 4.0 * period);
         if is_coarse && repeats >= 4 && repeats * 2 > stamps.len() {
             let period = shown(period);
@@ -153,8 +157,8 @@ impl Scale {
                 quoted(text)
             );
             return Err(Fault::new(cause).hint(
-                "pass --no-time if each row is a step, or give --time-unit or --time-format to keep \
-                 only the last row of each time",
+                "name a finer time with --time-column, pass --no-time if each row is a step, or give \
+                 --time-unit or --time-format to keep only the last row of each time",
             ));
         }
         if self.form == Form::Clock(Face::Hours)

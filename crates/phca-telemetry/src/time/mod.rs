@@ -3,8 +3,10 @@
 //! [`Evidence::time`] picks the column, and [`Scale::judge`] the unit or the date's format.
 //! Both go by a log's first rows, and refuse where two readings would give different steps.
 
+mod calendar;
 mod clocks;
 mod column;
+mod cycles;
 mod dates;
 mod digits;
 mod evidence;
@@ -15,7 +17,7 @@ mod scale;
 mod units;
 
 pub(crate) use column::TimeColumn;
-pub(crate) use evidence::Evidence;
+pub(crate) use evidence::{Evidence, NEAR};
 pub(crate) use headings::unit_in;
 pub(crate) use judge::{Doubt, HEAD};
 pub(crate) use scale::Scale;

@@ -3,6 +3,7 @@
 use jiff::tz::{Offset, TimeZone};
 
 use super::clocks::{self, Face};
+use super::cycles::{self, Count};
 use super::dates::{self, Pattern};
 use super::digits::Digits;
 use super::local::LocalClock;
@@ -49,9 +50,11 @@ pub(crate) struct Scale {
     /// The last stamp that was a date or a time of day.
     last: Option<f64>,
     last_text: String,
+    count: Count,
     /// Whether its first stamps are all so far apart that seconds may be the wrong unit.
     pub(super) is_sparse: bool,
-    pub(super) is_tentative: bool,
+    /// Whether later rows could show that its first ones were an hour later.
+    pub is_tentative: bool,
 }
 
 impl Default for Scale {
@@ -64,6 +67,7 @@ impl Default for Scale {
             manner: (UTC.to_owned(), TimeZone::UTC),
             last: None,
             last_text: String::new(),
+            count: Count::default(),
             is_sparse: false,
             is_tentative: false,
         }
@@ -87,10 +91,15 @@ impl Scale {
         matches!(self.form, Form::Serial(_) | Form::Digits(_) | Form::Date(_))
     }
 
-    /// Whether its stamps would pass for numbers, so that reports must write them afresh.
-    pub fn is_disguised(&self) -> bool {
-        matches!(self.form, Form::Serial(_) | Form::Digits(_) | Form::Clock(Face::Digits))
-            || self.digits.is_some()
+    /// Whether a stamp is a date that would pass for a number, or a number that would pass for
+    /// text, so that reports must write it afresh.
+    #[inline]
+    pub fn is_disguised(&self, stamp: &str) -> bool {
+        match self.form {
+            Form::Serial(_) | Form::Digits(_) | Form::Clock(Face::Digits) => true,
+            Form::Number(_) | Form::Ticks(_) if stamp.bytes().any(|byte| byte == b',') => true,
+            _ => self.digits.is_some(),
+        }
     }
 
     /// Whether it counts parts of a second, as an onboard clock does. There 0 means "not set".
@@ -106,11 +115,6 @@ impl Scale {
     /// Whether its dates may be in any zone.
     pub fn is_adrift(&self) -> bool {
         self.local.as_ref().is_some_and(|local| local.is_adrift)
-    }
-
-    /// Whether later rows could show that its first ones were an hour later.
-    pub fn is_tentative(&self) -> bool {
-        self.is_tentative
     }
 
     /// Refuses a break whose length depends on the zone. Times must come in order, with no strays.
@@ -139,10 +143,9 @@ impl Scale {
 
     /// Lets times of day go on from the day of `seconds`, where an earlier run stopped.
     pub fn days_until(&self, first: f64, seconds: f64) -> f64 {
-        let mut scale = Self { last: Some(seconds), ..self.clone() };
         match self.form {
-            Form::Clock(Face::Minutes) => scale.in_its_cycle(first, HOUR) - first,
-            Form::Clock(_) => scale.in_its_cycle(first, DAY) - first,
+            Form::Clock(Face::Minutes) => cycles::after(seconds, first, HOUR) - first,
+            Form::Clock(_) => cycles::after(seconds, first, DAY) - first,
             _ => 0.0,
         }
     }
@@ -153,7 +156,7 @@ impl Scale {
         match (entry.written, &self.form) {
             (Written::Seconds(seconds), _) if seconds.is_finite() => Ok(seconds),
             (Written::Number(number), Form::Number(unit)) if number.abs() < 1e300 => {
-                Ok(unit.seconds(number))
+                Ok(self.count.seconds(unit.seconds(number)))
             }
             _ => self.parse(entry),
         }
@@ -166,7 +169,7 @@ impl Scale {
             (Written::Date(wall), _) => Some(self.localise(wall, true, entry)?),
             (Written::Seconds(_), _) => None,
             (Written::Number(number), _) => self.other(&number.to_string(), entry)?,
-            (_, Form::Number(unit)) => number(text).map(|number| unit.seconds(number)),
+            (_, Form::Number(unit)) => number(text).map(|it| self.count.seconds(unit.seconds(it))),
             _ => self.other(text, entry)?,
         };
         seconds.filter(|seconds| seconds.is_finite()).ok_or_else(|| self.refusal(text))
@@ -234,20 +237,8 @@ impl Scale {
         }
     }
 
-    /// Carries a time that comes round each hour, day or year into the next, if that puts it within
-    /// a third of a cycle after the last, or into the one before, if that puts it just before.
     fn in_its_cycle(&mut self, clock: f64, cycle: f64) -> f64 {
-        let last = self.last.unwrap_or(clock);
-        let same = clock + (last / cycle).floor() * cycle;
-        // A stray stamp may have just started a cycle that the log has not reached.
-        let is_early = last % cycle == 0.0 && last > 0.0;
-        let seconds = match (same - last) / cycle * 24.0 {
-            ..=-16.0 => same + cycle,
-            23.0.. => same - cycle,
-            16.0.. if is_early => same - cycle,
-            _ => same,
-        };
-        *self.last.insert(seconds)
+        *self.last.insert(cycles::after(self.last.unwrap_or(clock), clock, cycle))
     }
 
     /// Refuses a leap of a month or more that another order of day, month and year would close.
@@ -277,7 +268,7 @@ impl Scale {
     #[inline]
     pub fn write_over(&self, seconds: f64, text: &mut String) {
         let seconds = self.local.as_ref().map_or(seconds, |local| local.shown(seconds));
-        let microseconds = crate::clock::rounded(seconds * 1e6);
+        let microseconds = crate::clock::rounded(self.count.shown(seconds) * 1e6);
         text.clear();
         let written = match &self.form {
             Form::Number(unit) => return unit.write(microseconds, text),

@@ -35,7 +35,7 @@ impl TimeUnit {
             "ns" | "nsec" | "nsecs" | "nanos" | "nanosec" | "nanosecond" | "nanoseconds" => Ns,
             "min" | "mins" | "minute" | "minutes" | "minuten" => Min,
             "h" | "hr" | "hrs" | "hour" | "hours" | "stunden" => H,
-            "d" | "day" | "days" => D,
+            "d" | "day" | "days" | "tage" => D,
             _ => return None,
         })
     }
@@ -154,7 +154,8 @@ impl Spacing {
             return absurd(format!("are only {apart} s apart"));
         }
         let span = unit.seconds(self.gaps.iter().sum());
-        let is_tiny = span < period / if self.is_whole { 2.0 } else { 100.0 };
+        // A rate of 60 rows a period is usual, so minutes are suspected only in so short a log.
+        let is_tiny = span < period / if self.is_whole || fits(&Min) { 2.0 } else { 100.0 };
         if is_all && self.gaps.len() + 1 >= ENOUGH_TO_SPAN && is_tiny {
             return absurd(format!("span only {} s", shown(span)));
         }

@@ -52,6 +52,9 @@ pub struct Args {
     /// Convert cells such as `400 mV` to this unit. It can be given several times
     #[arg(long, value_name = "UNIT")]
     cell_unit: Vec<String>,
+    /// More words or numbers that mean no reading, such as -9999
+    #[arg(long, value_name = "WORD,...", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Vec<String>,
     /// The columns' names, for a file that has no header
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     header: Vec<String>,
@@ -115,6 +118,7 @@ impl Args {
             merge: given.merge,
             decimal_comma: given.decimal_comma,
             cell_units: given.cell_unit,
+            missing: given.missing,
             header: given.header,
             name_column: given.name_column,
             value_column: given.value_column,

@@ -8,7 +8,7 @@ use crate::fuzz::rounds;
 use crate::{Reading, drain, model};
 
 /// Each file, and what it calls the volts and the mode.
-const FILES: [(&str, &str, &str); 17] = [
+const FILES: [(&str, &str, &str); 18] = [
     ("run.csv.gz", "bus", "mode"),
     ("run.jsonl.zst", "bus", "mode"),
     ("run.parquet.gz", "bus", "mode"),
@@ -26,6 +26,7 @@ const FILES: [(&str, &str, &str); 17] = [
     ("polars-duration.parquet", "bus", "mode"),
     ("pandas-period.parquet", "bus", "mode"),
     ("utc.parquet", "bus", "mode"),
+    ("duckdb.parquet", "bus", "mode"),
 ];
 
 fn file(name: &str) -> Vec<u8> {
@@ -147,6 +148,24 @@ fn a_recording_that_is_cut_short_keeps_its_messages() {
 }
 
 #[test]
+fn a_damaged_stretch_of_a_flight_log_hides_no_messages() {
+    let (whole, text) = (file("run.ulg"), rig("power/bus", "-"));
+    let with = |inserted: &[u8], at: usize, keep_going| {
+        let bytes = [&whole[..at], inserted, &whole[at..]].concat();
+        let options = ReadOptions { keep_going, ..ReadOptions::default() };
+        read_with(&text, LogSource::bytes("flight", bytes), &options)
+    };
+    // Each message takes 34 bytes.
+    let (damage, at) =
+        (b"\x50\x10\x99junk\x08\0S\x2f\x73\x13\x20\x25\x0c\xbb\x12", whole.len() - 4 * 34);
+    assert!(with(damage, at, false).error.unwrap().contains("--keep-going"));
+    assert_eq!(filled(&with(damage, at, true)).len(), 5);
+    for padding in [0, 0xff] {
+        assert_eq!(filled(&with(&[padding; 500], whole.len(), false)).len(), 5);
+    }
+}
+
+#[test]
 fn a_small_file_that_expands_without_end_is_refused() {
     for name in ["bomb.csv.gz", "bomb.csv.zst", "bomb.parquet", "bomb.xlsx", "bomb.mcap"] {
         let Reading { rows, error, .. } = read(&rig("bus", "/power/mode"), name);
@@ -164,12 +183,14 @@ fn other_binary_files_are_refused_by_name() {
         (b"#ROSBAG V2.0\nE\0\0\0", "ROS 1 bag"),
         (b"\xfd7zXZ\0\0", "xz"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "Excel"),
+        (b"Obj\x01\x04\x14avro", "Avro"),
         (&[1; 100], "binary"),
     ] {
         let reading =
             read_with(&rig("bus", "-"), LogSource::new("log", start), &ReadOptions::default());
         assert!(reading.error.unwrap().contains(name), "{name}");
     }
+    assert!(read(&rig("bus", "-"), "brotli.parquet").error.unwrap().contains("Brotli"));
     assert_eq!(
         crate::rows("observe PAR1: bool; observe CDF: bool;", "PAR1,CDF\n0,1\n"),
         ["false true"]

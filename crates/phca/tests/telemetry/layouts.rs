@@ -40,6 +40,10 @@ fn every_layout_gives_the_clean_rows() {
         CLEAN.replace("time", "__time"),
         format!("# {CLEAN}"),
         format!("% {CLEAN}"),
+        format!("CH1,volts,50V\nData\n{CLEAN}"),
+        "time order volts lit\n---- ----- ----- ---\n2025-05-06 09:00:00 close 0.25 0\n\
+         2025-05-06 09:00:01 NULL 24.5 1\n2025-05-06 09:00:02 open NULL 1\n"
+            .to_owned(),
         "# time order volts lit\n0 close 0.25 0\n1 NA 24.5 1\n2 open NA 1\n".to_owned(),
         format!("s,,V,\n{CLEAN}Mean,,12.4,0.7\nMax,,24.5,1\n"),
         CLEAN.replace("lit\n", "lit\n-,,-,\n"),
@@ -198,4 +202,33 @@ fn a_time_beside_each_signal_is_read_only_where_they_agree() {
     assert_eq!(rows(&periodic, log), ["- high true", "- low false"]);
     assert_refused(&periodic, &log.replace("0,1,0", "0,5,0"), &["a.csv:3", "--time-column"]);
     assert_eq!(rows("period 1 s; observe lit: bool;", &log.replace("0,1,0", "0,5,0")).len(), 6);
+}
+
+#[test]
+fn a_value_may_be_in_any_of_several_columns_by_its_type() {
+    for values in
+        ["intvalue,floatvalue", "long_v,dbl_v", "measure_value::bigint,measure_value::double"]
+    {
+        let log = format!("time,name,{values}\n0,lit,1,\n0,volts,,0.5\n1,volts,9,\n");
+        assert_eq!(rows(SWITCH, &log), ["- low true", "- high -"], "{values}");
+    }
+}
+
+#[test]
+fn lines_with_no_time_and_no_sample_make_no_steps() {
+    for log in [
+        "+--+--+\n| time | lit |\n+--+--+\n| 0 | 1 |\n| 2 | 0 |\n+--+--+\n2 rows in set\n",
+        "{\"version\": 2}\n{\"time\": 0, \"lit\": 1}\n{\"time\": 2, \"lit\": 0}\n{\"end\": true}\n",
+    ] {
+        assert_eq!(rows("period 1 s; observe lit: bool;", log), ["true", "-", "false"], "{log}");
+    }
+}
+
+#[test]
+fn a_user_can_say_what_else_means_no_reading() {
+    let log = "volts\n9\n-9999.0\nerr\n0\n";
+    assert_refused(SWITCH, log, &["a.csv:4", "--missing"]);
+    let missing = vec!["-9999".into(), "ERR".into()];
+    let reading = read_with(SWITCH, &[log], &ReadOptions { missing, ..ReadOptions::default() });
+    assert_eq!(reading.rows, ["- high -", "- - -", "- - -", "- low -"]);
 }

@@ -110,3 +110,14 @@ fn devices_and_runs_in_one_file_are_not_merged() {
     assert_eq!(rows(LAMP, "time,run,lit\n0,1,0\n1,1,0\n2,2,1\n3,2,1\n").len(), 4);
     assert_eq!(rows(SWITCH, "time,host,tag,value\n0,a,lit,1\n0,b,volts,9\n1,a,lit,1\n").len(), 2);
 }
+
+#[test]
+fn a_lone_row_at_either_end_is_dropped_only_beyond_the_longest_gap() {
+    let near = ReadOptions { max_gap: Some(100), ..ReadOptions::default() };
+    for log in [log([0].into_iter().chain(1000..1010)), log((1000..1010).chain([2009]))] {
+        let reading = read(LAMP, &log);
+        assert!(reading.rows.len() == 1010 && reading.notes.contains("1000 s from all others"));
+        assert_eq!(read_with(LAMP, &[&log], &near).rows.len(), 10);
+    }
+    assert_eq!(rows(LAMP, &log((1000..1010).chain([u32::MAX]))).len(), 10);
+}

@@ -213,6 +213,7 @@ fn a_runs_times_keep_one_unit_and_form() {
         times.insert(2, between);
         assert_eq!(read(LAMP, &log(heading, stamps)).times, times);
     }
+    assert_eq!(read(LAMP, &log("time", "0,5|2,5")).times, ["0.5", "1.5", "2.5"]);
     let digits = read(LAMP, &log("time", "20250506090000|20250506090001"));
     assert_eq!(digits.times, ["2025-05-06T09:00:00Z", "2025-05-06T09:00:01Z"]);
     let files = ["time_ms,a\n0,1\n2000,1\n", "time,b\n1,1\n"];

@@ -1,6 +1,7 @@
 """Writes the files in this folder, each with its format's own writer.
 
-pip install pandas polars pyarrow openpyxl xlsxwriter zstandard pyulog mcap-ros2-support rosbags
+pip install pandas polars pyarrow duckdb openpyxl xlsxwriter zstandard pyulog
+pip install mcap-ros2-support rosbags
 
 Each holds the same run: `bus` is 24.1, 24, 4.7, 0.4 and 0.3 V at 0, 1, 7, 8 and 12 s.
 """
@@ -16,6 +17,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import numpy
 import openpyxl
 import pandas
@@ -60,6 +62,8 @@ def parquet() -> None:
     table.write_parquet(HERE / "polars.parquet")
     elapsed = table.select("bus", "mode", elapsed=polars.col("when") - START)
     elapsed.write_parquet(HERE / "polars-duration.parquet")
+    duckdb.from_arrow(elapsed.to_arrow()).write_parquet(str(HERE / "duckdb.parquet"))
+    table.write_parquet(HERE / "brotli.parquet", compression="brotli")
     frame.set_axis(pandas.PeriodIndex(DATES, freq="s")).to_parquet(HERE / "pandas-period.parquet")
     zoned = polars.col("when").dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Berlin")
     table.with_columns(zoned).write_parquet(HERE / "utc.parquet")
@@ -88,6 +92,7 @@ def workbooks() -> None:
         sheet.append(row)
     for date, (_, volts, mode) in zip(DATES, ROWS, strict=True):
         sheet.append([date.date(), date.time(), volts, mode])
+    sheet["G7"] = "a remark beside the table"
     book.save(HERE / "openpyxl.xlsx")
     options = {"date_1904": True, "default_date_format": "m/d/yy h:mm"}
     with xlsxwriter.Workbook(HERE / "xlsxwriter.xlsx", options) as other:
