@@ -5,12 +5,14 @@
     print(fault.location, fault.since)
 
 `track` and `belief` take whole logs. A `Model` makes a `Tracker` that takes a row at a time.
+`recover` finds the commands that restore the machine.
 """
 
-from ._batch import belief, report, track
+from ._batch import belief, recover, report, track
 from ._model import Model, Tracker, Update
 from ._native import VERSION, Error, LogWarning
 from ._pictures import Drawing, Page
+from ._recovery import Branch, Partial, Recovery
 from ._report import Alert, Ambiguity, Cause, Estimate, Fault, Finding, Latent, Report
 from ._reports import Reports
 
@@ -19,6 +21,7 @@ __version__: str = VERSION
 __all__ = [
     "Alert",
     "Ambiguity",
+    "Branch",
     "Cause",
     "Drawing",
     "Error",
@@ -29,11 +32,14 @@ __all__ = [
     "LogWarning",
     "Model",
     "Page",
+    "Partial",
+    "Recovery",
     "Report",
     "Reports",
     "Tracker",
     "Update",
     "belief",
+    "recover",
     "report",
     "track",
 ]

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 from . import _native
 from ._logs import Log, sources
 from ._model import Model, Path
-from ._options import BeliefLogOptions, PageOptions, TrackLogOptions, Unpack
+from ._options import BeliefLogOptions, PageOptions, RecoverLogOptions, TrackLogOptions, Unpack
 from ._pictures import Page
+from ._recovery import Recovery, question
 from ._reports import Reports
 
 
@@ -80,6 +82,33 @@ def report(model: Model | Path, log: Log, **options: Unpack[PageOptions]) -> Pag
     for note in notes:
         warnings.warn(note, _native.LogWarning, stacklevel=2)
     return Page(text)
+
+
+def recover(
+    model: Model | Path,
+    log: Log | None = None,
+    *,
+    goal: str | None = None,
+    avoid: str | Sequence[str] = (),
+    max_work: int | None = None,
+    **options: Unpack[RecoverLogOptions],
+) -> Recovery:
+    """Finds the cheapest commands that bring a goal about. It sends nothing.
+
+    It takes `track`'s `scoring` and its options for reading, and also:
+
+    Args:
+        log: The log so far. Left out, the plant is where the model starts.
+        goal: A condition, or a goal that the model names. Left out, the model's only goal.
+        avoid: One or more conditions that must be false at every step on the way.
+        max_work: The work that the search may do, in the solver's calls and conflicts.
+    """
+    model = Model(model, scoring=options.pop("scoring", None))
+    keywords = {**options, **question(goal, avoid, max_work)}
+    line, notes = _native.recover(model._plan, None if log is None else sources(log), keywords)
+    for note in notes:
+        warnings.warn(note, _native.LogWarning, stacklevel=2)
+    return Recovery.from_json(line)
 
 
 def _follow(command: str, model: Model | Path, log: Log, options: dict[str, Any]) -> Reports:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _native
 from ._options import BeliefOptions, Scoring, TrackOptions, Unpack
 from ._pictures import Drawing
+from ._recovery import Recovery, question
 from ._report import Report, Status
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -135,6 +136,17 @@ class Tracker:
     def report(self) -> Report:
         """The estimates after the last row. Before any row, there are none."""
         return Report.from_json(self._stepper.report())
+
+    def recover(
+        self,
+        goal: str | None = None,
+        *,
+        avoid: str | Sequence[str] = (),
+        max_work: int | None = None,
+    ) -> Recovery:
+        """Runs `phca.recover` from the step after the last row. It changes no later report."""
+        plan = self._arguments[1]._plan
+        return Recovery.from_json(self._stepper.recover(plan, question(goal, avoid, max_work)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tracker, (*self._arguments, self._stepper.save())

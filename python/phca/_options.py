@@ -63,6 +63,10 @@ class PageOptions(_LogOptions, total=False):
     scoring: Scoring | None
 
 
+class RecoverLogOptions(_LogOptions, total=False):
+    scoring: Scoring | None
+
+
 class TrackLogOptions(TrackOptions, _LogOptions, total=False):
     report: Reporting | None
 

@@ -31,6 +31,15 @@
 // Estimates are single histories.
 #define PHCA_ORDER_HISTORY 2
 
+// Whether there is a way to a goal.
+typedef enum phca_recovery_status {
+  PHCA_RECOVERY_STATUS_FOUND = 0,
+  // It is proven that there is none.
+  PHCA_RECOVERY_STATUS_IMPOSSIBLE = 1,
+  // The search reached its limits.
+  PHCA_RECOVERY_STATUS_UNKNOWN = 2,
+} phca_recovery_status;
+
 // How a call ended. Unless it is `PHCA_STATUS_OK`, `phca_error` has the message.
 typedef enum phca_status {
   // It did its job.
@@ -49,6 +58,72 @@ typedef struct phca_tracker phca_tracker;
 
 // A signal, or a column that a `from` names. It is good for every tracker of its model.
 typedef size_t phca_signal;
+
+// The options of `phca recover`. A field that is zero has its default.
+typedef struct phca_recover_options {
+  // The condition to make true, or null for the model's only goal. A library that loads only
+  // plans takes only the name of a goal or a hazard, here and in `avoid`.
+  const char *goal;
+  // Conditions that must be false at every step on the way.
+  const char *const *avoid;
+  size_t avoid_count;
+  // The work that the search may do.
+  uint64_t max_work;
+} phca_recover_options;
+
+// A signal and one of its values, by name.
+typedef struct phca_setting {
+  const char *signal;
+  const char *value;
+} phca_setting;
+
+// One step of a recovery.
+typedef struct phca_recovery_step {
+  // What to send.
+  const struct phca_setting *commands;
+  size_t command_count;
+  // The readings that are then new at the next step.
+  const struct phca_setting *expected;
+  size_t expected_count;
+} phca_recovery_step;
+
+// One outcome of a test.
+typedef struct phca_branch {
+  // The readings at the test's last step.
+  const struct phca_setting *readings;
+  size_t reading_count;
+  double probability;
+  // What to do from the next step on.
+  const struct phca_recovery *recovery;
+} phca_branch;
+
+// The commands that bring a goal about. Fields are as in the JSON output, and are read-only.
+typedef struct phca_recovery {
+  enum phca_recovery_status status;
+  // Whether the steps are certain, and it is proven that no certain steps cost less.
+  bool optimal;
+  // Whether the goal is reached under every likely cause, barring new faults.
+  bool certain;
+  // The probability that it is reached.
+  double probability;
+  double cost;
+  // The number of the first step.
+  uint64_t first_step;
+  // The goal holds at the step after the last, unless there are branches.
+  const struct phca_recovery_step *steps;
+  size_t step_count;
+  // If the steps are a test, how to go on after each outcome, likeliest first.
+  const struct phca_branch *branches;
+  size_t branch_count;
+  // The faults that prevent the goal.
+  const char *const *prevented_by;
+  size_t prevented_by_count;
+  // How to reach a part of an impossible goal, or null.
+  const struct phca_recovery *partial;
+  // The whole answer, as the command prints it in each format.
+  const char *text;
+  const char *json;
+} phca_recovery;
 
 // A fault in an explanation.
 typedef struct phca_fault {
@@ -240,6 +315,15 @@ enum phca_status phca_model_signal(const struct phca_model *model,
 
 // Frees a model. Its trackers go on working.
 void phca_model_free(struct phca_model *model);
+
+// Finds the cheapest commands that bring a goal about, from the next step on. It sends nothing,
+// and changes no later report. `options` may be null.
+enum phca_status phca_tracker_recover(struct phca_tracker *tracker,
+                                      const struct phca_recover_options *options,
+                                      struct phca_recovery **out);
+
+// Frees what `phca_tracker_recover` made, and all that it points to.
+void phca_recovery_free(struct phca_recovery *recovery);
 
 // Builds the report for the last step.
 enum phca_status phca_tracker_report(struct phca_tracker *tracker, struct phca_report **out);

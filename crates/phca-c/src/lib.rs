@@ -6,6 +6,7 @@
 mod boundary;
 mod model;
 mod options;
+mod recovery;
 mod report;
 mod state;
 mod tracker;

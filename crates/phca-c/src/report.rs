@@ -129,20 +129,20 @@ struct Owned {
 
 /// Keeps arrays alive. A vector's items stay where they are when the vector moves.
 #[derive(Default)]
-struct Memory(Vec<Box<dyn Any>>);
+pub(crate) struct Memory(Vec<Box<dyn Any>>);
 
 impl Memory {
-    fn keep<T: 'static>(&mut self, items: Vec<T>) -> *const T {
+    pub(crate) fn keep<T: 'static>(&mut self, items: Vec<T>) -> *const T {
         let start = items.as_ptr();
         self.0.push(Box::new(items));
         start
     }
 
-    fn text(&mut self, text: &str) -> *const c_char {
+    pub(crate) fn text(&mut self, text: &str) -> *const c_char {
         self.keep(c_string(text).into_bytes_with_nul()).cast()
     }
 
-    fn list<S, T: 'static>(
+    pub(crate) fn list<S, T: 'static>(
         &mut self,
         items: impl IntoIterator<Item = S>,
         mut convert: impl FnMut(&mut Self, S) -> T,
@@ -153,7 +153,7 @@ impl Memory {
     }
 
     /// A marking can have thousands of names, so they share one block.
-    fn names(&mut self, names: &[String]) -> (*const *const c_char, usize) {
+    pub(crate) fn names(&mut self, names: &[String]) -> (*const *const c_char, usize) {
         let mut next = self.keep((names.join("\0") + "\0").into_bytes()).cast::<c_char>();
         self.list(names, |_, name| {
             let after = next.wrapping_add(name.len() + 1);

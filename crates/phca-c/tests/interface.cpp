@@ -208,6 +208,29 @@ static void resumes_a_held_reading(const char *path) {
   phca_model_free(model);
 }
 
+static void recovers(const phca_model *model) {
+  phca_tracker *tracker;
+  OK(phca_track(model, nullptr, &tracker));
+  feed(tracker, 0, 7);
+  phca_recovery *recovery;
+  REFUSED(phca_tracker_recover(tracker, nullptr, &recovery), "no goal");
+  phca_recover_options options{};
+  options.goal = "camera.Off";
+  OK(phca_tracker_recover(tracker, &options, &recovery));
+  assert(recovery->status == PHCA_RECOVERY_STATUS_FOUND && recovery->first_step == 7);
+  assert(recovery->step_count == 1 && string(recovery->steps[0].commands[0].value) == "turn_off");
+  assert(string(recovery->text).find("order = turn_off") != string::npos);
+  phca_recovery_free(recovery);
+
+  const char *avoid[] = {"order == turn_off"};
+  options.avoid = avoid;
+  options.avoid_count = 1;
+  OK(phca_tracker_recover(tracker, &options, &recovery));
+  phca_tracker_free(tracker);
+  assert(recovery->status == PHCA_RECOVERY_STATUS_IMPOSSIBLE && recovery->step_count == 0);
+  phca_recovery_free(recovery);
+}
+
 int main(int argc, char **argv) {
   assert(argc == 3);
   std::ifstream file(argv[1], std::ios::binary);
@@ -222,6 +245,7 @@ int main(int argc, char **argv) {
   std::thread beside(tracks, model);
   finds(model);
   believes(model);
+  recovers(model);
   refuses_bad_input_and_goes_on(model);
   resumes(model, argv[1], argv[2]);
   resumes_a_held_reading(argv[2]);

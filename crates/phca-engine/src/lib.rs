@@ -5,6 +5,7 @@
 pub mod compiler;
 pub mod estimator;
 mod index;
+pub mod recovery;
 pub mod simulation;
 
 pub use compiler::{Plan, WindowSize};

@@ -5,6 +5,7 @@ mod cells;
 mod options;
 mod pictures;
 mod plan;
+mod recovery;
 mod stepper;
 mod worker;
 
@@ -35,6 +36,7 @@ mod _native {
         batch::{follow, text},
         pictures::{draw, report, save_text},
         plan::Plan,
+        recovery::{procedure, recover},
         run_command,
         stepper::Stepper,
     };

@@ -1,6 +1,7 @@
 //! Keyword arguments to the library's options.
 
 use phca::choice::Choice;
+use phca::recovery::RecoverOptions;
 use phca::run::Method;
 use phca::telemetry::ReadOptions;
 use phca::{BeliefOptions, TrackOptions};
@@ -58,6 +59,14 @@ impl<'py> Keywords<'py> {
             horizon: self.take("horizon", WHOLE)?,
             distinct: self.choice("distinct")?.unwrap_or_default(),
             keep: self.take("keep", WHOLE)?,
+            max_work: self.take("max_work", WHOLE)?,
+        })
+    }
+
+    pub fn recovering(&self) -> PyResult<RecoverOptions> {
+        Ok(RecoverOptions {
+            goal: self.take("goal", "a string")?,
+            avoid: self.take("avoid", "a string or a list of strings")?.unwrap_or_default(),
             max_work: self.take("max_work", WHOLE)?,
         })
     }

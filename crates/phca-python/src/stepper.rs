@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
 use phca::output::{Format, Printer};
+use phca::recovery::{recover, to_json};
 use phca::telemetry::{Channel, Channels, Sample, Sampler};
 use phca::{Estimator, Row, Status};
 use pyo3::prelude::*;
@@ -102,6 +103,12 @@ impl Stepper {
 
     fn report(&mut self, py: Python<'_>) -> String {
         py.detach(|| Printer::new(Format::Json).render(&self.estimator().report()))
+    }
+
+    fn recover(&mut self, plan: &Plan, options: &Bound<'_, PyDict>) -> PyResult<String> {
+        let asked = Keywords::new(options)?.recovering()?;
+        let answer = options.py().detach(|| recover(&plan.0, Some(self.estimator()), &asked));
+        answer.map(|recovery| to_json(&recovery)).map_err(raise)
     }
 
     fn save(&mut self, py: Python<'_>) -> (Vec<u8>, Vec<u8>) {

@@ -27,6 +27,7 @@
 //! | Read a model from text, or from files | [`language`], [`livingstone`], [`store`] |
 //! | Turn logs or live samples into rows | [`telemetry`] |
 //! | Print reports as the command does | [`output`] |
+//! | Find the commands that restore the plant | [`recovery`] |
 //! | Make logs | [`simulation`] |
 //! | Explain a diagnosis, or study a design | [`analysis`], [`picture`] |
 //! | Look at a model's parts and signals | [`model`] |
@@ -51,6 +52,7 @@ pub mod internal;
 pub mod output;
 #[cfg(feature = "pictures")]
 pub mod picture;
+pub mod recovery;
 #[doc(hidden)]
 pub mod run;
 #[cfg(feature = "cli")]

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use common::{command, phca, project, shared};
+use phca::recovery::{Recovery, RecoveryStatus};
 use phca::{Report, Status};
 
 /// Each log, with the faults that its last leader has and the step at which each began.
@@ -22,6 +23,8 @@ const DIAGNOSES: &[(&str, &[(&str, u64)])] = &[
     ("eo1/nominal", &[]),
     ("eo1/stuck-cover", &[("ali_cover.StuckShut", 5)]),
     ("eo1/stuck-cover-sensor", &[("ali_cover_sensor.StuckLow", 0)]),
+    ("grid/nominal", &[]),
+    ("grid/shorted-line", &[("line[2].Shorted", 3)]),
     ("imu/nominal", &[]),
     ("imu/stuck-until-reset", &[]),
     ("imu/tripped-switch", &[("switch.Tripped", 3)]),
@@ -180,4 +183,75 @@ fn imports_are_found_beside_their_importer_and_read_once() {
     let check = |name| phca(&["check".into(), folder.path().join(name)] as &[PathBuf]);
     check("main.phca").success();
     assert!(check("bad.phca").refusal().contains("cannot import `lib`"));
+}
+
+fn recover(arguments: &[&str]) -> Recovery {
+    let arguments = [&["recover", "--format", "json"], arguments].concat();
+    let output = command(&arguments).current_dir(project("examples")).output().unwrap();
+    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+}
+
+#[test]
+fn the_examples_recover_or_say_why_not() {
+    let imu = recover(&["imu/imu.phca", "imu/tripped-switch.csv"]);
+    assert_eq!((&*imu.steps[0]["order"], &*imu.steps[1]["order"]), ("open", "close"));
+    assert!(imu.optimal && imu.expected.last().unwrap()["valid"] == "true");
+
+    let eo1 = recover(&["eo1/eo1.phca", "eo1/stuck-cover.csv"]);
+    assert_eq!(eo1.status, RecoveryStatus::Impossible);
+    assert_eq!(eo1.prevented_by, ["ali_cover.StuckShut"]);
+    assert_eq!(eo1.partial.unwrap().reached, ["hyperion_scene == good"]);
+}
+
+#[test]
+fn the_output_of_a_recovery_replays() {
+    let folder = tempfile::tempdir().unwrap();
+    let paths = [project("examples/eo1/eo1.phca"), folder.path().join("out.csv")];
+    let [model, log] = paths.map(|path| path.display().to_string());
+    let steps = recover(&["eo1/eo1.phca", "--output", &log]).steps.len();
+    let run = phca(&["simulate", &model, "--commands", &log, "--seed", "1"]).success();
+    assert_eq!(run.lines().count(), steps + 2);
+    assert!(run.trim_end().ends_with("good,good"), "{run}");
+}
+
+/// Each `console` block is run among the examples, or beside the page's own model.
+#[test]
+fn the_page_on_recovery_shows_what_happens() {
+    let page = fs::read_to_string(project("docs/recover.md")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    for (info, text) in blocks(&page) {
+        if let Some((_, name)) = info.split_once(' ') {
+            fs::write(folder.path().join(name), text).unwrap();
+        } else if let ("console", Some((line, shown))) = (info, text.split_once('\n')) {
+            let arguments: Vec<_> = line.split_whitespace().skip(2).collect();
+            let place = if line.contains("examples/") { project("") } else { folder.path().into() };
+            let output = command(&arguments).current_dir(place).output().unwrap();
+            assert_eq!(String::from_utf8(output.stdout).unwrap(), shown, "{line}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_restoration_networks_get_the_fewest_commands() {
+    let answers = fs::read_to_string(shared("restoration/answers.csv")).unwrap();
+    for line in answers.lines().skip(1) {
+        let cells: Vec<_> = line.split(',').collect();
+        let model = shared(&format!("restoration/{}.phca", cells[0])).display().to_string();
+        let found = recover(&[&model, "--goal", "not unserved"]);
+        assert!(found.optimal && found.cost.to_string() == cells[2], "{line}: {found}");
+    }
+}
+
+#[test]
+fn a_chain_of_long_delays_is_waited_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join("ovens.phca").display().to_string();
+    let text = "import std.relay;
+        command order[1..6]: RelayOrder = none; var power[1..6]: bool;
+        let hot[i in 1..6] = power[i] for 60;
+        part relay[i in 1..6] = Relay(if i == 1 then true else hot[i - 1], order[i], power[i]);";
+    fs::write(&model, text).unwrap();
+    let found = recover(&[&model, "--goal", "hot[6]"]);
+    assert_eq!((found.optimal, found.cost, found.steps.len()), (true, 6.0, 1 + 6 * 59));
 }

@@ -21,7 +21,7 @@ use crate::{Plan, Result};
 /// # Ok::<(), phca::Error>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Belief(Run);
+pub struct Belief(pub(super) Run);
 
 impl Belief {
     /// Starts before the first row.

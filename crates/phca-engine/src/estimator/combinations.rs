@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 
 /// The options in a set, as rising indices.
-pub(super) type Picks = SmallVec<[u32; 4]>;
+pub(crate) type Picks = SmallVec<[u32; 4]>;
 
 /// A heap entry that pops in order of cost, and first in, first out among equals.
 #[derive(Debug, Clone)]
@@ -39,7 +39,7 @@ impl<T> Eq for Cheapest<T> {}
 /// Every set of mutually compatible options whose costs sum to at most `limit`, starting with the
 /// empty one. `costs` must be sorted and not negative. Each set gives rise to two more, by adding
 /// the next option or by swapping its last for the next, so the work is in step with the output.
-pub(super) fn combinations<'a>(
+pub(crate) fn combinations<'a>(
     costs: &'a [f64],
     limit: f64,
     compatible: impl Fn(u32, u32) -> bool + 'a,

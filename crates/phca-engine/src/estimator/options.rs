@@ -66,6 +66,13 @@ impl TrackOptions {
         Self { order: Some(Order::History), ..Self::default() }
     }
 
+    /// The options that give [`Tracker::recover`](super::Tracker::recover) the most to go on. A
+    /// tracker of histories knows only the states in its estimates.
+    pub fn for_recovery(scoring: Scoring) -> Self {
+        let distinct = if scoring == Scoring::Rank { Distinct::States } else { Distinct::Faults };
+        Self { best: Some(32), distinct, ..Self::default() }
+    }
+
     /// The order that was asked for. Else it is by probability, unless the scoring or another
     /// option has a meaning only for histories.
     pub fn order_under(&self, scoring: Scoring) -> Order {

@@ -14,7 +14,7 @@ use crate::{Error, Plan, Result, Row};
 
 #[derive(Clone)]
 pub(super) struct Run {
-    plan: Plan,
+    pub plan: Plan,
     pub method: Box<dyn Method>,
     shape: Shape,
     max_work: Option<u64>,

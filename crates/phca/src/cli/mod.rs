@@ -27,9 +27,11 @@ mod overwrite;
 mod progress;
 mod quiet;
 mod recorded;
+mod recover;
 mod report;
 mod signals;
 mod simulate;
+mod table;
 mod track;
 mod work;
 
@@ -54,6 +56,7 @@ enum Command {
     Track(track::Args),
     Belief(belief::Args),
     Explain(explain::Args),
+    Recover(recover::Args),
     Report(report::Args),
     Columns(columns::Args),
     Draw(draw::Args),
@@ -96,6 +99,7 @@ fn dispatch(matches: &ArgMatches) -> Result<()> {
         Command::Track(args) => track::run(args),
         Command::Belief(args) => belief::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Recover(args) => recover::run(args),
         Command::Report(args) => report::run(args),
         Command::Columns(args) => columns::run(args),
         Command::Draw(args) => draw::run(args),

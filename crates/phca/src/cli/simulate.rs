@@ -1,15 +1,15 @@
 //! `phca simulate`.
 
-use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::model::ModelArgs;
 use super::progress::Progress;
+use super::table::Table;
 use super::{console, input};
 use crate::model::SignalKind;
 use crate::simulation::{DEFAULT_COMMAND_RATE, Injection, SimulationOptions, Simulator, Truth};
 use crate::telemetry::Log;
-use crate::{Error, ErrorKind, Model, Result, Row};
+use crate::{ErrorKind, Model, Result, Row};
 
 /// How many rows are written when nothing says how many.
 const DEFAULT_STEPS: u64 = 100;
@@ -74,10 +74,8 @@ pub fn run(args: Args) -> Result<()> {
     let mut simulator = Simulator::new(&plan, options)?;
     let mut script = args.commands.as_ref().map(|path| Script::open(model, path)).transpose()?;
     let mut log = Table::create(args.output.as_deref(), model)?;
-    let names = model.signals.iter().map(|signal| signal.name.as_str());
-    // A signal may itself be called `time`.
-    let timed = model.signal("time").is_none();
-    log.write(timed.then_some("time").into_iter().chain(names))?;
+    let signals: Vec<_> = (0..model.signals.len()).collect();
+    log.write_header(model, &signals)?;
     let mut truth = None;
     if let Some(path) = &args.truth {
         let (table, _) = truth.insert((Table::create(Some(path), model)?, Truth::new(&plan)));
@@ -90,10 +88,7 @@ pub fn run(args: Args) -> Result<()> {
             break;
         }
         let row = simulator.step(script.as_ref().map(|script| &script.row))?.clone();
-        let cells = model.signals.iter().zip(row.cells()).map(|(signal, &value)| {
-            model.values(signal.variable).get(usize::from(value)).map_or("", String::as_str)
-        });
-        log.write(timed.then_some(time(model, step).as_str()).into_iter().chain(cells))?;
+        log.write_row(model, &signals, step, &row)?;
         if let Some((table, truth)) = &mut truth {
             let weight = format!("{:.6}", truth.step(simulator.marking(), &row));
             let faults = simulator.new_faults().iter().map(|&id| model.locations[id].name.as_str());
@@ -118,17 +113,6 @@ impl Args {
         }
         Ok(())
     }
-}
-
-/// A step's time: in seconds if the model has a period, without the noise of binary fractions.
-fn time(model: &Model, step: u64) -> String {
-    model.period.map_or_else(
-        || step.to_string(),
-        |period| {
-            let seconds = step as f64 * period;
-            format!("{seconds:.14e}").parse().unwrap_or(seconds).to_string()
-        },
-    )
 }
 
 fn warn_if_late(model: &Model, &Injection { location, due, marked, .. }: &Injection) {
@@ -172,36 +156,5 @@ impl Script {
             self.row.set(signal, self.read.get(index).filter(|_| more));
         }
         Ok(more)
-    }
-}
-
-/// CSV, written to a file or to standard output.
-struct Table<'a> {
-    writer: csv::Writer<console::Writer>,
-    path: Option<&'a Path>,
-}
-
-impl<'a> Table<'a> {
-    fn create(path: Option<&'a Path>, model: &Model) -> Result<Self> {
-        Ok(Self { writer: csv::Writer::from_writer(console::Writer::create(path, model)?), path })
-    }
-
-    fn write<'b>(&mut self, cells: impl IntoIterator<Item = &'b str>) -> Result<()> {
-        // A spreadsheet would run a name such as `=1+1`. Our reader drops the apostrophe again.
-        let as_text = |cell: &'b str| match cell.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-            true if cell.parse::<f64>().is_err() => Cow::Owned(format!("'{cell}").into_bytes()),
-            _ => Cow::Borrowed(cell.as_bytes()),
-        };
-        self.writer.write_record(cells.into_iter().map(as_text)).map_err(|error| {
-            match error.kind() {
-                csv::ErrorKind::Io(cause) => console::failed(self.path, cause),
-                _ => Error::new(error.to_string()),
-            }
-        })
-    }
-
-    fn finish(self) -> Result<()> {
-        let out = self.writer.into_inner().map_err(|error| error.into_error());
-        out.and_then(console::Writer::finish).map_err(|cause| console::failed(self.path, &cause))
     }
 }

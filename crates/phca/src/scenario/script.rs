@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use crate::livingstone::PROGRESS;
-use crate::model::{SignalId, Value};
+use crate::model::{Expr, SignalId, SignalKind, Value};
+use crate::recovery::{Question, Recovery, for_goal};
 use crate::{Estimator, Plan, Report, Result, Row, Status, TrackOptions, Tracker};
 
 const HELP: &str = "\
@@ -16,8 +17,42 @@ candidates              show them again
 values [TEXT]           the leader's modes and the held readings whose names contain TEXT
 times PART.mode         the leader's mode at each of the last few steps
 checkpoint [NAME]       remember the present, for `restore NAME`
-quit
+plan-steps N            from here on, `fc` finds commands that bring the held readings about
+load-scenario FILE      run another script
+restart, quit
 ";
+
+/// L2's questions about its own clauses, conflicts and variables.
+const INTERNAL: &[&str] = &[
+    "assumptions",
+    "cdb-stats",
+    "clauses",
+    "conflict",
+    "conflicts",
+    "constraints",
+    "domains",
+    "explain",
+    "ltms-stats",
+    "nc",
+    "props",
+    "support",
+    "transitions",
+    "true",
+];
+/// A title, and the commands that only steer L2's search or its printing.
+const IDLE: &[&str] = &[
+    "",
+    "scenario",
+    "truncate",
+    "fc-style",
+    "progress-style",
+    "propagate",
+    "partial_propagate",
+    "reset-conflicts",
+    "state-var-style",
+    "time",
+    "echo-commands",
+];
 
 /// The most checkpoints that are kept at once, since each is a whole tracker.
 const MOST_CHECKPOINTS: usize = 1000;
@@ -28,10 +63,16 @@ pub enum Reply {
     Nothing,
     /// The candidates, for `fc`.
     Report(Box<Report>),
+    /// The commands, for `fc` after `plan-steps`.
+    Recovery(Box<Recovery>),
     /// The answer to a question, ending in a newline.
     Note(String),
     /// Why some or all of the line was passed over.
     Warning(String),
+    /// Why the line cannot be run, though what follows depends on it.
+    Refusal(String),
+    /// A script to run before the next line.
+    Load(String),
     Quit,
 }
 
@@ -39,6 +80,7 @@ pub enum Reply {
 pub struct Script {
     plan: Plan,
     signals: FxHashMap<String, SignalId>,
+    first: Present,
     present: Present,
     checkpoints: IndexMap<String, Present>,
 }
@@ -49,22 +91,29 @@ struct Present {
     /// The readings, which hold until they are changed. They become a row at `progress`.
     held: Row,
     step: u64,
+    /// The candidate whose modes `values` shows.
+    installed: usize,
+    /// After `plan-steps`, the readings of that moment and the most steps. `held` is then the goal.
+    planning: Option<(Row, usize)>,
 }
 
 /// Why L2 would reject a line.
 type Rejected<T> = std::result::Result<T, String>;
 
 impl Script {
-    /// Starts at step 0 with no readings.
+    /// Starts at step 0 with the model's initial readings.
     pub fn new(plan: &Plan, options: TrackOptions) -> Result<Self> {
-        let names = plan.model().signals.iter().map(|signal| signal.name.clone());
-        let (tracker, held) = (Tracker::new(plan, options)?, Row::new(plan.model()));
-        Ok(Self {
-            plan: plan.clone(),
-            signals: names.zip(0..).collect(),
-            present: Present { tracker, held, step: 0 },
-            checkpoints: IndexMap::new(),
-        })
+        let model = plan.model();
+        let signals: FxHashMap<_, _> =
+            model.signals.iter().map(|own| own.name.clone()).zip(0..).collect();
+        let (tracker, mut held) = (Tracker::new(plan, options)?, Row::new(model));
+        for &(variable, value) in &model.initial_readings {
+            let signal = signals.get(&model.variables[variable].name);
+            signal.into_iter().for_each(|&signal| held.set(signal, Some(value)));
+        }
+        let first = Present { tracker, held, step: 0, installed: 0, planning: None };
+        let (plan, present) = (plan.clone(), first.clone());
+        Ok(Self { plan, signals, first, present, checkpoints: IndexMap::new() })
     }
 
     /// Runs one line. It fails only if the model is stuck.
@@ -82,11 +131,23 @@ impl Script {
             }
             "unassign" => done(self.unassign(rest)),
             "progress" | "full-progress" | "min-progress" => self.progress(rest)?,
-            "fc" | "find-candidates" | "ps" | "prune-search" | "ff" | "find-fresh" => {
-                Reply::Report(Box::new(self.candidates()?))
+            "fc" | "find-candidates" | "ps" | "prune-search" | "ff" | "find-fresh" | "find" => {
+                self.present.installed = 0;
+                match self.present.planning.clone() {
+                    Some((readings, steps)) => {
+                        Reply::Recovery(self.recover(&readings, steps)?.into())
+                    }
+                    None => Reply::Report(Box::new(self.candidates()?)),
+                }
             }
+            "plan-steps" => done(self.plan_steps(rest)),
+            "install" => self.install(rest)?,
             "candidates" | "classes" => Reply::Note(listed(&self.candidates()?)),
+            "values" if rest == "now" => Reply::Note(self.values("")?),
             "values" | "variables" | "assignables" => Reply::Note(self.values(rest)?),
+            "transitioned" => Reply::Note(self.values(".mode")?),
+            "observables" | "cmds" => Reply::Note(self.signals(command == "cmds")),
+            "discrepancy" => Reply::Note(listed(&self.candidates()?)),
             "times" => self.times(rest)?,
             "oldest-time" => Reply::Note(
                 "there is no fixed horizon: old steps are reconsidered as needed\n".into(),
@@ -103,9 +164,27 @@ impl Script {
                 Reply::Note(self.checkpoints.keys().map(|name| format!("{name}\n")).collect())
             }
             "help" | "?" => Reply::Note(HELP.into()),
-            "quit" | "exit" => Reply::Quit,
-            // A title, and the commands that only steer L2's search.
-            "" | "scenario" | "truncate" | "fc-style" | "progress-style" => Reply::Nothing,
+            "echo" => Reply::Note(format!("{rest}\n")),
+            "load-scenario" => Reply::Load(rest.into()),
+            "restart" => {
+                (self.present, self.checkpoints) = (self.first.clone(), IndexMap::new());
+                Reply::Nothing
+            }
+            "quit" | "exit" | "bye" => Reply::Quit,
+            "assign-mode" | "add-assumption" => Reply::Refusal(format!(
+                "`{command}` is not supported, since modes here follow from the readings alone; \
+                 give the mode in the .ini file"
+            )),
+            "add" | "remove" => Reply::Refusal(format!(
+                "`{command}` is not supported, since a script cannot change the model's clauses"
+            )),
+            "export-ini-file" => {
+                Reply::Warning("`export-ini-file` is not supported, so no file is written".into())
+            }
+            _ if INTERNAL.contains(&command) => Reply::Note(format!(
+                "`{command}` shows L2's own workings, which phca does not share\n"
+            )),
+            _ if IDLE.contains(&command) => Reply::Nothing,
             _ => {
                 Reply::Warning(format!("there is no command `{command}`; the line is passed over"))
             }
@@ -113,10 +192,55 @@ impl Script {
     }
 
     fn candidates(&mut self) -> Result<Report> {
-        self.present.tracker.preview(&self.present.held)
+        let Present { tracker, held, planning, .. } = &mut self.present;
+        tracker.preview(planning.as_ref().map_or(held, |(readings, _)| readings))
+    }
+
+    fn plan_steps(&mut self, count: &str) -> Rejected<()> {
+        let count = count.parse().ok().filter(|&count: &usize| count > 0);
+        let count = count.ok_or("expected a number of steps; the line is passed over")?;
+        let Present { planning, held, .. } = &mut self.present;
+        let (_, steps) = planning.get_or_insert_with(|| (held.clone(), 0));
+        *steps = steps.saturating_add(count);
+        Ok(())
+    }
+
+    /// The commands that lead from these readings to those now held.
+    fn recover(&self, readings: &Row, steps: usize) -> Result<Recovery> {
+        let (model, mut tracker) = (self.plan.model(), self.present.tracker.clone());
+        tracker.step(readings)?;
+        let wanted = model.signals.iter().zip(0..).filter_map(|(signal, id)| {
+            let is_read = matches!(signal.kind, SignalKind::Reading { .. });
+            self.present.held.get(id).filter(|_| is_read).map(|own| Expr::Is(signal.variable, own))
+        });
+        let question = for_goal(model, Expr::And(wanted.collect()));
+        Question { max_steps: Some(steps), replaces_commands: true, ..question }
+            .answer(&self.plan, Some(&mut tracker))
+    }
+
+    fn install(&mut self, number: &str) -> Result<Reply> {
+        let count = self.candidates()?.estimates.len();
+        let Some(number) = number.parse().ok().filter(|&number| number < count) else {
+            let cause = format!("there is no candidate `{number}`; the line is passed over");
+            return Ok(Reply::Warning(cause));
+        };
+        self.present.installed = number;
+        Ok(Reply::Nothing)
+    }
+
+    /// The names of the commands, or else of the readings.
+    fn signals(&self, commands: bool) -> String {
+        let signals = self.plan.model().signals.iter();
+        let wanted =
+            signals.filter(|own| matches!(own.kind, SignalKind::Command { .. }) == commands);
+        wanted.map(|signal| format!("{}\n", signal.name)).collect()
     }
 
     fn progress(&mut self, commands: &str) -> Result<Reply> {
+        if self.present.planning.is_some() {
+            let cause = "`progress` cannot follow `plan-steps`; `restore` a checkpoint first";
+            return Ok(Reply::Refusal(cause.into()));
+        }
         let mut row = self.present.held.clone();
         if commands.is_empty() {
             self.signals.get(PROGRESS).into_iter().for_each(|&bare| row.set(bare, Some(1)));
@@ -124,7 +248,7 @@ impl Script {
             return Ok(Reply::Warning(format!("{cause}, and no step is taken")));
         }
         let update = self.present.tracker.step(&row)?;
-        self.present.step += 1;
+        (self.present.step, self.present.installed) = (self.present.step + 1, 0);
         Ok(match update.status {
             Status::Explained => Reply::Nothing,
             Status::Unexplained => Reply::Warning(format!(
@@ -188,11 +312,16 @@ impl Script {
         })
     }
 
-    /// The leader's modes and the held readings, as L2 writes them.
+    /// The installed candidate's modes and the held readings, as L2 writes them.
     fn values(&mut self, wanted: &str) -> Result<String> {
         let report = self.candidates()?;
         let model = self.plan.model();
-        let marking = report.estimates.iter().take(1).flat_map(|leader| &leader.marking);
+        let marking = report
+            .estimates
+            .iter()
+            .skip(self.present.installed)
+            .take(1)
+            .flat_map(|own| &own.marking);
         let modes = marking.filter_map(|name| name.rsplit_once('.'));
         let modes = modes.map(|(part, mode)| (format!("{part}.mode"), mode));
         let readings = model.signals.iter().enumerate().filter_map(|(id, signal)| {

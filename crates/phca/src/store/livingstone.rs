@@ -1,14 +1,25 @@
 //! Finding the files of a Livingstone 2 model.
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
 use super::text::read_text;
 use crate::model::Source;
 use crate::{Error, Model, Result, livingstone};
 
+const EXTENSIONS: [&str; 3] = ["xmpl", "l2", "l2s"];
+
 /// Whether a file's name marks it as a Livingstone model.
 pub(super) fn is_livingstone(path: &Path) -> bool {
-    ["xmpl", "l2", "l2s"].iter().any(|extension| has_extension(path, extension))
+    EXTENSIONS.iter().any(|extension| has_extension(path, extension))
+}
+
+/// The file that a path means. L2 names a model without its extension.
+pub(crate) fn locate(path: &Path) -> PathBuf {
+    let with =
+        |extension| PathBuf::from([path.as_os_str(), OsStr::new(extension)].join(OsStr::new(".")));
+    let found = EXTENSIONS.map(with).into_iter().find(|longer| !path.is_file() && longer.is_file());
+    found.unwrap_or_else(|| path.into())
 }
 
 /// Reads a Livingstone model, with the harness and the initial state beside it.

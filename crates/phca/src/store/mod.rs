@@ -13,5 +13,5 @@ pub mod plan;
 mod text;
 
 #[cfg(feature = "cli")]
-pub(crate) use livingstone::{read_livingstone, sibling};
+pub(crate) use livingstone::{locate, read_livingstone, sibling};
 pub use load::{load, read_model};

@@ -7,13 +7,14 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::livingstone::{is_livingstone, read_livingstone};
+use super::livingstone::{is_livingstone, locate, read_livingstone};
 use crate::{Error, ErrorKind, Model, Place, Result, language};
 
 /// What the names of logs end in.
 const LOGS: [&str; 4] = ["csv", "tsv", "jsonl", "ndjson"];
 
 pub(super) fn read_source(path: &Path) -> Result<Model> {
+    let path = &locate(path);
     if is_livingstone(path) {
         return read_livingstone(path);
     }

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use common::{Run, phca, phca_reading, shared};
+use phca::recovery::Recovery;
 use phca::{Fault, Report, Status};
 
 fn file(name: &str) -> String {
@@ -198,5 +199,69 @@ fn nasas_scripts_run_and_agree_with_the_imported_text() {
             assert_eq!(direct.len(), asked, "{script}");
             assert!(direct == written, "{script}");
         }
+    }
+}
+
+#[test]
+fn plan_steps_asks_for_commands_and_blames_nothing() {
+    let goal = "assign rig.lamp.lit=false\nplan-steps 2\nassign rig.lamp.lit=true\nfc";
+    let answer: Recovery = serde_json::from_str(&run(&file("lamp"), goal).success()).unwrap();
+    assert!(answer.optimal && answer.first_step == 0);
+    assert_eq!(answer.steps, [[("rig.feed.breaker.in".into(), "on".into())].into()]);
+    assert!(run(&file("lamp"), "plan-steps 1\nprogress").refusal().contains("input:2"));
+}
+
+#[test]
+fn commands_that_change_the_flow_are_done_or_stop_the_script() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    fs::write(path("inner.scr"), "progress\nbye\nprogress").unwrap();
+    fs::write(path("outer.scr"), "propagate\nload-scenario inner.scr\nfc\nrestart\nfc").unwrap();
+    let nested = phca(&["livingstone", &file("lamp"), &path("outer.scr"), "--format", "json"]);
+    assert_eq!(nested.stderr, "");
+    assert_eq!(nested.reports().iter().map(|report| report.step).collect::<Vec<_>>(), [1, 0]);
+
+    fs::write(path("loop.scr"), "load-scenario loop.scr").unwrap();
+    assert!(phca(&["livingstone", &file("lamp"), &path("loop.scr")]).refusal().contains("32 deep"));
+    for line in ["assign-mode rig.lamp.mode=fault", "load-scenario gone.scr", "remove 3"] {
+        assert!(run(&file("lamp"), &format!("\n{line}\nfc")).refusal().contains("input:2"));
+    }
+    let script = "progress rig.feed.breaker.in=on\nassign rig.lamp.lit=false\nfc\ninstall 1\nvalues lamp.mode";
+    assert_eq!(run(&file("lamp"), script).stderr.trim(), "rig.lamp.mode=fault");
+}
+
+#[test]
+fn initial_readings_are_held_and_survive_an_import() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join("lamp.xmpl").display().to_string();
+    for name in ["lamp.xmpl", "lamp.hrn"] {
+        fs::copy(file(name), folder.path().join(name)).unwrap();
+    }
+    let initial = fs::read_to_string(file("lamp.ini")).unwrap();
+    let initial = initial.replacen("<assign", r#"<assign eq="rig.lamp.lit=true"/><assign"#, 1);
+    fs::write(folder.path().join("lamp.ini"), initial).unwrap();
+    for model in [&model, &imported(&model, folder.path())] {
+        let reports = run(model, "fc\nunassign rig.lamp.lit\nfc").reports();
+        assert_eq!(outline(&reports[0])[0], "5 rig.feed.breaker.welded@0");
+        assert_eq!(outline(&reports[1])[0], "0");
+    }
+    fs::write(&model, r#"<xmpl><componentInstance><type name="t" members="a b"/>"#).unwrap();
+    assert!(run(&model, "").refusal().contains("older dialect"));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_recovery_scripts_cost_what_they_do_in_l2() {
+    let model = shared("livingstone/regression/cb/cb.xmpl").display().to_string();
+    let script = |name| {
+        fs::read_to_string(shared(&format!("livingstone/recovery/recover-{name}-on-1-step.scr")))
+    };
+    let all: String =
+        (1..=8).map(|led| format!("assign cbAndLed.led{led}.ledState=on\n")).collect();
+    let all = Ok(format!("plan-steps 2\n{all}fc"));
+    for (script, cost) in [(script("led8"), 4.0), (script("led178"), 8.0), (all, 15.0)] {
+        let answer: Recovery =
+            serde_json::from_str(&run(&model, &script.unwrap()).success()).unwrap();
+        assert_eq!((answer.cost, answer.optimal), (cost, true));
     }
 }

@@ -10,6 +10,7 @@ mod factored;
 mod generate;
 mod meaning;
 mod plants;
+mod recover;
 mod resume;
 mod search;
 mod simulate;

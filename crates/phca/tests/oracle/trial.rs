@@ -50,10 +50,7 @@ pub struct Trial<'a> {
 impl Trials {
     /// Runs `check` under both scorings on each seed's model and log.
     pub fn run(&self, name: &str, check: impl Fn(&mut Trial) -> Verdict) {
-        let seeds = std::env::var("PHCA_SEEDS").map_or(self.seeds.clone(), |range| {
-            let (first, end) = range.split_once("..").expect("PHCA_SEEDS is FIRST..END");
-            first.parse().unwrap()..end.parse().unwrap()
-        });
+        let seeds = seeds(self.seeds.clone());
         let (mut tried, mut failures) = (0, Vec::new());
         for seed in seeds.clone() {
             let stem = format!("{}/{name}-{:?}-{seed}", env!("CARGO_TARGET_TMPDIR"), self.shape);
@@ -188,4 +185,12 @@ pub fn same_figures(found: &[f64], wanted: &[f64], tolerance: f64) -> Verdict {
     let close = found.iter().zip(wanted).all(|(a, b)| (a - b).abs() <= tolerance);
     ensure!(close && found.len() == wanted.len(), "found {found:.7?}, wanted {wanted:.7?}");
     Ok(())
+}
+
+/// These seeds, unless `PHCA_SEEDS` names others.
+pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    std::env::var("PHCA_SEEDS").map_or(usual, |range| {
+        let (first, end) = range.split_once("..").expect("PHCA_SEEDS is FIRST..END");
+        first.parse().unwrap()..end.parse().unwrap()
+    })
 }

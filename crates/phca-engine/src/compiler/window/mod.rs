@@ -3,6 +3,7 @@
 //! One start, one row and one step are encoded once, and a [`Window`] strings copies together.
 //! Under `likelihood` a solution's cost only guides the search, since hidden values are not summed.
 
+mod calm;
 mod chain;
 mod dominance;
 mod export;
@@ -13,13 +14,14 @@ mod threads;
 
 use std::sync::OnceLock;
 
+pub use calm::Calm;
 pub use chain::Window;
 use dominance::Dominance;
 pub use dominance::Switch;
 pub use formula::{Writer, any};
 use moves::Move;
 use serde::{Deserialize, Serialize};
-use states::States;
+pub use states::States;
 use threads::Threads;
 
 use crate::model::SignalKind;

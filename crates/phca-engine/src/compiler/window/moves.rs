@@ -20,10 +20,10 @@ const MOST_MOVES: usize = 2000;
 /// Where one value leads while some guards have these truths. A value's cases do not overlap.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Case {
-    from: usize,
-    guards: Vec<(Expr, bool)>,
+    pub from: usize,
+    pub guards: Vec<(Expr, bool)>,
     /// Each next value, with its cost.
-    to: Vec<(usize, f64)>,
+    pub to: Vec<(usize, f64)>,
 }
 
 /// Explores a unit's markings, or gives nothing if there are too many.

@@ -15,6 +15,7 @@ use super::logic::Links;
 use super::{Episode, Recording, Replay};
 use crate::model::LocationId;
 use crate::output::{Format, Printer};
+use crate::recovery::Values;
 use crate::{ErrorKind, Fault, Finding, Latent, Plan, Result, TrackOptions};
 use odds::Claim;
 pub(crate) use separate::test_latent;
@@ -207,11 +208,14 @@ pub enum Standing {
     Unreached,
 }
 
-/// A reading to take, perhaps after a command, and what each close diagnosis expects of it.
+/// A reading to take, perhaps after some commands, and what each close diagnosis expects of it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Separator {
-    /// A command to send in the next row, and its value.
+    /// The commands to send in each row from the next on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Values>,
+    /// If those are one command in the next row, it and its value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<(String, String)>,
     /// The signal to read, or the variable to measure.
@@ -278,7 +282,7 @@ impl Replay<'_> {
             unexplained: unexplained.into_iter().map(|cell| self.reading(cell, &[])).collect(),
             why_not: None,
             close: close.len(),
-            separators: separate::best(self, &links, close),
+            separators: separate::best(self, close),
         })
     }
 

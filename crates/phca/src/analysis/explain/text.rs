@@ -78,7 +78,7 @@ impl Explanation {
     pub(crate) fn advice(&self) -> String {
         let mut text = String::new();
         if self.close > 1 && !self.separators.first().is_some_and(|first| first.observed) {
-            text += "No single command or reading was found that is sure to tell them apart.\n";
+            text += "No test was found that is sure to tell them apart.\n";
         }
         self.separators.iter().for_each(|separator| text += &separator.to_string());
         text
@@ -179,14 +179,33 @@ impl Display for WhyNot {
     }
 }
 
+impl Separator {
+    /// Its commands in words, with the waits between them.
+    pub(super) fn sending(&self) -> Option<String> {
+        let runs = self.steps.chunk_by(|a, b| a.is_empty() && b.is_empty());
+        let each = runs.map(|run| {
+            let sent = run[0].iter().map(|(name, value)| format!("{name} = {value}"));
+            match run.len() {
+                _ if !run[0].is_empty() => sent.collect::<Vec<_>>().join(" with "),
+                1 => "nothing for a step".into(),
+                count => format!("nothing for {count} steps"),
+            }
+        });
+        Some(each.collect::<Vec<_>>().join(", then ")).filter(|text| !text.is_empty())
+    }
+}
+
 impl Display for Separator {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let Self { read, step, .. } = self;
-        match &self.command {
-            Some((name, value)) => write!(
-                out,
-                "To tell them apart, send {name} = {value} next, and read {read} at step {step}:"
-            ),
+        match self.sending() {
+            Some(commands) => {
+                let next = if self.steps.len() == 1 { " next" } else { "" };
+                write!(
+                    out,
+                    "To tell them apart, send {commands}{next}, and read {read} at step {step}:"
+                )
+            }
             None if self.observed => write!(out, "To tell them apart, read {read} at step {step}:"),
             None => write!(out, "With a new sensor, measure {read} at step {step}:"),
         }?;
