@@ -4,15 +4,19 @@ leaders       the smallest diagnosis of each scenario, checked, and timed with a
 groups        each scenario's whole ambiguity group, within a second
 belief        each fault's probability, beside exact counting and its share of the ties
 rows          made-up logs of 20 rows with the same faults, on every circuit
+surveys       on parts of those logs, the default shares of the ties beside their full count
 observations  all the smallest diagnoses of logs of 100 rows, beside the times of HSD
 """
 
 import argparse
+import contextlib
 import csv
 import functools
 import gc
 import graphlib
+import itertools
 import json
+import math
 import multiprocessing
 import random
 import re
@@ -164,6 +168,21 @@ class Circuit:
                 wires[wire] = rng.random() < 0.5 if gate in faulty else gate.value(wires)
         return {wire: wires[wire] for wire in self.observed}
 
+    def log(self, faults: int, seed: int) -> list[Row]:
+        """Twenty such rows, with the same random faults."""
+        rng = random.Random(f"{seed} {self.path.stem} {faults}")
+        faulty = rng.sample(self.gates, faults)
+        return [self.simulate(faulty, rng) for _ in range(20)]
+
+    @contextlib.contextmanager
+    def written(self, log: Sequence[Row]) -> Iterator[str]:
+        with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+            writer = csv.DictWriter(file, self.observed)
+            writer.writeheader()
+            writer.writerows({wire: int(value) for wire, value in row.items()} for row in log)
+            file.flush()
+            yield file.name
+
 
 def read_rows(path: Path) -> list[Row]:
     with path.open() as file:
@@ -225,21 +244,26 @@ def leaders(names: Sequence[str], patience: float) -> Iterator[list[object]]:
     yield ["all", "", "", *(f"{total:.3f}" for total in totals), ""]
 
 
-def belief(names: Sequence[str], every: int) -> Iterator[list[object]]:
-    def error(marginals: dict[str, float], right: dict[str, float]) -> float:
-        return max(abs(marginals.get(f, 0) - right.get(f, 0)) for f in {*marginals, *right})
+def furthest(found: dict[str, float], right: dict[str, float]) -> float:
+    return max(abs(found.get(fault, 0) - right.get(fault, 0)) for fault in {*found, *right})
 
+
+def belief(names: Sequence[str], every: int) -> Iterator[list[object]]:
     for name, answers in scenarios(names).items():
         circuit, exact, shared, times = Circuit(name), [], [], []
         for answer in answers[::every]:
             report, seconds = timed("belief", circuit.path, answer["log"])
             ties, _ = timed("track", circuit.path, answer["log"], "--within", 1, "--best", 1)
             only = {fault["location"]: 1.0 for fault in ties["estimates"][0]["faults"]}
-            shared.append(error(report["marginals"], ties.get("ambiguity", {}).get("shares", only)))
+            shared.append(
+                furthest(report["marginals"], ties.get("ambiguity", {}).get("shares", only))
+            )
             times.append(seconds)
             if name.startswith("74"):
                 right = circuit.marginals(read_rows(Path(answer["log"]))[0])
-                exact.append(error(report["marginals"], {f"{g}.Faulty": right[g] for g in right}))
+                exact.append(
+                    furthest(report["marginals"], {f"{g}.Faulty": right[g] for g in right})
+                )
         worst = f"{max(exact):.4f}" if exact else ""
         yield [name, len(times), worst, f"{max(shared):.3f}", common.duration(max(times))]
 
@@ -305,49 +329,72 @@ def timed(*arguments: object, limit: int = 60) -> tuple[common.Report, float]:
     return report, children_seconds() - before
 
 
+def surveys(
+    names: Sequence[str], sizes: Sequence[int], seed: int, patience: float
+) -> Iterator[list[object]]:
+    for name in names:
+        circuit, errors, counted, uncounted = Circuit(name), [], 0, 0
+        for size, length in itertools.product(sizes, (2, 5, 20)):
+            with circuit.written(circuit.log(size, seed)[:length]) as path:
+                command = ["track", circuit.path, path, "--report", "last"]
+                found = timed(*command)[0].get("ambiguity", {"complete": True})
+                if found["complete"]:
+                    counted += 1
+                    continue
+                whole, _ = timed(*command, "--within", 1, "--best", 1, limit=math.ceil(patience))
+            if count(whole) > 1:
+                errors.append(furthest(found["shares"], whole["ambiguity"]["shares"]))
+            else:
+                uncounted += 1
+        yield [name, counted, len(errors), f"{max(errors):.3f}" if errors else "", uncounted]
+
+
 def rows(names: Sequence[str], sizes: Sequence[int], seed: int, patience: float) -> None:
     table = []
     for name in names:
         circuit = Circuit(name)
         for size in sizes:
-            rng = random.Random(f"{seed} {name} {size}")
-            faulty = rng.sample(circuit.gates, size)
-            log = [circuit.simulate(faulty, rng) for _ in range(20)]
-            with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
-                writer = csv.DictWriter(file, circuit.observed)
-                writer.writeheader()
-                writer.writerows({wire: int(value) for wire, value in row.items()} for row in log)
-                file.flush()
-                report, ours = timed("track", circuit.path, file.name, "--best", 1)
-                _, default = timed("track", circuit.path, file.name)
+            log = circuit.log(size, seed)
+            with circuit.written(log) as path:
+                report, ours = timed("track", circuit.path, path, "--best", 1)
+                _, default = timed("track", circuit.path, path)
+                _, last = timed("track", circuit.path, path, "--report", "last")
             formula, leader = circuit.formula(log), report["estimates"][0]
             assert circuit.explains(formula, leader), (name, size)
             fewest, seconds = rc2(formula, patience)
             assert fewest in (None, len(leader["faults"])) or not report["exact"], (name, size)
             theirs = f"{'over ' if fewest is None else ''}{seconds:.3f}"
             found = f"{len(leader['faults'])}{'' if report['exact'] else ', unproven'}"
-            table.append([name, size, found, f"{default:.3f}", f"{ours:.3f}", theirs])
-    headings = ["circuit", "injected", "fewest", "default, s", "--best 1, s", "RC2, s"]
+            table.append([name, size, found, *(f"{t:.3f}" for t in (default, last, ours)), theirs])
+    headings = ["circuit", "injected", "fewest", "default, s", "--report last, s"]
+    headings += ["--best 1, s", "RC2, s"]
     common.print_table(headings, table)
 
 
 def main() -> None:
     formatter = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
-    parser.add_argument("part", choices=["leaders", "groups", "belief", "rows", "observations"])
+    parts = ["leaders", "groups", "belief", "rows", "surveys", "observations"]
+    parser.add_argument("part", choices=parts)
     parser.add_argument("circuits", nargs="*", help="all of them if left out")
     parser.add_argument(
-        "--faults", type=int, nargs="+", default=[3, 6, 10], help="injected by `rows`"
+        "--faults", type=int, nargs="+", default=[3, 6, 10], help="injected by `rows` and `surveys`"
     )
     parser.add_argument(
         "--every", type=int, default=1, help="`groups` and `belief` take one scenario in this many"
     )
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--patience", type=float, default=60, help="seconds that RC2 is given")
+    parser.add_argument(
+        "--patience", type=float, default=60, help="seconds that RC2, or a full count, is given"
+    )
     arguments = parser.parse_args()
     names = arguments.circuits or sorted(path.stem for path in CIRCUITS.glob("*.phca"))
     if arguments.part == "rows":
         rows(names, arguments.faults, arguments.seed, arguments.patience)
+    elif arguments.part == "surveys":
+        headings = ["circuit", "counted", "surveyed", "worst error", "not checked"]
+        table = surveys(names, arguments.faults, arguments.seed, arguments.patience)
+        common.print_table(headings, table)
     elif arguments.part == "groups":
         groups(names, arguments.every)
     elif arguments.part == "belief":

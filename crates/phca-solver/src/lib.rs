@@ -19,7 +19,7 @@ mod tree;
 
 pub use decomposition::Decomposition;
 pub use literal::{Lit, Solution, Variable};
-pub use optima::{Node, Optima};
+pub use optima::{Node, Optima, Outline};
 pub use optimizer::Optimizer;
 pub use problem::{HARD, Problem};
 pub use ranking::Ranking;

@@ -35,127 +35,127 @@ pub struct Optima {
     pub root: usize,
     /// False if the work ran out, so that some sets are left out.
     pub complete: bool,
-    /// Whether the labelled literals' truths fix every variable in a cheapest solution.
-    determined: bool,
     solved: FxHashMap<u64, Vec<(Piece, usize)>>,
 }
 
-#[derive(Clone, PartialEq)]
+/// What a caller knows of a problem that makes its optima quicker to find.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Outline {
+    /// Literals at which the problem is likely to come apart. They are fixed and split on before
+    /// any other, so the labels of a cheapest solution must decide them.
+    pub cuts: Vec<Lit>,
+    /// Literals that can all be made true in any cheapest solution, with no change to the cuts.
+    pub shortcuts: Vec<Lit>,
+    /// Whether each labelled literal costs the same, and nothing else costs anything.
+    pub is_uniform: bool,
+}
+
+#[derive(Clone, Default, PartialEq)]
 struct Piece {
     problem: Problem,
     labels: Vec<(Lit, usize)>,
+    outline: Outline,
+}
+
+/// What all of a piece's cheapest solutions agree on.
+struct Backbone {
+    /// It has one of them, and has fixed what they agree on under the shortcuts.
+    sat: Sat,
+    /// If there are shortcuts, this has fixed only what follows from the cuts.
+    sure: Option<Sat>,
+    /// False if the work ran out.
+    is_whole: bool,
 }
 
 impl Optima {
-    /// Gives nothing if there is no solution, or the work runs out before the pieces are found. A literal's label is its
-    /// index. If they are `determined` to fix every variable, any variable may be split on, and
-    /// pieces come apart sooner. `cuts` may name the literals that are likely to part them, so that
-    /// the others are looked at only within their pieces.
+    /// Gives nothing if there is no solution, or the work runs out before the pieces are found.
+    /// A literal's label is its index.
     pub fn of(
         problem: Problem,
         labelled: &[Lit],
-        cuts: &[Lit],
-        determined: bool,
+        outline: Outline,
         work: &mut Work,
     ) -> Option<Self> {
-        let mut optima = Self { determined, complete: true, ..Self::default() };
+        let mut optima = Self { complete: true, ..Self::default() };
         let labels = labelled.iter().copied().zip(0..).collect();
-        let soft =
-            problem.clauses().filter(|&(_, cost)| cost < HARD).flat_map(|(clause, _)| clause);
-        let outer = cuts.iter().chain(soft.filter(|_| !cuts.is_empty()));
-        let outer: Vec<usize> = outer.map(|lit| lit.atom()).collect();
-        optima.root = optima.product(&Piece { problem, labels }, &outer, 0, work)?;
+        optima.root = optima.product(&Piece { problem, labels, outline }, 0, work)?;
         Some(optima)
     }
 
-    /// Solves a problem as a product of pieces. With `outer` atoms, only those are fixed at first.
-    fn product(
-        &mut self,
-        whole: &Piece,
-        outer: &[usize],
-        depth: usize,
-        work: &mut Work,
-    ) -> Option<usize> {
+    /// Solves a problem as a product of pieces.
+    fn product(&mut self, whole: &Piece, depth: usize, work: &mut Work) -> Option<usize> {
         let rate = 1 + whole.problem.size() as u64 / CLAUSES_A_UNIT;
         let before = work.left();
-        let fixed = work.lend(before / rate, |loan| {
-            let mut optimizer = Optimizer::new(&whole.problem);
-            optimizer.best(HARD, loan).filter(|_| depth < DEEPEST)?;
-            let mut sat = optimizer.into_optima()?;
-            let atoms = if outer.is_empty() {
-                (1..whole.problem.atoms()).collect()
-            } else {
-                outer.to_vec()
-            };
-            // With part of the backbone, the pieces are larger than they might be, and only sampled.
-            let is_whole = fix_backbone(&mut sat, &atoms, loan).is_some();
-            (is_whole || depth == 0).then_some((sat, is_whole))
-        });
+        let fixed = work.lend(before / rate, |loan| whole.backbone(loan));
         work.spend((before - work.left()) * (rate - 1));
-        let (sat, is_whole) = fixed?;
-        let rest = whole.problem.given(|lit| sat.is_fixed(lit));
-        let (problems, homes, images) = rest.problem.split();
-        let mut pieces: Vec<_> =
-            problems.into_iter().map(|problem| Piece { problem, labels: Vec::new() }).collect();
-        let mut factors = Vec::new();
-        for &(lit, label) in &whole.labels {
-            match lit.under(&rest.images) {
-                Lit::TRUE => factors.push(self.label(label)),
-                Lit::FALSE => {}
-                open => pieces[homes[rest.problem.owner(open)]]
-                    .labels
-                    .push((open.under(&images), label)),
-            }
-        }
-        pieces.retain(|piece| !piece.labels.is_empty());
-        pieces.sort_by_key(|piece| piece.problem.size());
-        for piece in pieces {
-            let whole = match outer {
-                _ if !is_whole || work.is_spent() => None,
-                [] => self.sum(&piece, depth, work),
-                _ => self.product(&piece, &[], depth, work),
-            };
-            factors.push(whole.or_else(|| (depth == 0).then(|| self.sample(&piece))?)?);
+        // With part of the backbone, the pieces are larger than they might be, and only sampled.
+        let backbone = fixed.filter(|backbone| backbone.is_whole || depth == 0)?;
+        let (certain, pieces) = whole.split(&backbone);
+        let mut factors: Vec<usize> = certain.into_iter().map(|label| self.label(label)).collect();
+        for (piece, held) in pieces {
+            let is_past_cuts = piece.outline.cuts.is_empty() && !whole.outline.cuts.is_empty();
+            let node = self.once(&piece, |this| match () {
+                _ if !backbone.is_whole || work.is_spent() || depth == DEEPEST => None,
+                _ if piece.outline.is_uniform && held == 1 => this.singles(&piece, work),
+                _ if is_past_cuts => this.product(&piece, depth + 1, work),
+                _ => this.sum(&piece, depth, work),
+            });
+            factors.push(node.or_else(|| (depth == 0).then(|| self.sample(&piece))?)?);
         }
         Some(self.all(factors))
     }
 
-    /// Solves a piece in which each literal is true in some cheapest solution.
-    fn sum(&mut self, piece: &Piece, depth: usize, work: &mut Work) -> Option<usize> {
+    /// Solves a piece whose cheapest solutions have one label each.
+    fn singles(&mut self, piece: &Piece, work: &mut Work) -> Option<usize> {
+        let (mut sat, mut labels) = (cheapest(Optimizer::new(&piece.problem), work)?, Vec::new());
+        loop {
+            let &(lit, label) = piece.labels.iter().find(|(lit, _)| sat.solution().holds(*lit))?;
+            labels.push(self.label(label));
+            sat.require([!lit]);
+            match sat.solve(&[], work) {
+                Answer::Yes => {}
+                Answer::No => return Some(self.any(labels)),
+                Answer::Unknown => return None,
+            }
+        }
+    }
+
+    /// Solves a piece, unless an equal one has been.
+    fn once(
+        &mut self,
+        piece: &Piece,
+        solve: impl FnOnce(&mut Self) -> Option<usize>,
+    ) -> Option<usize> {
         let key = FxBuildHasher.hash_one((&piece.labels, piece.problem.size()));
         let mut alike = self.solved.get(&key).into_iter().flatten();
         if let Some((_, node)) = alike.find(|(other, _)| other == piece) {
             return Some(*node);
         }
-        let mut uses = vec![0; piece.problem.atoms()];
-        piece
-            .problem
-            .clauses()
-            .flat_map(|(clause, _)| clause)
-            .for_each(|lit| uses[lit.atom()] += 1);
-        let pivot = match self.determined {
-            true => (1..uses.len()).max_by_key(|&atom| uses[atom]).map(Lit::of),
-            false => piece.labels.iter().map(|&(lit, _)| lit).max_by_key(|lit| uses[lit.atom()]),
-        }?;
+        let node = solve(self)?;
+        self.solved.entry(key).or_default().push((piece.clone(), node));
+        Some(node)
+    }
+
+    /// Solves a piece in two halves. Each of its cuts, or with none each label, can go either way.
+    fn sum(&mut self, piece: &Piece, depth: usize, work: &mut Work) -> Option<usize> {
+        let (cuts, labels) = (&piece.outline.cuts, &piece.labels);
+        let pivot = *cuts.get(cuts.len() / 2).unwrap_or(&labels[labels.len() / 2].0);
         let mut halves = [0; 2];
         for (half, lit) in halves.iter_mut().zip([pivot, !pivot]) {
             let mut part = piece.clone();
             part.problem.require([lit]);
             work.spend(part.problem.size() as u64 / 64);
-            *half = self.product(&part, &[], depth + 1, work)?;
+            *half = self.product(&part, depth + 1, work)?;
         }
-        let node = self.any(halves.into());
-        self.solved.entry(key).or_default().push((piece.clone(), node));
-        Some(node)
+        Some(self.any(halves.into()))
     }
 
     /// Some of a piece's sets, by a walk that mostly drives out one of the labels that it holds.
     /// Every third step forces one in instead, so that it does not just go to and fro.
     fn sample(&mut self, piece: &Piece) -> Option<usize> {
         self.complete = false;
-        let (mut optimizer, work) = (Optimizer::new(&piece.problem), &mut Work::new(SAMPLES.1));
-        optimizer.best(HARD, work)?;
-        let mut sat = optimizer.into_optima()?;
+        let work = &mut Work::new(SAMPLES.1);
+        let mut sat = cheapest(Optimizer::new(&piece.problem), work)?;
         let mut sets = IndexSet::<usize, FxBuildHasher>::default();
         for step in 0..SAMPLES.0.min(4 * piece.labels.len()) {
             let held: Vec<_> =
@@ -220,22 +220,67 @@ impl Optima {
     }
 }
 
-/// Fixes each of some atoms that has one value in every solution. They are taken in
-/// order, since causes tend to come first, and once they are fixed their effects need no proof.
-fn fix_backbone(sat: &mut Sat, atoms: &[usize], work: &mut Work) -> Option<()> {
-    let held = |atom| Lit::of(atom).when(sat.solution().holds(Lit::of(atom)));
-    let mut steady: Vec<Lit> = atoms.iter().copied().rev().map(held).collect();
-    while let Some(lit) = steady.pop() {
-        if !sat.is_fixed(lit) {
-            match sat.solve(&[!lit], work) {
-                _ if work.is_spent() => return None,
-                Answer::Unknown => return None,
-                Answer::No => sat.require([lit]),
-                Answer::Yes => {
-                    steady.retain(|&lit| !sat.is_fixed(lit) && sat.solution().holds(lit))
+impl Piece {
+    /// Fixes each cut, or with none each atom, that has one value in all the cheapest solutions. They
+    /// are taken in order, since causes tend to come first, and their effects then need no proof.
+    fn backbone(&self, work: &mut Work) -> Option<Backbone> {
+        let Outline { cuts, shortcuts, .. } = &self.outline;
+        let mut optimizer = Optimizer::new(&self.problem);
+        let mut sure = (!cuts.is_empty() && !shortcuts.is_empty()).then(|| optimizer.sat().clone());
+        sure.iter().flat_map(|_| shortcuts).for_each(|&lit| optimizer.sat().require([lit]));
+        let mut sat = cheapest(optimizer, work)?;
+        let atoms = (1..self.problem.atoms()).map(Lit::of).filter(|_| cuts.is_empty());
+        let held = |lit: Lit| lit.when(sat.solution().holds(lit));
+        let mut steady: Vec<Lit> = atoms.chain(cuts.iter().copied()).rev().map(held).collect();
+        while let Some(lit) = steady.pop() {
+            if !sat.is_fixed(lit) {
+                match sat.solve(&[!lit], work) {
+                    _ if work.is_spent() => break,
+                    Answer::No => sat.require([lit]),
+                    _ => steady.retain(|&lit| !sat.is_fixed(lit) && sat.solution().holds(lit)),
                 }
             }
         }
+        if let Some(sure) = &mut sure {
+            let fixed = cuts.iter().flat_map(|&lit| [lit, !lit]).filter(|&lit| sat.is_fixed(lit));
+            fixed.for_each(|lit| sure.require([lit]));
+        }
+        Some(Backbone { sat, sure, is_whole: !work.is_spent() })
     }
-    Some(())
+
+    /// Given the backbone, the labels that are certain and the independent pieces, smallest first.
+    /// Each has how many of its labels one solution holds.
+    fn split(&self, Backbone { sat, sure, .. }: &Backbone) -> (Vec<usize>, Vec<(Self, usize)>) {
+        let Outline { cuts, shortcuts, is_uniform } = &self.outline;
+        let rest = self.problem.given(|lit| sure.as_ref().unwrap_or(sat).is_fixed(lit));
+        let (problems, homes, images) = rest.problem.split();
+        let outline = Outline { is_uniform: *is_uniform, ..Outline::default() };
+        let piece = |problem| (Self { problem, labels: Vec::new(), outline: outline.clone() }, 0);
+        let mut pieces: Vec<(Self, usize)> = problems.into_iter().map(piece).collect();
+        let place = |lit: &Lit| {
+            let open = lit.under(&rest.images);
+            (open.atom() > 0).then(|| (homes[rest.problem.owner(open)], open.under(&images)))
+        };
+        let mut certain = Vec::new();
+        for &(lit, label) in &self.labels {
+            certain.extend((lit.under(&rest.images) == Lit::TRUE).then_some(label));
+            if let Some((home, image)) = place(&lit) {
+                pieces[home].0.labels.push((image, label));
+                pieces[home].1 += usize::from(sat.solution().holds(lit));
+            }
+        }
+        cuts.iter().filter_map(place).for_each(|(at, lit)| pieces[at].0.outline.cuts.push(lit));
+        for (at, lit) in shortcuts.iter().filter_map(place) {
+            pieces[at].0.outline.shortcuts.push(lit);
+        }
+        pieces.retain(|(piece, _)| !piece.labels.is_empty());
+        pieces.sort_by_key(|(piece, _)| piece.problem.size());
+        (certain, pieces)
+    }
+}
+
+/// A solver whose solutions are just the cheapest ones, and which has one.
+fn cheapest(mut optimizer: Optimizer, work: &mut Work) -> Option<Sat> {
+    optimizer.best(HARD, work)?;
+    optimizer.into_optima()
 }

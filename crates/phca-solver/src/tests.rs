@@ -98,8 +98,9 @@ fn the_factored_optima_are_the_cheapest_solutions_each_once() {
             .filter(|(_, cost)| **cost < least + TIE)
             .map(|(key, _)| set(key))
             .collect();
-        let optima =
-            Optima::of(problem, &shown, &shown[..seed as usize % 2], false, &mut Work::unlimited());
+        let cuts = shown.iter().copied().take(seed as usize % 4).collect();
+        let outline = Outline { cuts, ..Outline::default() };
+        let optima = Optima::of(problem, &shown, outline, &mut Work::unlimited());
         let mut found = optima.map(|optima| sets(&optima, optima.root)).unwrap_or_default();
         found.sort_unstable();
         expected.sort_unstable();

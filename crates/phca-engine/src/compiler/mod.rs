@@ -21,7 +21,7 @@ pub use scales::Scales;
 use serde::{Deserialize, Serialize};
 pub use units::Unit;
 pub use window::WindowSize;
-pub(crate) use window::{Calm, States};
+pub(crate) use window::{Calm, StateVariable, States};
 pub use window::{Encoding, Switch, Window, Writer, any, cost_of};
 
 use crate::model::{Mechanism, SignalKind};

@@ -34,6 +34,17 @@ pub(super) struct Group {
     pub faults: Vec<LocationId>,
     /// How many sets each node has.
     counts: Vec<BigUint>,
+    /// Where the optima leave sets out, this speaks for them all.
+    survey: Option<Survey>,
+}
+
+/// An estimate of a group, from a sample.
+pub(super) struct Survey {
+    /// Some of its sets, with repeats.
+    pub sets: Vec<Vec<LocationId>>,
+    /// The natural log of their weight over the leader's, which errs low.
+    pub log_size: f64,
+    pub shares: Vec<(LocationId, f64)>,
 }
 
 impl Ties {
@@ -45,7 +56,7 @@ impl Ties {
     /// A counted group. `complete` says whether all ties were open to the solver.
     pub fn of_group(group: Group, complete: bool) -> Self {
         let complete = complete && group.optima.complete;
-        if group.size() > FEW {
+        if group.size() > FEW || group.survey.is_some() {
             return Self::Counted(group, complete);
         }
         let faults = |labels: Vec<usize>| labels.into_iter().map(|at| group.faults[at]).collect();
@@ -90,14 +101,35 @@ impl Group {
                 Node::Any(parts) => parts.iter().map(|&at| &counts[at]).sum(),
             });
         }
-        Self { optima, faults, counts }
+        Self { optima, faults, counts, survey: None }
+    }
+
+    /// A group that could not be counted. It has the sets of the `part` that was, unless the survey has more.
+    pub fn surveyed(part: Option<Self>, faults: Vec<LocationId>, mut survey: Survey) -> Self {
+        let mut sets = std::mem::take(&mut survey.sets);
+        sets.sort_unstable();
+        sets.dedup();
+        let listed = || {
+            let mut optima = Optima::default();
+            let node = |set: &Vec<LocationId>| {
+                let labels = set.iter().map(|f| optima.label(faults.partition_point(|at| at < f)));
+                let labels = labels.collect();
+                optima.all(labels)
+            };
+            let nodes = sets.iter().map(node).collect();
+            optima.root = optima.any(nodes);
+            Self::new(optima, faults)
+        };
+        let group = part.filter(|part| part.size() >= sets.len()).unwrap_or_else(listed);
+        Self { survey: Some(survey), ..group }
     }
 
     /// The natural log of how many sets it has.
     pub fn log_size(&self) -> f64 {
         let total = &self.counts[self.optima.root];
         let top = BigUint::from(1u8) << total.bits();
-        libm::log(ratio(total, &top)) + total.bits() as f64 * std::f64::consts::LN_2
+        let known = libm::log(ratio(total, &top)) + total.bits() as f64 * std::f64::consts::LN_2;
+        self.survey.as_ref().map_or(known, |survey| known.max(survey.log_size))
     }
 
     /// How many sets it has, or the largest number if it has more.
@@ -148,7 +180,7 @@ impl Group {
 
     /// Its count, shares and factored form.
     fn named(&self, model: &Model) -> Ambiguity {
-        let Self { optima, faults, counts } = self;
+        let Self { optima, faults, counts, .. } = self;
         let name = &|label: usize| model.locations[faults[label]].name.clone();
         let mut lengths: Vec<usize> = Vec::new();
         for node in &optima.nodes {
@@ -167,7 +199,10 @@ impl Group {
 
     /// For each fault, the share of the sets that have it.
     pub fn shares(&self) -> Vec<(LocationId, f64)> {
-        let Self { optima, faults, counts } = self;
+        let Self { optima, faults, counts, survey } = self;
+        if let Some(survey) = survey {
+            return survey.shares.clone();
+        }
         // How many of all the sets pass through each node, from the root down.
         let total = &counts[optima.root];
         let mut through = vec![BigUint::ZERO; counts.len()];

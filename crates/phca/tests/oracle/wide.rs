@@ -35,6 +35,37 @@ struct Circuit {
     random: Pcg64,
 }
 
+/// The gates' priors differ by factors of `spread`.
+fn prior(gate: usize, spread: f64) -> f64 {
+    PRIOR / spread.powi(gate as i32 % 3)
+}
+
+/// A circuit's wires and parts, whose names begin with a tag.
+fn text(tag: &str, gates: &[(Rule, [usize; 2])], outputs: &[usize], spread: f64) -> String {
+    let mut text = String::new();
+    for wire in 0..INPUTS + gates.len() {
+        let kind = if wire < INPUTS || outputs.contains(&wire) { "observe" } else { "var" };
+        text += &format!("{kind} {tag}w{wire}: bool;\n");
+    }
+    for (at, ((rule, _), [a, b])) in gates.iter().enumerate() {
+        text += &format!(
+            "part {tag}g{at} = {tag}G{at}({tag}w{a}, {tag}w{b}, {tag}w{});
+             component {tag}G{at}(a: bool, b: bool, out y: bool) {{
+               start Good @ {} | Bad @ {}; mode Good {{ holds y iff ({rule}); }} fault Bad;
+             }}\n",
+            INPUTS + at,
+            1.0 - prior(at, spread),
+            prior(at, spread)
+        );
+    }
+    text
+}
+
+fn compiled(text: &str) -> Plan {
+    let text = format!("scoring consistency; {text}");
+    Plan::compile(phca::language::parse("circuit.phca", &text).unwrap()).unwrap()
+}
+
 impl Circuit {
     fn new(seed: u64) -> Self {
         let mut random = Pcg64::seed_from_u64(seed);
@@ -45,23 +76,9 @@ impl Circuit {
         let gates: Vec<_> = (INPUTS..INPUTS + GATES).map(gate).collect();
         let is_unread = |wire: &usize| gates.iter().all(|(_, inputs)| !inputs.contains(wire));
         let outputs: Vec<usize> = (INPUTS..INPUTS + GATES).filter(is_unread).collect();
-        let mut text = String::from("scoring consistency; hazard both = g0.Bad or g1.Bad;\n");
-        for wire in 0..INPUTS + GATES + SPARES {
-            let kind = if wire < INPUTS || outputs.contains(&wire) { "observe" } else { "var" };
-            text += &format!("{kind} w{wire}: bool;\n");
-        }
-        for (at, ((rule, _), [a, b])) in
-            gates.iter().chain(&[(RULES[4], [0, 1]); SPARES]).enumerate()
-        {
-            text += &format!(
-                "part g{at} = G{at}(w{a}, w{b}, w{}); component G{at}(a: bool, b: bool, out y: bool) {{
-                   start Good @ {} | Bad @ {PRIOR}; mode Good {{ holds y iff ({rule}); }} fault Bad;
-                 }}\n",
-                INPUTS + at,
-                1.0 - PRIOR
-            );
-        }
-        let plan = Plan::compile(phca::language::parse("circuit.phca", &text).unwrap()).unwrap();
+        let spared = [&gates[..], &[(RULES[4], [0, 1]); SPARES]].concat();
+        let plan =
+            compiled(&(text("", &spared, &outputs, 1.0) + "hazard both = g0.Bad or g1.Bad;"));
         let faulty = (0..4).fold(0, |set, _| set | 1 << random.random_range(0..GATES));
         Self { gates, outputs, plan, faulty, explains: vec![true; 1 << GATES], random }
     }
@@ -101,8 +118,11 @@ impl Circuit {
         (0..self.explains.len()).filter(|&set| self.explains[set])
     }
 
-    fn probability(&self, event: impl Fn(usize) -> bool) -> f64 {
-        let weight = |set: usize| (PRIOR / (1.0 - PRIOR)).powi(set.count_ones() as i32);
+    fn probability(&self, spread: f64, event: impl Fn(usize) -> bool) -> f64 {
+        let odds: [f64; GATES] = std::array::from_fn(|at| 1.0 / (1.0 / prior(at, spread) - 1.0));
+        let weight = |set: usize| -> f64 {
+            (0..GATES).filter(|at| set >> at & 1 == 1).map(|at| odds[at]).product()
+        };
         let total: f64 = self.diagnoses().map(weight).sum();
         self.diagnoses().filter(|&set| event(set)).map(weight).sum::<f64>() / total
     }
@@ -146,6 +166,46 @@ fn ties_and_rivals_are_right_after_every_row() {
     }
 }
 
+/// Many circuits in one model have more ties than a report counts, but each can be tried alone.
+#[test]
+fn probabilities_are_right_where_ties_are_too_many_to_count() {
+    let mut surveys = 0;
+    for (seed, spread) in (0u64..).zip([1.0, 1.0, 1.0, 1.5, 3.0]) {
+        let tagged = |at| (format!("c{at}"), Circuit::new(300 + 20 * seed + at));
+        let mut circuits: Vec<_> = (0..14).map(tagged).collect();
+        let texts = circuits.iter().map(|(tag, it)| text(tag, &it.gates, &it.outputs, spread));
+        let spares = text("s", &[(RULES[4], [0, 1]); SPARES], &[], spread);
+        let plan = compiled(&texts.chain([spares]).collect::<String>());
+        let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
+        for step in 0..3 {
+            let (mut row, mut right) = (Row::new(plan.model()), BTreeMap::new());
+            for (tag, circuit) in &mut circuits {
+                let own = circuit.next_row();
+                for (id, signal) in circuit.plan.model().signals.iter().enumerate() {
+                    let name = format!("{tag}{}", signal.name);
+                    row.set(plan.model().signal(&name).unwrap(), own.get(id));
+                }
+                for gate in 0..GATES {
+                    let chance = circuit.probability(spread, |set| set >> gate & 1 == 1);
+                    right.insert(format!("{tag}g{gate}.Bad"), chance);
+                }
+            }
+            tracker.step(&row).unwrap();
+            let report = tracker.report();
+            let group = report.ambiguity.unwrap_or_default();
+            surveys += usize::from(!group.complete);
+            let shares = right.keys().map(|at| (at, group.shares.get(at).copied().unwrap_or(0.0)));
+            let faults = report.estimates.iter().flat_map(|estimate| &estimate.faults);
+            let named = faults.map(|fault| (&fault.location, fault.probability.unwrap()));
+            for (fault, found) in shares.filter(|_| spread == 1.0).chain(named) {
+                let error = (found - right[fault]).abs();
+                assert!(error < 0.08, "seed {seed}, step {step}: {fault} is off by {error}");
+            }
+        }
+    }
+    assert!(surveys >= 3, "{surveys}");
+}
+
 #[test]
 fn belief_is_that_of_exact_counting() {
     for seed in 100..130 {
@@ -162,14 +222,14 @@ fn belief_is_that_of_exact_counting() {
             };
             for gate in 0..GATES + SPARES {
                 let right = if gate < GATES {
-                    circuit.probability(|set| set >> gate & 1 == 1)
+                    circuit.probability(1.0, |set| set >> gate & 1 == 1)
                 } else {
                     PRIOR
                 };
                 check(report.marginals.as_ref().unwrap()[&format!("g{gate}.Bad")], right);
             }
-            check(report.hazards["both"], circuit.probability(|set| set & 3 != 0));
-            let leader = circuit.probability(|set| set == sets(&report)[0]);
+            check(report.hazards["both"], circuit.probability(1.0, |set| set & 3 != 0));
+            let leader = circuit.probability(1.0, |set| set == sets(&report)[0]);
             check(
                 report.estimates[0].probability.unwrap(),
                 leader * (1.0 - PRIOR).powi(SPARES as i32),
@@ -210,6 +270,21 @@ fn belief_on_a_circuit_agrees_with_the_shares_of_its_ties() {
     assert!(!shares.contains_key("gate432.Faulty") && marginals.len() == 160);
     for (fault, chance) in marginals {
         assert!((chance - shares.get(&fault).unwrap_or(&0.0)).abs() < 0.03, "{fault}: {chance}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn one_row_has_its_ties_counted_by_default() {
+    for (circuit, scenario) in [("c1908", "151"), ("c7552", "310")] {
+        let [model, log] = [".phca".into(), format!("/{scenario}.csv")]
+            .map(|end: String| format!("circuits/{circuit}{end}"));
+        let report = reports("track", &model, &log, &[]).remove(0);
+        let group = report.ambiguity.unwrap();
+        assert!(group.complete);
+        for fault in &report.estimates[0].faults {
+            assert!((fault.probability.unwrap() - group.shares[&fault.location]).abs() < 0.01);
+        }
     }
 }
 

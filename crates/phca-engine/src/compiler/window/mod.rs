@@ -21,7 +21,7 @@ pub use dominance::Switch;
 pub use formula::{Writer, any};
 use moves::Move;
 use serde::{Deserialize, Serialize};
-pub use states::States;
+pub use states::{StateVariable, States};
 use threads::Threads;
 
 use crate::model::SignalKind;

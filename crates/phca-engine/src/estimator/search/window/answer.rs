@@ -16,10 +16,6 @@ const MOST_NAMES: usize = 10_000_000;
 const SAMPLE: usize = 100;
 /// The work that each estimate asked for adds to a report's allowance.
 const WORK_AN_ESTIMATE: u64 = 20;
-/// The work spent on counting the leader's ties: unasked, and for `within` or `belief`.
-const GROUP_WORK: [u64; 2] = [10_000, 400_000];
-/// Unasked, the most that this work may come to, times the clauses of a row.
-const GROUP_EFFORT: u64 = 40_000_000;
 
 impl WindowSearch {
     /// The estimates after the last row.
@@ -31,7 +27,7 @@ impl WindowSearch {
         // Otherwise rivals are listed first, and ties are counted only if they overflow the list.
         let is_belief = self.purpose == Purpose::Belief;
         let is_early = asked || (is_belief && self.is_plain()) || (!is_alone && self.is_monotone());
-        let mut group = is_early.then(|| self.group_within(budget)).flatten();
+        let mut group = is_early.then(|| self.group(budget)).flatten();
 
         let room = MOST_NAMES / self.plan.encoding().states.variables.len().max(10);
         let flooded = group.as_ref().is_some_and(|group| group.size() > room);
@@ -48,7 +44,7 @@ impl WindowSearch {
         budget.cut_short_if(capped);
         let tied = found.partition_point(|found| found.cost <= leader + TIE);
         if !is_early && tied == limit && limit > 1 {
-            group = self.group_within(budget);
+            group = self.group(budget);
         }
         let is_weighed = self.purpose != Purpose::Histories;
         let posterior =
@@ -70,18 +66,6 @@ impl WindowSearch {
         Answer { candidates, exact, ties: Some(ties), posterior, ..Answer::default() }
     }
 
-    fn group_within(&mut self, budget: &mut Budget) -> Option<Group> {
-        let thorough = self.options.within.is_some() || self.purpose == Purpose::Belief;
-        let size = self.plan.encoding().row.problem.size().max(1) as u64;
-        let unasked = GROUP_WORK[0].min(GROUP_EFFORT / size);
-        let mut work =
-            Work::new(budget.left().unwrap_or(if thorough { GROUP_WORK[1] } else { unasked }));
-        let group = self.group(thorough, &mut work);
-        budget.cut_short_if(thorough && group.as_ref().is_some_and(|it| !it.optima.complete));
-        budget.leave(work.left());
-        group
-    }
-
     /// The trajectories to report, and whether they are proven the best in the window.
     fn list(&mut self, group: Option<&Group>, limit: usize, work: &mut Work) -> (Vec<Found>, bool) {
         let (mut found, mut proven) = (self.memory.found.clone(), self.memory.proven);
@@ -96,7 +80,7 @@ impl WindowSearch {
         let has_all_ties = group.is_some_and(|group| group.optima.complete);
         let mut is_whole =
             found.len() >= limit || (has_all_ties && self.options.within == Some(1.0));
-        if !is_whole && (has_all_ties || self.options.within.is_none()) {
+        if !is_whole && (has_all_ties || !proven && self.options.within.is_none()) {
             let padding = self.with_needless_faults(&mut checker, limit - found.len());
             if let Some(padding) = padding {
                 (is_whole, proven) = (true, has_all_ties);

@@ -20,12 +20,10 @@ struct Expansion<'a> {
 }
 
 impl WindowSearch {
-    /// The leader's ties as far as the work goes, or until there are `enough` with no dominated fault.
-    /// Nothing if the model is no circuit.
+    /// The leader's ties as far as the work goes. Nothing if the model is no circuit.
     pub(super) fn ties_by_cones(
         &self,
         checker: &mut Option<Checker>,
-        enough: usize,
         work: &mut Work,
     ) -> Option<Optima> {
         let (plan, memory) = (&self.plan, &self.memory);
@@ -40,7 +38,7 @@ impl WindowSearch {
         let mut last = Some(memory.found[0].clone());
         let mut optima = Optima::default();
         let mut families = Vec::new();
-        while let Some(mut top) = last.take_if(|_| families.len() < enough) {
+        while let Some(mut top) = last.take() {
             let mut expansion = Expansion {
                 search: self,
                 checker: session.checker(),

@@ -4,48 +4,60 @@ use super::WindowSearch;
 use super::checker::Checker;
 use super::memory::{Found, OriginId};
 use super::session;
+use super::walk::Aim;
+use crate::Row;
 use crate::compiler::Window;
+use crate::estimator::budget::Budget;
+use crate::estimator::search::Purpose;
 use crate::estimator::ties::Group;
 use crate::model::{LocationId, SignalKind};
-use crate::solver::{Lit, Optima, Work};
-use crate::{DEFAULT_BEST, Row};
+use crate::solver::{Lit, Optima, Outline, Work};
 
 /// The most clauses in a problem whose group is sought by splitting it.
 const LARGEST: usize = 1 << 20;
-/// With more faults than this in one row, their cones have too many combinations to go through.
-const FEW_FAULTS: usize = 2;
-/// The most work that is spent on them there.
-const TRIAL: u64 = 300;
+/// The work of counting: for `within` or `belief`, and where `track`'s probabilities depend on it.
+const COUNTING: [u64; 2] = [400_000, 100_000];
+/// Otherwise, that work, and the most that it may come to times the clauses of a row.
+const GLANCE: (u64, u64) = (2_000, 4_000_000);
 
 impl WindowSearch {
-    /// The sets of faults that tie with the leader, as far as the work goes. Splitting the problem
-    /// is slow where it has many rows, so there it is left out unless the caller is `thorough`.
-    pub(super) fn group(&mut self, thorough: bool, work: &mut Work) -> Option<Group> {
+    /// The sets of faults that tie with the leader: counted as far as the work goes, then surveyed.
+    /// Splitting the problem is slow where it has many rows, so there the cones are tried first.
+    pub(super) fn group(&mut self, budget: &mut Budget) -> Option<Group> {
         if self.is_summed() || !self.memory.proven {
             return None;
         }
-        let mut checker = self.memory.checker.take();
-        let faults = self.memory.favoured.as_ref().map_or(0, Vec::len);
+        let is_asked = self.options.within.is_some() || self.purpose == Purpose::Belief;
+        // One row is quick to count, and has ties that are too far apart for a survey to weigh well.
         let is_single = self.memory.entries.len() == 1;
-        let loan = if is_single { TRIAL } else { work.left() / 2 };
-        let by_cones = |loan: &mut Work| self.ties_by_cones(&mut checker, usize::MAX, loan);
-        let is_hopeful = !is_single || faults <= FEW_FAULTS;
-        let mut optima = is_hopeful.then(|| work.lend(loan, by_cones)).flatten();
-        if optima.as_ref().is_none_or(|optima| (thorough || is_single) && !optima.complete) {
-            let split = self.ties_by_splitting(work);
-            optima =
-                split.filter(|split| split.complete || is_single || optima.is_none()).or(optima);
+        let is_needed = is_asked || self.is_plain() && (is_single || !self.can_survey());
+        let usual = if is_needed { COUNTING[usize::from(!is_asked)] } else { self.glance() };
+        let mut work = Work::new(budget.left().unwrap_or(usual));
+        let mut checker = self.memory.checker.take();
+        let loan = if is_asked { work.left() / 2 } else { work.left() };
+        let by_cones = |loan: &mut Work| self.ties_by_cones(&mut checker, loan);
+        let mut optima = (!is_single).then(|| work.lend(loan, by_cones)).flatten();
+        if optima.as_ref().is_none_or(|optima| is_asked && !optima.complete) {
+            let split = self.ties_by_splitting(&mut work);
+            optima = split.filter(|split| split.complete || optima.is_none()).or(optima);
         }
-        let counted = |optima| Group::new(optima, session::faults(&self.plan).collect());
-        let mut group = optima.map(counted);
-        // However little is spent on counting, the ties that a report lists must be found.
-        let listed = self.options.best.unwrap_or(DEFAULT_BEST);
-        if group.as_ref().is_none_or(|group| !group.optima.complete && group.size() < listed) {
-            let work = &mut Work::new(self.options.max_work.unwrap_or(super::DEFAULT_WORK));
-            group = self.ties_by_cones(&mut checker, listed, work).map(counted).or(group);
+        budget.leave(work.left());
+        let faults = || session::faults(&self.plan).collect();
+        let mut group = optima.map(|optima| Group::new(optima, faults()));
+        if group.as_ref().is_none_or(|group| !group.optima.complete) {
+            budget.cut_short_if(group.is_some() && (is_asked || is_needed && !self.can_survey()));
+            if self.can_survey() {
+                let survey = self.survey(&mut checker, Aim::Ties);
+                group = Some(Group::surveyed(group, faults(), survey));
+            }
         }
         self.memory.checker = checker;
         group
+    }
+
+    /// A little work for the solver, less in a large model.
+    pub(super) fn glance(&self) -> u64 {
+        GLANCE.0.min(GLANCE.1 / self.plan.encoding().row.problem.size().max(1) as u64)
     }
 
     fn ties_by_splitting(&self, work: &mut Work) -> Option<Optima> {
@@ -61,20 +73,34 @@ impl WindowSearch {
         unwritten.for_each(|entry| window.add_row(&entry.row, entry.times as f64));
         let marked = session::faults(plan).map(|id| window.marked(window.last(), id));
         let marked: Vec<Lit> = marked.collect();
-        let determined = self.is_plain()
-            && matches!(&entries[..], [only] if self.is_filled(&only.row))
+        let outline = self.outline(&window);
+        Optima::of(window.problem, &marked, outline, work)
+    }
+
+    /// Cones meet only at their outputs. Where a tie fixes those, they can be worked out first, with
+    /// each cone's fault at its top.
+    fn outline(&self, window: &Window) -> Outline {
+        let (plan, dominance) = (&self.plan, self.plan.encoding().dominance(&self.plan));
+        let is_uniform = self.is_monotone() && dominance.price().is_some();
+        let mut outline = Outline { is_uniform, ..Outline::default() };
+        if self.is_plain()
+            && matches!(&self.memory.entries[..], [only] if self.is_filled(&only.row))
             && plan.encoding().row.is_plain()
-            && plan.encoding().dominance(plan).determined;
-        // Cones meet only at their outputs.
-        let dominance = plan.encoding().dominance(plan);
-        let mut tops: Vec<_> =
-            dominance.switches.iter().map(|it| it.as_ref().map(|it| it.mechanism)).collect();
-        dominance.settled().for_each(|(at, _)| tops[at] = None);
-        let outputs = tops.into_iter().flatten().flat_map(|at| &plan.mechanisms()[at].outputs);
-        let mut cuts: Vec<Lit> =
-            outputs.filter(|_| determined).map(|&at| window.values[at].is(1)).collect();
-        cuts.sort_unstable();
-        Optima::of(window.problem, &marked, &cuts, determined, work)
+            && dominance.determined
+        {
+            let mut tops: Vec<_> = dominance.switches.iter().map(Option::as_ref).collect();
+            for (at, usual) in dominance.settled() {
+                tops[at] = None;
+                outline.shortcuts.push(window.states[0][at].is(usual));
+            }
+            let outputs =
+                tops.iter().flatten().flat_map(|it| &plan.mechanisms()[it.mechanism].outputs);
+            outline.cuts.extend(outputs.map(|&at| window.values[at].is(1)));
+            outline.cuts.sort_unstable();
+            let soft = window.problem.clauses().filter(|(_, cost)| cost.is_finite());
+            outline.cuts.extend(soft.flat_map(|(clause, _)| clause));
+        }
+        outline
     }
 
     /// The trajectories that have some of a group's sets, where the model [`Self::is_plain`].

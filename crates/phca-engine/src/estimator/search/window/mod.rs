@@ -11,6 +11,8 @@ mod rank;
 mod session;
 mod simulator;
 mod slide;
+mod survey;
+mod walk;
 
 use std::sync::Arc;
 

@@ -8,6 +8,8 @@ use super::WindowSearch;
 use super::checker::Checker;
 use super::memory::Found;
 use super::session::{Key, Session};
+use super::survey::SLIGHT;
+use super::walk::Aim;
 use crate::estimator::Weigher;
 use crate::estimator::cost::weight_of;
 use crate::estimator::search::Purpose;
@@ -17,8 +19,9 @@ use crate::solver::{TIE, Work};
 
 /// How many diagnoses are weighed, times the clauses of a row: for `track`, and for `belief`.
 const EFFORT: [usize; 2] = [80_000, 5_000_000];
-/// The fewest and the most diagnoses that this comes to.
-const DIAGNOSES: (usize, usize) = (8, 4096);
+/// The fewest diagnoses that this comes to, and the most: where faults cost the same, and where
+/// they differ, which makes listing slow.
+const DIAGNOSES: (usize, [usize; 2]) = (8, [4096, 256]);
 /// The calls and conflicts allowed for each.
 const WORK_A_DIAGNOSIS: u64 = 16;
 /// How many `belief` asks for where the solver cannot skip the states with needless faults.
@@ -36,25 +39,28 @@ impl WindowSearch {
     ) -> Posterior {
         let is_belief = self.purpose == Purpose::Belief;
         let size = self.plan.encoding().row.problem.size().max(1);
-        let room = (EFFORT[usize::from(is_belief)] / size).clamp(DIAGNOSES.0, DIAGNOSES.1);
+        let has_near_ties = self.has_near_ties();
+        let most = DIAGNOSES.1[usize::from(has_near_ties)];
+        let room = (EFFORT[usize::from(is_belief)] / size).clamp(DIAGNOSES.0, most);
         let work = &mut Work::new(limit.unwrap_or(WORK_A_DIAGNOSIS * room as u64));
         let mut checker = self.memory.checker.take();
         let diagnoses = match group.filter(|_| self.is_plain()) {
-            Some(group) if group.size() > room || !group.optima.complete => {
-                let sample = self.members(&mut checker, group, group.sample(room.min(4 * POOL)));
-                let (log_count, shares) = (group.log_size(), group.shares());
-                // A state with two faults that stand in for each other is in two cubes.
-                let mut odds = self.odds(&mut checker, &best[0], work);
-                let states = &self.plan.encoding().states;
-                let halved = shares.iter().flat_map(|&(fault, _)| states.marking(fault));
-                halved
-                    .for_each(|at| Arc::make_mut(&mut odds)[at].iter_mut().for_each(|o| *o /= 2.0));
-                let sample = sample.iter().map(|found| self.diagnosis(found, odds.clone()));
-                return Posterior::of_ties(&self.plan, sample.collect(), log_count, &shares);
-            }
             Some(group) => {
-                let ties = self.members(&mut checker, group, group.listed(room));
-                self.with_near(&mut checker, &ties, room, work)
+                let is_listed = group.size() <= room && group.optima.complete;
+                let listed = is_listed.then(|| {
+                    let ties = self.members(&mut checker, group, group.listed(room));
+                    self.with_near(&mut checker, &ties, room, work)
+                });
+                // Where faults differ in cost, most of the weight may lie just behind the ties.
+                let is_cut = |all: &Vec<Diagnosis>| {
+                    (all.len() == room || work.is_spent())
+                        && all.last().is_some_and(|last| last.cost < best[0].cost + 2.0 * SLIGHT)
+                };
+                let is_near = listed.as_ref().is_none_or(is_cut) && has_near_ties;
+                match listed.filter(|_| !is_near) {
+                    Some(listed) => listed,
+                    None => return self.sampled(&mut checker, group, is_near, room, work),
+                }
             }
             None => {
                 let mut pool = if self.is_summed() { &self.memory.found } else { best }.to_vec();
@@ -71,6 +77,37 @@ impl WindowSearch {
             }
         };
         Posterior::of(&self.plan, diagnoses)
+    }
+
+    /// Whether diagnoses of one size can differ in cost, and can be surveyed.
+    fn has_near_ties(&self) -> bool {
+        let variables = self.plan.encoding().states.variables.iter();
+        let mut prices = variables.flat_map(|own| own.prices()).map(|(_, price)| price);
+        let first = prices.next().unwrap_or_default();
+        self.can_survey() && prices.any(|price| (price - first).abs() > TIE)
+    }
+
+    /// The posterior from each fault's share of the ties, or of those and the `near` diagnoses.
+    fn sampled(
+        &self,
+        checker: &mut Option<Checker>,
+        group: &Group,
+        near: bool,
+        room: usize,
+        work: &mut Work,
+    ) -> Posterior {
+        let sample = self.members(checker, group, group.sample(room.min(4 * POOL)));
+        let (log_count, shares) = match near.then(|| self.survey(checker, Aim::Near)) {
+            Some(survey) => (survey.log_size.max(group.log_size()), survey.shares),
+            None => (group.log_size(), group.shares()),
+        };
+        // A state with two faults that stand in for each other is in two cubes.
+        let mut odds = self.odds(checker, &self.memory.found[0], work);
+        for at in shares.iter().flat_map(|&(at, _)| self.plan.encoding().states.marking(at)) {
+            Arc::make_mut(&mut odds)[at].iter_mut().for_each(|odds| *odds /= 2.0);
+        }
+        let sample = sample.iter().map(|found| self.diagnosis(found, odds.clone()));
+        Posterior::of_ties(&self.plan, sample.collect(), log_count, &shares)
     }
 
     /// All the ties, then the next cheapest diagnoses that are in no cube so far.

@@ -190,16 +190,22 @@ impl Simulator {
         atoms
     }
 
-    /// Flips a faulty part's outputs in some broken lanes, where that mends them. Gives the lanes
-    /// that are broken then.
+    /// Flips a faulty part's outputs in some broken lanes, where that mends some wire and breaks
+    /// none. Gives the lanes that are broken then.
     fn guess_again(&mut self, plan: &Plan, at: usize, mut lanes: u64) -> u64 {
-        let mut broken = 0;
+        let (before, mut broken) = (self.valuation.broken.clone(), 0);
         for _ in ["flip", "flip back"] {
             for atom in self.outputs(plan, at) {
                 self.set(atom, self.valuation.values[atom] ^ (lanes & !self.given[atom]));
             }
             broken = self.settle();
-            lanes &= broken;
+            let wires = before.iter().zip(&self.valuation.broken);
+            let [mended, marred] =
+                wires.fold([0; 2], |[a, b], (old, new)| [a | old & !new, b | new & !old]);
+            lanes &= marred | !mended;
+            if lanes == 0 {
+                break;
+            }
         }
         broken
     }
