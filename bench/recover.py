@@ -16,7 +16,7 @@ from typing import Any
 
 from common import SHARED, cost, duration, limit_peer, phca, print_table, run_sections
 
-PEER_SECONDS = 20
+PEER_SECONDS = 10
 # Each planner's package, its folder there, and its optimal search that takes axioms.
 PLANNERS = {
     "SymK": ("up_symk", "symk", "sym_bd()"),
@@ -203,7 +203,10 @@ def plan(planner: str, folder: Path) -> tuple[int, float] | None:
     found = importlib.util.find_spec(package)
     assert found and found.origin, f"pip install {package}"
     driver = Path(found.origin).parent / inner / "fast-downward.py"
-    command = [sys.executable, str(driver), "domain.pddl", "problem.pddl", "--search", search]
+    command = [sys.executable, str(driver), "domain.pddl", "problem.pddl"]
+    # The search for invariants would take nearly all the time, even on the smallest plants.
+    command += ["--translate-options", "--invariant-generation-max-candidates", "0"]
+    command += ["--search-options", "--search", search]
     (folder / "sas_plan").unlink(missing_ok=True)
     with open(folder / "planner.log", "w") as log:
         process = subprocess.Popen(
