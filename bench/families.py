@@ -298,6 +298,82 @@ def imager(plant: NoisyPlant, size: int) -> None:
         plant.hazard("blind", " and ".join(f"not {biased}" for biased in rows[:2]))
 
 
+def water(plant: NoisyPlant, size: int) -> None:
+    thirsty = plant.source("Town", "bool")
+    depths: list[str] = []
+    while plant.room(size) > 0 and (size > SMALL or not depths):
+        suction = f"{plant.random.choice(depths[-3:])} != low" if depths else "true"
+        depth, runs = plant.wire("Depth"), [plant.wire("bool", plant.chance(0.5)) for _ in range(2)]
+        plant.part("Duty", plant.source("Float", "Depth", depth, read=True), *runs)
+        flows = [plant.source("Pump", "bool", run, suction, read=plant.chance(0.5)) for run in runs]
+        supplied = " or ".join(f"{tower} != low" for tower in [depth, *depths[-1:]])
+        streets = [
+            plant.source("Street", "bool", thirsty, supplied, read=plant.chance(0.5))
+            for _ in range(plant.random.randint(1, 3) if size > SMALL else size - 6)
+        ]
+        plant.part("Tower", " or ".join(flows), " or ".join(streets), plant.command("Order"), depth)
+        plant.hazard("dry", f"{depth} == low and {thirsty}")
+        depths.append(depth)
+
+
+def railway(plant: NoisyPlant, size: int) -> None:
+    slippery = plant.source("Autumn", "bool")
+    while plant.room(size) > 0 and (size > SMALL or len(plant.parts) == 1):
+        blocks = plant.random.randint(3, 7) if size > SMALL else 2
+        occupied = [plant.wire("bool") for _ in range(blocks)]
+        dropped = [plant.source("Circuit", "bool", o, slippery, read=True) for o in occupied]
+        train = plant.source("Timetable", "bool", f"not {dropped[0]}")
+        for index, block in enumerate(occupied):
+            proceed = "true"
+            if index + 1 < blocks:
+                ahead, order = dropped[index + 1], plant.command("Order")
+                proceed = plant.source("Signal", "bool", ahead, order, read=plant.chance(0.5))
+            train = plant.source("Block", "bool", train, proceed, block)
+        at = plant.random.randrange(1, blocks)
+        guarded = plant.source("Crossing", "bool", f"{dropped[at - 1]} or {dropped[at]}", read=True)
+        plant.hazard("unguarded", f"{occupied[at]} and not {guarded}")
+
+
+def engine(plant: NoisyPlant, size: int) -> None:
+    poor = plant.source("Fuel", "bool")
+    while plant.room(size) > 0 and (size > SMALL or len(plant.parts) == 1):
+        odd, heard = plant.source("Crank", "bool"), []
+        for _ in range(2 if size > SMALL else 1):
+            count = plant.random.randint(3, 4) if size > SMALL else size - 5
+            misfires = [plant.wire("bool") for _ in range(count)]
+            drips = [
+                plant.source("Cylinder", "bool", f"not {odd}" if index % 2 else odd, poor, misfire)
+                for index, misfire in enumerate(misfires)
+            ]
+            air, adding = " or ".join(misfires), plant.wire("bool", read=plant.chance(0.5))
+            mixture = plant.source(
+                "Oxygen", "Mixture", air, " or ".join([adding, *drips]), read=True
+            )
+            plant.part("Trim", mixture, adding)
+            heard.append(plant.source("Knock", "bool", air, read=True))
+            plant.hazard("afterburn", f"({air}) and {adding}")
+        plant.source("Monitor", "bool", " or ".join(heard), plant.command("Order"), read=True)
+
+
+def wind(plant: NoisyPlant, size: int) -> None:
+    speed = plant.wire("Speed")
+    westerly = plant.source("Wind", "bool", speed)
+    while plant.room(size) > 0 and (size > SMALL or len(plant.parts) == 1):
+        grid, order = plant.wire("bool", read=plant.chance(0.3)), plant.command("Order")
+        rotors = [
+            plant.source("Rotor", "bool", speed, grid, order, read=plant.chance(0.4))
+            for _ in range(plant.random.randint(3, 6) if size > SMALL else 2)
+        ]
+        beside, rated = ["false", *rotors, "false"], []
+        for index, turning in enumerate(rotors):
+            waked = f"if {westerly} then {beside[index]} else {beside[index + 2]}"
+            rated.append(plant.source("Generator", "bool", turning, speed, waked, read=True))
+        for _ in range(1 + (size > 7)):
+            plant.source("Cups", "Speed", speed, read=True)
+        plant.part("Export", " and ".join(rated), grid)
+        plant.hazard("overspeed", f"{speed} == stormy and {rotors[0]} and not {grid}")
+
+
 @dataclass(frozen=True)
 class Family:
     """How a family is wired, and the shares of its readings that are wrong and that are missing."""
@@ -326,6 +402,10 @@ FAMILIES = {
         Family(cluster, 0.005, empty=0.05, held_out=True),
         Family(batch, 0.01, empty=0.25, held_out=True),
         Family(imager, 0.01, empty=0.1, held_out=True),
+        Family(water, 0.01, empty=0.2, held_out=True),
+        Family(railway, 0.003, empty=0.05, held_out=True),
+        Family(engine, 0.005, empty=0.1, held_out=True),
+        Family(wind, 0.01, empty=0.3, held_out=True),
     )
 }
 HELD_OUT = [name for name, family in FAMILIES.items() if family.held_out]
