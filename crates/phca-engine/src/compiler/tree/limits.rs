@@ -8,6 +8,8 @@ pub const MEASURED_STATES: usize = 1 << 10;
 pub const LEAF_VALUATIONS: f64 = 256.0;
 /// With no more regions than this there is little to cut, so four times as much is carried whole.
 pub const FEW_REGIONS: usize = 4;
+/// A choice with both sides this likely is ordinary behaviour, and keeps wires in doubt.
+pub const ORDINARY: f64 = 0.005;
 /// The most inputs of one gate.
 pub const GATE_INPUTS: usize = 3;
 
@@ -28,8 +30,11 @@ pub struct Limits {
     pub ungated: usize,
     /// The widest edge, in bits, whose every valuation is carried.
     pub narrow: f64,
-    /// In a wider plant, the widest edge of the clusters that hang from its chain.
+    /// In a wider plant, a join with a wider edge than this carries only the likely valuations.
     pub cluster: f64,
+    /// The widest edge of a tree, in a plant that behaves at random. Any other is a chain, on which
+    /// few values are ever in doubt.
+    pub wide: f64,
 }
 
 impl Default for Limits {
@@ -42,15 +47,18 @@ impl Default for Limits {
             ungated: 5,
             narrow: 5.0,
             cluster: 3.0,
+            wide: 12.0,
         }
     }
 }
 
 impl Limits {
-    /// Limits under which every model is cut as finely as it can be, and chained if `wide`.
+    /// Limits under which every model is cut as finely as it can be, with only likely valuations if `wide`.
     pub fn forced(wide: bool) -> Self {
         let usual = Self::default();
-        let (narrow, cluster) = if wide { (0.0, -1.0) } else { (usual.narrow, usual.cluster) };
+        // Then some are wide trees, and some are chains.
+        let [narrow, cluster, wide] =
+            if wide { [0.0, -1.0, 3.0] } else { [usual.narrow, usual.cluster, usual.wide] };
         Self {
             exact_piece: 0.0,
             exact_model: 0.0,
@@ -59,6 +67,7 @@ impl Limits {
             ungated: 1,
             narrow,
             cluster,
+            wide,
         }
     }
 }

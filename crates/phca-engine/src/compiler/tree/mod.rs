@@ -246,7 +246,8 @@ impl Decomposition {
         let last =
             |piece: &Piece| piece.factors.first().map_or(usize::MAX, |factor| factor.index());
         let order: Vec<usize> = pieces.iter().map(last).collect();
-        let mut shape = Shape::new(pieces, &order, bits.collect(), limits);
+        let wide = if behaves_at_random(model) { limits.wide } else { limits.narrow };
+        let mut shape = Shape::new(pieces, &order, bits.collect(), &Limits { wide, ..*limits });
         let mut transitions: Vec<f64> = pieces.iter().map(|piece| piece.transitions).collect();
         for [left, right] in shape.clusters.iter().filter_map(|cluster| cluster.children) {
             transitions.push(transitions[left] * transitions[right]);
@@ -285,6 +286,15 @@ impl Decomposition {
                 .push(Node { wires: cluster.open.iter().map(|open| open.wire).collect(), kind });
         }
     }
+}
+
+/// Whether some rule or constraint has an ordinary choice.
+fn behaves_at_random(model: &Model) -> bool {
+    model.locations.iter().any(|location| {
+        let draws = location.rules.iter().flat_map(|rule| &rule.draw).map(|way| way.probability);
+        let mut chances = draws.chain(location.holds.iter().map(|holds| holds.probability));
+        chances.any(|chance| chance.min(1.0 - chance) >= limits::ORDINARY)
+    })
 }
 
 /// Whether entering some composite may mark nothing.

@@ -22,7 +22,7 @@ pub(super) struct Cluster {
     pub pieces: usize,
     /// The last of its pieces, in causal order.
     pub last: usize,
-    /// Whether it is on a chain, where only the likely valuations are carried.
+    /// Whether only the likely valuations are carried.
     pub wide: bool,
 }
 
@@ -69,14 +69,19 @@ impl Shape {
         shape
     }
 
-    /// A narrow tree if there is one. Otherwise small clusters, along one chain.
+    /// A narrow tree if there is one, or else a wide one. Otherwise small clusters, along one chain.
     fn decompose(&mut self, island: &[usize], limits: &Limits) -> usize {
         let open = island.iter().flat_map(|&piece| &self.clusters[piece].open);
         let wires: BTreeSet<WireId> = open.map(|open| open.wire).collect();
         let first = self.clusters.len();
-        self.eliminate(&wires, |left, own| left + own <= limits.narrow);
-        if wires.iter().all(|wire| self.holders[wire.index()].is_empty()) {
-            return if island.len() == 1 { island[0] } else { self.clusters.len() - 1 };
+        for most in [limits.narrow, limits.wide] {
+            self.eliminate(&wires, |left, own| left + own <= most);
+            if self.tops(&wires).is_empty() {
+                if most > limits.narrow {
+                    (first..self.clusters.len()).for_each(|id| self.widen(id, limits.cluster));
+                }
+                return if island.len() == 1 { island[0] } else { self.clusters.len() - 1 };
+            }
         }
         self.clusters.truncate(first);
         wires.iter().for_each(|wire| self.holders[wire.index()].clear());
@@ -87,14 +92,33 @@ impl Shape {
                 break;
             }
         }
-        let tops: BTreeSet<_> = wires.iter().flat_map(|w| &self.holders[w.index()]).collect();
-        let order = chain::order(self, &tops.into_iter().copied().collect::<Vec<_>>());
+        let order = chain::order(self, &self.tops(&wires));
         let extend = |chain, next| {
             let joined = self.join(chain, next);
             self.clusters[joined].wide = true;
             joined
         };
         order.into_iter().reduce(extend).unwrap_or(self.clusters.len() - 1)
+    }
+
+    /// The clusters that have one of these wires open, and no parent yet.
+    fn tops(&self, wires: &BTreeSet<WireId>) -> Vec<usize> {
+        let tops: BTreeSet<_> = wires.iter().flat_map(|w| &self.holders[w.index()]).collect();
+        tops.into_iter().copied().collect()
+    }
+
+    /// Makes a join wide if one of its edges has more than so many bits, or a child is wide.
+    fn widen(&mut self, id: usize, most: f64) {
+        let is_wide =
+            |id: usize| self.clusters[id].wide || self.width(&self.clusters[id].open) > most;
+        let children = self.clusters[id].children;
+        if let Some(mut children) =
+            children.filter(|pair| is_wide(id) || pair.iter().any(|&child| is_wide(child)))
+        {
+            // Listing can stop early at a light value on the left, and the larger side has more.
+            children.sort_by_key(|&child| Reverse(self.clusters[child].pieces));
+            (self.clusters[id].wide, self.clusters[id].children) = (true, Some(children));
+        }
     }
 
     /// Closes wires one at a time, each time the one that leaves the narrowest edge. `allowed` is
@@ -137,12 +161,8 @@ impl Shape {
     /// Joins each cluster to a neighbour that has all its wires, and says whether it joined any.
     fn absorb(&mut self, wires: &BTreeSet<WireId>) -> bool {
         let before = self.clusters.len();
-        let tops: BTreeSet<_> =
-            wires.iter().flat_map(|w| &self.holders[w.index()]).copied().collect();
-        self.join_alike(tops.into_iter().collect());
-        let tops: BTreeSet<_> =
-            wires.iter().flat_map(|w| &self.holders[w.index()]).copied().collect();
-        for small in tops {
+        self.join_alike(self.tops(wires));
+        for small in self.tops(wires) {
             let open = &self.clusters[small].open;
             let holders = open.iter().map(|open| &self.holders[open.wire.index()]);
             let Some(neighbours) = holders.min_by_key(|holders| holders.len()) else { continue };

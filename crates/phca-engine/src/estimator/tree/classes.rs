@@ -98,7 +98,7 @@ fn names(values: &[Value], points: &[Point], centres: usize) -> [Class; MAX_CLAS
         }
     }
     let mut names = [UNMAPPED; MAX_CLASSES];
-    let mut taken = 0u64;
+    let mut taken = 0u128;
     for (name, &(_, wanted)) in names.iter_mut().zip(&claims[..centres]) {
         if wanted != UNMAPPED && taken >> wanted & 1 == 0 {
             (*name, taken) = (wanted, taken | 1 << wanted);

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::chain::Likely;
 use super::edge::{Class, Edge, Renumbering, UNMAPPED, Value, ValueId};
 use super::table::{Key, Product, Slots, Table};
 use super::tuning::MAX_CLASSES;
 use super::valuations::{self, ValuationId};
+use super::wide::Likely;
 use crate::compiler::tree::NodeId;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

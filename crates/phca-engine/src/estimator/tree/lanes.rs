@@ -1,16 +1,19 @@
-//! A weight and a signature, side by side so that one vector instruction handles both.
+//! A weight and a signature, side by side so that vector instructions handle both.
 
 use std::ops::{Add, AddAssign, Mul, Sub};
 
 use serde::{Deserialize, Serialize};
 
-/// The first lane is a weight, and the other three are a signature.
+/// With three, unlike histories too often have like signatures, and errors are five times larger.
+pub const SIGNATURE: usize = 7;
+
+/// The first lane is a weight, and the others are a signature.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[repr(C, align(32))]
-pub struct Lanes(pub [f64; 4]);
+pub struct Lanes(pub [f64; 1 + SIGNATURE]);
 
 impl Lanes {
-    pub const ZERO: Self = Self([0.0; 4]);
+    pub const ZERO: Self = Self([0.0; 1 + SIGNATURE]);
 
     #[inline(always)]
     pub fn weight(self) -> f64 {
@@ -19,20 +22,26 @@ impl Lanes {
 
     /// The same signature with another weight.
     #[inline(always)]
-    pub fn weighing(self, weight: f64) -> Self {
-        Self([weight, self.0[1], self.0[2], self.0[3]])
+    pub fn weighing(mut self, weight: f64) -> Self {
+        self.0[0] = weight;
+        self
     }
 
     /// The mean size of the signature's lanes.
     #[inline(always)]
     pub fn size(self) -> f64 {
-        (self.0[1].abs() + self.0[2].abs() + self.0[3].abs()) * (1.0 / 3.0)
+        let sizes = self.weighing(0.0).zip(self, |lane, _| lane.abs()).0;
+        // Adding one half to the other first takes a single instruction.
+        let half = |at: usize| sizes[at] + sizes[at + 4];
+        ((half(0) + half(2)) + (half(1) + half(3))) * (1.0 / SIGNATURE as f64)
     }
 
     #[inline(always)]
-    fn zip(self, other: Self, both: impl Fn(f64, f64) -> f64) -> Self {
-        let (a, b) = (self.0, other.0);
-        Self([both(a[0], b[0]), both(a[1], b[1]), both(a[2], b[2]), both(a[3], b[3])])
+    fn zip(mut self, other: Self, both: impl Fn(f64, f64) -> f64) -> Self {
+        for at in 0..=SIGNATURE {
+            self.0[at] = both(self.0[at], other.0[at]);
+        }
+        self
     }
 }
 
@@ -75,6 +84,6 @@ impl Mul<f64> for Lanes {
 
     #[inline(always)]
     fn mul(self, factor: f64) -> Self {
-        self * Self([factor; 4])
+        self * Self([factor; 1 + SIGNATURE])
     }
 }

@@ -10,7 +10,6 @@
 //!
 //! `query`, `markings` and `diagnosis` then read the products' probabilities.
 
-mod chain;
 mod classes;
 mod counters;
 mod diagnosis;
@@ -29,6 +28,7 @@ mod table;
 mod tuning;
 mod valuations;
 mod weighing;
+mod wide;
 mod wires;
 
 use std::sync::Arc;
@@ -108,8 +108,6 @@ struct State {
     passes: u64,
     /// Whether the tables are still those from before the last row taken.
     behind: bool,
-    /// The weights of the last two rows on the chains.
-    recent: [f64; 2],
     /// Whether the last row was weighed for its own step only, since some leaf is uneven.
     unstepped: bool,
     /// The log of the weight of all the rows taken.
@@ -149,6 +147,8 @@ struct Space {
     listing: Listing,
     settling: Settling,
     slots: Slots,
+    /// The wide joins that the last pass came to.
+    wide: Vec<NodeId>,
     mixing: Mixing,
     /// By wire, `ANY`.
     values: Vec<Value>,
@@ -205,7 +205,6 @@ impl TreeFilter {
             failed: None,
             passes: 0,
             behind: false,
-            recent: [1.0; 2],
             log_weight: 0.0,
             row_weight: 0.0,
             stepped_weight: 0.0,

@@ -3,7 +3,8 @@
 use multiversion::multiversion;
 
 use super::edge::Edge;
-use super::tuning::{ERROR_MEMORY, LEAST_VALUE};
+use super::tuning::ERROR_MEMORY;
+use super::wide::Outlook;
 use super::{Node, Role, Space, State, join};
 use crate::compiler::tree::NodeId;
 use crate::estimator::budget::Budget;
@@ -45,50 +46,46 @@ struct Collected {
     /// At how many nodes the row does not fit.
     places: usize,
     log_weight: f64,
-    /// The chains' share of the row's weight, and the most that they left out.
-    chain: f64,
-    dropped: f64,
-    /// Whether a chain has as many products as it may.
-    full: bool,
+    /// Whether it fails below every wide join, so that nothing that they left out can mend it.
+    hopeless: bool,
 }
 
 impl State {
     /// Weighs the row that the leaves have, and says at how many nodes it does not fit. If what the
-    /// chains left out could matter beside the row's weight, they look further down the odds. That
-    /// finds the one rare cause of many symptoms.
+    /// wide joins left out could matter beside the row's weight, they look further down the odds.
+    /// That finds the one rare cause of many symptoms.
     pub(super) fn collect(&mut self, space: &mut Space, budget: &mut Budget) -> usize {
-        let mut guess = self.recent[0].max(self.recent[1]);
+        let mut is_retry = false;
         loop {
             let before = self.counters.products;
-            let Collected { places, log_weight, chain, dropped, full } =
-                collect(self, guess, space);
-            let enough = dropped <= self.tuning.wide_loss * chain
-                || chain > 0.1 * guess
-                || guess < LEAST_VALUE;
-            if enough || full || budget.is_spent() {
+            let Collected { places, log_weight, hopeless } = collect(self, is_retry, space);
+            let Outlook { lost, can_deepen, crowded_out } =
+                if hopeless { Outlook::default() } else { self.outlook(&space.wide, places == 0) };
+            let enough = lost <= self.tuning.wide_loss || !can_deepen;
+            if enough || budget.is_spent() {
                 budget.cut_short_if(!enough);
                 if places == 0 {
-                    (self.recent, self.row_weight) = ([self.recent[1], chain], log_weight);
-                    self.dropped += if enough { 0.0 } else { (dropped / chain).min(1.0) };
+                    self.row_weight = log_weight;
+                    self.dropped += if enough { crowded_out } else { lost }.min(1.0);
+                    space.wide.iter().for_each(|&id| self.nodes[id].likely().remember());
                 }
                 budget.spend(u64::from(places > 0));
                 return places;
             }
             budget.spend(self.counters.products - before);
-            guess = chain.max(guess * if places == 0 { 1e-4 } else { 1e-6 });
+            is_retry = true;
             self.counters.widenings += 1;
         }
     }
 }
 
-/// One pass up the tree, with the chains' floors set for a row of about the weight `guess`.
+/// One pass up the tree.
 #[multiversion(targets("x86_64+avx2"))]
-fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
+fn collect(state: &mut State, is_retry: bool, space: &mut Space) -> Collected {
     let State { nodes, edges, tuning, counters, failed, .. } = state;
-    let (mut places, mut full, mut hopeless) = (0, false, false);
+    let (mut places, mut hopeless, mut scale) = (0, false, Scale::ONE);
     *failed = None;
-    let (mut scale, mut chain, mut dropped) = (Scale::ONE, 1.0, 0.0);
-    let mut last = (usize::MAX, 1.0);
+    space.wide.clear();
     for (id, Node { table, role, .. }) in nodes.iter_mut().enumerate() {
         let factor = match role {
             Role::Leaf(leaf) => {
@@ -100,22 +97,15 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
                 let [own, left, right] = family(edges, id, join.children);
                 join.take_renumberings(table, [left, right]);
                 if join.likely.is_some() {
-                    scale.times(right.rescale());
-                    if last.0 != join.children[0].index() {
-                        scale.times(left.rescale());
-                        last.1 = left.total();
-                    }
-                    let depth = tuning.wide_floor * (guess / (chain * last.1)).min(1.0);
-                    let floors = [(depth * last.1).max(f64::MIN_POSITIVE), depth];
-                    let (lost, afresh) = join.list_likely(
+                    let (factor, afresh) = join.list_likely(
                         table,
                         [own, left, right],
-                        floors,
+                        is_retry,
                         tuning,
                         &mut space.listing,
                     );
-                    dropped += if hopeless { 0.0 } else { chain * lost };
-                    full |= join.likely.as_ref().is_some_and(|likely| likely.raised > 0);
+                    scale.times(factor);
+                    space.wide.push(NodeId::new(id));
                     counters.relists += u64::from(afresh);
                 } else if join.is_stale(table, [left, right]) {
                     join.list(table, own, [left, right], (0.0, usize::MAX), &mut space.listing);
@@ -127,14 +117,9 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
                     &mut own.values,
                     [&left.values, &right.values],
                 );
-                let factor = own.finish_sums();
-                if join.likely.is_some() && factor > 0.0 {
-                    chain *= factor;
-                    last = (id, own.total());
-                    if own.valuations.is_trivial() {
-                        chain *= last.1;
-                        scale.times(own.rescale());
-                    }
+                let mut factor = own.finish_sums();
+                if let Some(likely) = &mut join.likely {
+                    factor *= likely.finish(factor, own);
                 }
                 factor
             }
@@ -147,19 +132,18 @@ fn collect(state: &mut State, guess: f64, space: &mut Space) -> Collected {
         *failed = failed.or(Some(NodeId::new(id)));
         places += 1;
         match role {
-            // What a chain left out may fit, and it has no values to go on with.
+            // What a wide join left out may fit, and it has no values to go on with.
             Role::Join(join) if join.likely.is_some() => {
-                return Collected { places, dropped, full, ..Collected::default() };
+                return Collected { places, hopeless, ..Collected::default() };
             }
-            // No chain can mend this, however far it looks.
             _ => {
                 edges[id].values.iter_mut().for_each(|value| value.weight = 1.0);
-                (hopeless, dropped) = (true, 0.0);
+                hopeless = true;
             }
         }
     }
     scale.times(edges.last().map_or(1.0, Edge::total));
-    Collected { places, log_weight: scale.log(), chain, dropped, full }
+    Collected { places, log_weight: scale.log(), hopeless }
 }
 
 /// Gives every product its probability, and adds up the next tables under the maps as they are.

@@ -13,7 +13,8 @@ pub struct Tuning {
     pub rarity: f64,
     /// Below this probability the scale grows no more, which keeps rounding out of the error.
     pub rarest: f64,
-    /// The most classes of an edge. With more, a join takes tens of milliseconds.
+    /// The most classes of an edge. With more, a join takes tens of milliseconds, which only a
+    /// small plant can afford.
     pub classes: usize,
     /// An entry is listed from this share of its rarest class. It allows two faults at once.
     pub entry: f64,
@@ -26,12 +27,12 @@ pub struct Tuning {
     pub review: u64,
     /// After this many steps, all maps are checked and dead entries are swept out.
     pub sweep: u64,
-    /// A chain lists the products that have this share of its weight. With less, a hidden fault
+    /// A wide join lists the products with this share of its weight. With less, a hidden fault
     /// does not gather behind another.
     pub wide_floor: f64,
-    /// A chain lists entries from this probability.
+    /// It lists entries from this probability.
     pub wide_entry: f64,
-    /// A chain looks further if it may have dropped more than this share of a row's weight.
+    /// Wide joins look further if they may have dropped more than this share of a row's weight.
     pub wide_loss: f64,
     /// With more products than this, a wide join raises its floor, which bounds time and memory.
     pub wide_products: usize,
@@ -67,7 +68,8 @@ impl Tuning {
         let usual = Self::default();
         let share = 20.0 / nodes as f64;
         let wide_products = (usual.wide_products as f64 * share.clamp(0.1, 1.0)) as usize;
-        Self { cheap: usual.cheap * share.clamp(0.2, 1.0), wide_products, ..usual }
+        let classes = (usual.classes as f64 * (3.0 * share).clamp(1.0, 2.0)) as usize;
+        Self { cheap: usual.cheap * share.clamp(0.2, 1.0), wide_products, classes, ..usual }
     }
 
     /// The error that an edge may have, when the nodes at its ends have this many products.
@@ -92,7 +94,7 @@ pub const FEW_PRODUCTS: usize = 256;
 /// A map is checked when a probability beside it has changed by this factor, and by `NOTICED`.
 pub const DRIFT: f64 = 2.0;
 pub const NOTICED: f64 = 1e-20;
-/// A chain lists its products again when a weight has grown by this factor.
+/// A wide join lists its products again when a weight has grown by this factor.
 pub const GROWTH: f64 = 4.0;
 /// The likeliest marking is looked for again when a fault that leads, or is a contender, has moved
 /// by this much. A contender has the next probability. So have the rest, if they gain it together.
@@ -106,8 +108,8 @@ pub const LEAST_VALUE: f64 = 1e-120;
 
 // Bounds on memory.
 
-/// A set of classes fits one word.
-pub const MAX_CLASSES: usize = 64;
+/// A class fits one byte, with a bit to spare.
+pub const MAX_CLASSES: usize = 128;
 /// Enough for a timer of an hour at ten steps a second. Past this, the lightest entries go.
 pub const MAX_LEAF_ENTRIES: usize = 1 << 16;
 /// A leaf with more terms is refused.
@@ -171,4 +173,4 @@ pub const SYMPTOM_DELAY: u64 = 32;
 /// The rows are taken again for at most this many ranges of steps at which a timer started.
 pub const MAX_STARTS: usize = 6;
 /// No more dating is begun once each row has been taken this many more times, on average.
-pub const REPLAYS: u64 = 16;
+pub const REPLAYS: u64 = 2;

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::edge::{Edge, UNMAPPED, Value, has_drifted};
 use super::join::ValueIndex;
-use super::lanes::Lanes;
+use super::lanes::{Lanes, SIGNATURE};
 use super::table::{Key, Product, Slots, Table};
 use super::tuning::{FEW_STATES, LEAST_ENTRY, Tuning};
 use crate::Model;
@@ -52,7 +52,7 @@ pub struct Weighed {
     /// The latter, when the signatures were last worked out.
     checked: f64,
     /// Its random numbers.
-    seed: [f32; 3],
+    seed: [f32; 1 + SIGNATURE],
 }
 
 impl Leaf {
@@ -169,8 +169,7 @@ impl Leaf {
     pub fn sum_insides(&mut self, table: &Table, edge: &mut Edge, tuning: &Tuning) {
         for (state, signature) in self.states.iter_mut().zip(&mut self.signatures) {
             state.checked = state.mass;
-            let seed =
-                Lanes([0.0, state.seed[0].into(), state.seed[1].into(), state.seed[2].into()]);
+            let seed = Lanes(state.seed.map(f64::from));
             *signature = (seed * emphasis(state.mass, tuning)).weighing(1.0);
         }
         edge.sum_side(
@@ -254,7 +253,7 @@ fn emphasis(probability: f64, tuning: &Tuning) -> f64 {
 }
 
 /// Numbers in (-1, 1) that depend on nothing but the state.
-fn seed(state: &State) -> [f32; 3] {
+fn seed(state: &State) -> [f32; 1 + SIGNATURE] {
     use rand::{RngExt, SeedableRng};
     let mut random = rand_pcg::Pcg32::seed_from_u64(rustc_hash::FxBuildHasher.hash_one(state));
     std::array::from_fn(|_| random.random_range(-1.0..1.0))

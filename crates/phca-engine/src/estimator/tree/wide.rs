@@ -1,15 +1,20 @@
 //! A wide join, which lists only the products that are likely.
 //!
-//! A wide plant's clusters hang from a chain, causes first. Going up the chain, a product's weight
-//! is its probability so far, and those below a floor are left out. The list is kept for as long
-//! as nothing that a product is made of has grown much beside the floor.
+//! A product's weight is its probability given the wires that are still to be produced, and those
+//! below a floor are left out. The floor falls with the join's *share*: how much of its weight the
+//! joins above it leave. The list is kept for as long as nothing that a product is made of has
+//! grown much beside the floor.
+//!
+//! Invariant, which the compiler keeps: the parent of a wide join with wires is wide too.
 
 use serde::{Deserialize, Serialize};
 
 use super::edge::Edge;
 use super::join::{Join, Listing};
 use super::table::Table;
-use super::tuning::{GROWTH, Tuning};
+use super::tuning::{GROWTH, LEAST_VALUE, Tuning};
+use super::{Node, Role, State};
+use crate::compiler::tree::NodeId;
 
 /// How a wide join's products were listed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -24,31 +29,128 @@ pub struct Likely {
     /// The floor then, as a share of the left child's weight.
     depth: f64,
     /// How many times the floor has been raised, since there were too many products.
-    pub raised: i32,
+    raised: i32,
+    /// Its share under the last two rows, or 0 before there were any.
+    recent: [f64; 2],
+    pass: Pass,
+}
+
+/// What the last pass found at a wide join.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+struct Pass {
+    /// The share that its floor was set for, and the one that it turned out to have.
+    guess: f64,
+    share: f64,
+    /// The left child's weight, and what the right child's were divided by.
+    children: [f64; 2],
+    /// The weight that was left out, as a share of the left child's.
+    lost: f64,
+    /// What its own weights were divided by.
+    factor: f64,
+    /// The row's weight, in units of its own weights.
+    row: f64,
+}
+
+/// What the wide joins left out of a pass.
+#[derive(Default)]
+pub struct Outlook {
+    /// The most that it may be, as a share of the row's weight.
+    pub lost: f64,
+    /// Whether some join that lost much would look much further at another try.
+    pub can_deepen: bool,
+    /// The part of `lost` at joins that had no room for more products.
+    pub crowded_out: f64,
+}
+
+impl Node {
+    pub(super) fn likely(&mut self) -> &mut Likely {
+        match &mut self.role {
+            Role::Join(Join { likely: Some(likely), .. }) => likely,
+            _ => unreachable!("only wide joins are asked for"),
+        }
+    }
+}
+
+impl State {
+    /// Works out the shares of the `wide` joins from the top down, and their guesses for another try.
+    pub(super) fn outlook(&mut self, wide: &[NodeId], fits: bool) -> Outlook {
+        let mut outlook = Outlook::default();
+        for &id in wide.iter().rev() {
+            let Role::Join(Join { children, likely: Some(likely), .. }) = &mut self.nodes[id].role
+            else {
+                continue;
+            };
+            let (pass, children) = (&mut likely.pass, *children);
+            let ([left, right], row) = (pass.children, pass.row * pass.factor);
+            pass.share = if fits { (row / left).clamp(LEAST_VALUE, 1.0) } else { 0.0 };
+            let lost = if pass.lost > 0.0 { pass.lost / pass.share } else { 0.0 };
+            outlook.lost += lost;
+            outlook.crowded_out += if likely.raised > 0 { lost } else { 0.0 };
+            if pass.share < 0.1 * pass.guess && pass.guess > LEAST_VALUE && likely.raised == 0 {
+                outlook.can_deepen |= lost * wide.len() as f64 > self.tuning.wide_loss;
+                pass.guess = pass.share.max(pass.guess * if fits { 1e-4 } else { 1e-6 });
+            }
+            for (child, row) in children.into_iter().zip([row, row / left * right]) {
+                if let Role::Join(Join { likely: Some(likely), .. }) = &mut self.nodes[child].role
+                    && !self.edges[child].valuations.is_trivial()
+                {
+                    likely.pass.row = row;
+                }
+            }
+        }
+        outlook
+    }
 }
 
 impl Join {
+    /// Lists the likely products. Returns what the right child's weights were divided by, and
+    /// whether all products were listed again.
     #[inline(always)]
     pub fn list_likely(
         &mut self,
         table: &mut Table,
-        edges: [&mut Edge; 3],
-        floors: [f64; 2],
+        [own, left, right]: [&mut Edge; 3],
+        is_retry: bool,
         tuning: &Tuning,
         space: &mut Listing,
     ) -> (f64, bool) {
         let mut likely = self.likely.take().unwrap_or_default();
-        let result = likely.update((self, table), edges, floors, tuning, space);
+        let usual = likely.recent[0].max(likely.recent[1]);
+        let guess = match likely.pass.guess {
+            guess if is_retry && guess > 0.0 => guess,
+            _ if usual > 0.0 => usual,
+            _ => 1.0,
+        };
+        let children @ [weight, factor] = [left.total(), right.rescale()];
+        let depth = tuning.wide_floor * guess;
+        let floors = [(depth * weight).max(f64::MIN_POSITIVE), depth];
+        let (lost, afresh) =
+            likely.update((self, table), [own, left, right], floors, tuning, space);
+        likely.pass = Pass { guess, children, lost: lost / weight, ..Pass::default() };
         self.likely = Some(likely);
-        result
+        (factor, afresh)
     }
 }
 
 impl Likely {
+    /// Notes what the join's weights were divided by. If it is the top one, it divides them once
+    /// more so that they come to 1, and returns that factor.
+    #[inline(always)]
+    pub fn finish(&mut self, factor: f64, own: &mut Edge) -> f64 {
+        let last = if own.valuations.is_trivial() && factor > 0.0 { own.rescale() } else { 1.0 };
+        (self.pass.factor, self.pass.row) = (factor * last, 1.0);
+        last
+    }
+
+    /// Notes that the row of the last pass was taken.
+    pub fn remember(&mut self) {
+        self.recent = [self.recent[1], self.pass.share];
+    }
+
     /// Brings the products up to date with a floor, and returns the weight that is left out.
     /// `depth` is the floor as a share of the left child's weight.
     #[inline(always)]
-    pub fn update(
+    fn update(
         &mut self,
         (join, table): (&mut Join, &mut Table),
         [own, left, right]: [&mut Edge; 3],
