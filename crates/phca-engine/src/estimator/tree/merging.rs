@@ -162,7 +162,9 @@ impl Edge {
     ) {
         let sides = &mut self.merging.sides;
         sides.resize(self.values.len(), Sides::default());
-        sides.iter_mut().for_each(|sides| *side(sides) = Lanes::ZERO);
+        for sides in sides.iter_mut() {
+            *side(sides) = Lanes::ZERO;
+        }
         add(sides);
         for sum in sides.iter_mut().map(&side) {
             *sum = (*sum * (1.0 / (sum.weight() + f64::MIN_POSITIVE))).weighing(0.5);

@@ -120,7 +120,10 @@ impl Table {
             own[product.value].sum += product.weight;
         };
         if !self.is_long() {
-            return self.products.iter_mut().for_each(weigh);
+            for product in &mut self.products {
+                weigh(product);
+            }
+            return;
         }
         self.fitting.resize(self.products.len(), 0);
         let (fitting, mut fits) = (&mut self.fitting[..], 0);
@@ -146,7 +149,10 @@ impl Table {
             probability
         };
         if !long {
-            return products.iter_mut().for_each(|product| _ = share(product));
+            for product in products {
+                share(product);
+            }
+            return;
         }
         let (fitting, mut fits) = (&mut self.fitting[..], 0);
         for nth in 0..fitting.len() {
@@ -162,9 +168,14 @@ impl Table {
     pub fn each_fitting(&self, mut visit: impl FnMut(&Product)) {
         let products = &self.products[..];
         if self.is_long() {
-            self.fitting.iter().for_each(|&at| visit(&products[at as usize]));
+            // A `for_each` may not be inlined, and then loses the caller's vector instructions.
+            for &at in &self.fitting {
+                visit(&products[at as usize]);
+            }
         } else {
-            products.iter().for_each(visit);
+            for product in products {
+                visit(product);
+            }
         }
     }
 

@@ -173,7 +173,7 @@ impl Onsets {
                 0 => &ONLY[newest.saturating_sub(1)],
                 place => &self.rows[place - 1].bins,
             };
-            to.bins = std::array::from_fn(|bin| to.bins[bin] + share * from[bin]);
+            add(&mut to.bins, share, from);
             to.fresh -= flow.weight;
         }
         self.rows.iter().for_each(|row| places[row.entry][0] = 0);
@@ -213,10 +213,10 @@ impl Onsets {
     #[inline(always)]
     fn make_room(&mut self, weights: &[f64], step: u64) {
         let scale = 1.0 / (weights.iter().sum::<f64>() + f64::MIN_POSITIVE);
-        let mut masses = ONLY[BINS - 1].map(|bin| bin * (weights[0] * scale) as f32);
+        let mut masses = [0.0; BINS];
+        masses[BINS - 1] = (weights[0] * scale) as f32;
         for (row, weight) in self.rows.iter().zip(&weights[1..]) {
-            let share = (weight * scale) as f32;
-            masses = std::array::from_fn(|bin| masses[bin] + share * row.bins[bin]);
+            add(&mut masses, (weight * scale) as f32, &row.bins);
         }
         let age = |bin: usize| (step + 1 - self.firsts[bin]) as i64 as f32;
         let joined = joins(&std::array::from_fn(age), &masses, self.apart);
@@ -236,7 +236,9 @@ impl Onsets {
                 let sum = bins[bin] + absorbs[bin] * sums[bin];
                 sums[bin] = if sum > 1e-15 { sum } else { 0.0 };
             }
-            *bins = sources.map(|source| sums[source.min(BINS)]);
+            for (bin, source) in bins.iter_mut().zip(&sources) {
+                *bin = sums[BINS.min(*source)];
+            }
         }
     }
 
@@ -281,6 +283,13 @@ impl Onsets {
     }
 }
 
+#[inline(always)]
+fn add(sums: &mut Bins, share: f32, &bins: &Bins) {
+    for (sum, bin) in sums.iter_mut().zip(&bins) {
+        *sum += share * bin;
+    }
+}
+
 /// By bin, whether to join it to the one before, which about a third are. `ages` are those of
 /// the bins' first steps. The cost of joining two is the probability that flattening them moves, and
 /// a little for their width beside their age, so that a bin which is empty now but matters later is
@@ -300,7 +309,9 @@ fn joins(ages: &Bins, masses: &Bins, apart: usize) -> [bool; BINS] {
     costs[BINS - 1] = f32::INFINITY;
     let mut ranks = [0; BINS];
     for other in costs {
-        ranks = std::array::from_fn(|bin| ranks[bin] + u32::from(other < costs[bin]));
+        for (rank, &cost) in ranks.iter_mut().zip(&costs) {
+            *rank += u32::from(other < cost);
+        }
     }
     let mut joined = true;
     ranks.map(|rank| {
