@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from common import LIMIT_SECONDS, PROJECT, SHARED, Cost, TooSlow, cost, duration, print_table
-from families import NoisyPlant
+from families import GIVEN, NoisyPlant
 from logs import CACHE, Recipe, digest, simulate, simulate_text
 from plants import Plant, Run, workloads
 from study import Study
@@ -64,9 +64,10 @@ def cases(study: Study) -> Iterator[tuple[str, str, Path, Path]]:
         return simulate(plant, Recipe(rows, study.seed, injected=4))
 
     for family in study.families:
-        for size in (40,) if study.quick else (40, 80, 150):
+        for size in (40, 80, 150) if family in GIVEN and not study.quick else (40,):
             run = affordable(study, partial(noisy, NoisyPlant(family, size, study.seed + size)))
-            yield "noisy", run.name, run.model, run.log
+            group = "the first four families" if family in GIVEN else "the other families"
+            yield group, run.name, run.model, run.log
     for fixed in workloads():
         truth = fixed.truth()
         faults = sum(len(began) for _, began in truth)

@@ -398,14 +398,16 @@ FAMILIES = {
         Family(battery, 0.02, empty=0.5),
         Family(tasks, 0.002, empty=0.1),
         Family(gas, 0.001),
-        Family(feeder, 0.004, empty=0.15, held_out=True),
-        Family(cluster, 0.005, empty=0.05, held_out=True),
-        Family(batch, 0.01, empty=0.25, held_out=True),
-        Family(imager, 0.01, empty=0.1, held_out=True),
+        Family(feeder, 0.004, empty=0.15),
+        Family(cluster, 0.005, empty=0.05),
+        Family(batch, 0.01, empty=0.25),
+        Family(imager, 0.01, empty=0.1),
         Family(water, 0.01, empty=0.2, held_out=True),
         Family(railway, 0.003, empty=0.05, held_out=True),
         Family(engine, 0.005, empty=0.1, held_out=True),
         Family(wind, 0.01, empty=0.3, held_out=True),
     )
 }
+# The kinds of plant in ../shared/noisy.
+GIVEN = list(FAMILIES)[:4]
 HELD_OUT = [name for name, family in FAMILIES.items() if family.held_out]

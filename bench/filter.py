@@ -96,7 +96,7 @@ def calibration(study: Study) -> None:
 
     def rows() -> Iterator[list[object]]:
         for family in study.families:
-            bins, unexplained, stopped = [Forecasts() for _ in EDGES], 0, 0
+            bins, unexplained, stopped, logs = [Forecasts() for _ in EDGES], 0, 0, 0
             for run in study.chance_logs(family):
                 names, truth = reported(run.model), present(run)
                 try:
@@ -104,6 +104,7 @@ def calibration(study: Study) -> None:
                 except TooSlow:
                     stopped += 1
                     continue
+                logs += 1
                 unexplained += sum(report["status"] != "explained" for report in given)
                 for report in given[STRIDE - 1 :: STRIDE]:
                     found = probabilities(report)
@@ -114,9 +115,9 @@ def calibration(study: Study) -> None:
                             forecasts.add(run, probability, name in truth[report["step"]])
             cells = ["{1} / {2} ± {3}".format(*one.cells()) if one.count else "" for one in bins]
             worst = max((one.deviation() for one in bins if one.count), key=abs, default=0.0)
-            yield [family, f"{worst:+.1f}", unexplained, stopped, *cells]
+            yield [family, logs, f"{worst:+.1f}", unexplained, stopped, *cells]
 
-    header = ["family", "worst bin, in s.e.", "rows unexplained", "logs stopped"]
+    header = ["family", "logs", "worst bin, in s.e.", "rows unexplained", "logs stopped"]
     print_table([*header, *(f"up to {edge:g}" for edge in EDGES)], rows())
     header = ["up to", "marginals", "mean probability", "share that were there", "s.e."]
     print_table(header, ([edge, *one.cells()] for edge, one in zip(EDGES, pooled, strict=True)))
@@ -139,11 +140,19 @@ def main() -> None:
     scorings = ["likelihood", "consistency"]
     parser.add_argument("--scoring", choices=scorings, default=scorings[0], help="for accuracy")
     parser.add_argument("--quick", action="store_true", help="use fewer, smaller, shorter logs")
+    most = "the processor time after which a family gets no more large logs"
+    parser.add_argument("--seconds", type=float, default=600, help=most)
     parser.add_argument("--write", action="store_true", help="put the tables into the docs")
     given = parser.parse_args()
     os.environ["PHCA"] = given.binary
     study = Study(
-        given.families, given.seed, given.scoring, given.baseline, given.remeasure, given.quick
+        given.families,
+        given.seed,
+        given.scoring,
+        given.baseline,
+        given.remeasure,
+        given.quick,
+        given.seconds,
     )
     for section in sections[given.section]:
         said.clear()

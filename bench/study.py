@@ -1,6 +1,7 @@
 """What the sections of filter.py share: their settings, their large logs, and statistics."""
 
 import math
+import os
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,14 +21,21 @@ class Study:
     baseline: str | None
     remeasure: bool
     quick: bool
+    seconds: float
 
     def scaled(self, count: int) -> int:
         """How many rows or logs to use, where a full run has `count`."""
         return max(2, count // 10) if self.quick else count
 
     def chance_logs(self, family: str) -> Iterator[Run]:
-        """Logs of large plants, whose faults all begin at the model's own, raised, rates."""
+        """Logs of large plants, whose faults all begin at the model's own, raised, rates.
+
+        They stop early once those so far have taken the study's `seconds`.
+        """
+        start = os.times().children_user
         for index in range(self.scaled(21)):
+            if os.times().children_user > start + self.seconds:
+                return
             plant = NoisyPlant(family, (40, 80, 150)[index % 3], self.seed + index)
             yield simulate(plant, Recipe(300, self.seed + index, frailty=10, witnessed=True))
 

@@ -28,7 +28,7 @@ from plants import SHAPES, Plant, Run, tabulate, workloads
 HORIZON = 10
 OPTIONS = ("--order", "history", "--best", 5, "--horizon", HORIZON)
 # What toulbar2 is allowed for one window.
-PEER_SECONDS = 60
+PEER_SECONDS = 20
 
 
 def toulbar2(problem: Path) -> tuple[float, float]:
@@ -76,26 +76,29 @@ def windows(run: Run, folder: Path) -> float:
 def peer(folder: Path) -> None:
     """A step, whole process, against toulbar2 solving one window."""
     timer = Path(binary()).parent / "examples" / "step_times"
-    ratios = {}
+    ratios: dict[str, list[float]] = {}
 
     def row(run: Run) -> list[object]:
-        used = cost("track", run.model, run.log, *OPTIONS)
-        step = used.seconds / len(run.truth())
-        p99 = json.loads(subprocess.check_output([timer, run.model, run.log, str(HORIZON)]))["p99"]
+        used, rows = cost("track", run.model, run.log), len(run.truth())
+        history = cost("track", run.model, run.log, *OPTIONS)
+        p99 = json.loads(subprocess.check_output([timer, run.model, run.log]))["p99"]
         theirs = windows(run, folder)
         over, theirs = "> " * (theirs > PEER_SECONDS), min(theirs, PEER_SECONDS)
-        ratios[run.name] = theirs / step
-        ours = [duration(step), f"{over}{theirs / step:,.0f}"]
-        slowest = [duration(p99), f"{over}{theirs / p99:,.1f}"]
-        return [over + duration(theirs), *ours, *slowest, f"{used.megabytes:.0f} MB"]
+        times = [used.seconds / rows, p99, history.seconds / rows]
+        ratios[run.name] = [theirs / ours for ours in times]
+        cells = [cell for ours in times for cell in (duration(ours), f"{over}{theirs / ours:,.0f}")]
+        return [over + duration(theirs), *cells, f"{used.megabytes:.0f} MB"]
 
     fixed = workloads()
     fresh = [Plant(shape, 40, 7).generate(folder, 1000, 4) for shape in SHAPES]
-    header = ["toulbar2", "a step", "ratio", "99th percentile", "ratio", "memory"]
-    tabulate(header, row, fixed + fresh)
+    header = ["toulbar2", "a step", "ratio", "99th percentile", "ratio", "by history", "ratio"]
+    tabulate([*header, "memory"], row, fixed + fresh)
     if fixed:
-        median = statistics.median(ratios.get(run.name, 0) for run in fixed)
-        say(f"\nThe median ratio over the workloads is {median:,.0f}.")
+        each = zip(*(ratios.get(run.name, [0, 0, 0]) for run in fixed), strict=True)
+        usual, _, history = map(statistics.median, each)
+        say(
+            f"\nThe median ratio over the workloads is {usual:,.0f}, and {history:,.0f} by history."
+        )
 
 
 def scaling(folder: Path) -> None:
