@@ -35,6 +35,8 @@ pub struct Limits {
     /// The widest edge of a tree, in a plant that behaves at random. Any other is a chain, on which
     /// few values are ever in doubt.
     pub wide: f64,
+    /// So is a plant with no more pieces than this, for which a chain has fewer edges that lose much.
+    pub few_pieces: usize,
 }
 
 impl Default for Limits {
@@ -48,6 +50,7 @@ impl Default for Limits {
             narrow: 5.0,
             cluster: 3.0,
             wide: 12.0,
+            few_pieces: 32,
         }
     }
 }
@@ -68,6 +71,7 @@ impl Limits {
             narrow,
             cluster,
             wide,
+            few_pieces: 0,
         }
     }
 }

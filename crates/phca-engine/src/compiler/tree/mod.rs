@@ -246,7 +246,8 @@ impl Decomposition {
         let last =
             |piece: &Piece| piece.factors.first().map_or(usize::MAX, |factor| factor.index());
         let order: Vec<usize> = pieces.iter().map(last).collect();
-        let wide = if behaves_at_random(model) { limits.wide } else { limits.narrow };
+        let branches = pieces.len() > limits.few_pieces && behaves_at_random(model);
+        let wide = if branches { limits.wide } else { limits.narrow };
         let mut shape = Shape::new(pieces, &order, bits.collect(), &Limits { wide, ..*limits });
         let mut transitions: Vec<f64> = pieces.iter().map(|piece| piece.transitions).collect();
         for [left, right] in shape.clusters.iter().filter_map(|cluster| cluster.children) {
