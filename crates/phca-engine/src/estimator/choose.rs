@@ -23,6 +23,9 @@ pub(super) fn for_track(plan: &Plan, options: &TrackOptions) -> Result<Box<dyn M
     Ok(if is_for_search(plan) || search::walks_whole_log(plan, options) {
         search::of_histories(plan, options)
     } else if options.order_under(plan.model().scoring) == Order::Probability {
+        if plan.tree().too_wide {
+            return Ok(search::of_histories(plan, options));
+        }
         Box::new(TreeFilter::new(plan, Goal::Diagnosis, options.limit()))
     } else if options.horizon.is_some() {
         Box::new(Beam::of_histories(plan, options))
@@ -38,6 +41,7 @@ pub(super) fn for_belief(plan: &Plan, options: &BeliefOptions) -> Result<Box<dyn
             search::of_belief(plan, options)
         }
         Some(keep) => Box::new(Enumeration::new(plan, keep, options.limit())),
+        None if plan.tree().too_wide => search::of_belief(plan, options),
         None => Box::new(TreeFilter::new(plan, Goal::Belief, options.limit())),
     })
 }

@@ -293,3 +293,17 @@ fn small_noisy_plants_have_their_exact_marginals() {
     errors.sort_by(f64::total_cmp);
     assert!(errors[errors.len() / 2] < 0.001, "{errors:?}");
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn a_network_too_wide_for_the_filter_is_still_followed() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/restoration");
+    for name in ["large-p30.phca", "middle-p50.phca"] {
+        let plan = compile(&std::fs::read_to_string(folder.join(name)).unwrap());
+        let (mut tracker, row) = (diagnosing(&plan), Row::new(plan.model()));
+        for _ in 0..4 {
+            assert_eq!(tracker.step(&row).unwrap().status, Status::Explained);
+        }
+        assert!(!tracker.report().estimates[0].faults.is_empty(), "{name} starts with shorts");
+    }
+}

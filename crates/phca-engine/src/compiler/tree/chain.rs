@@ -26,12 +26,13 @@ struct Change {
 }
 
 /// No one greedy rule suits all plants, so each is tried. The least key comes next.
-const RULES: [fn(&Change) -> [f64; 3]; 5] = [
+const RULES: [fn(&Change) -> [f64; 3]; 6] = [
     |next| [next.guesses.max(0.0), f64::from(next.growth > 0.0), next.opened],
     |next| [next.guesses.max(0.0), f64::from(next.growth >= 0.0), next.place],
     |next| [next.guesses.max(0.0), next.growth, -next.opened],
     |next| [next.growth + 4.0 * next.guesses, next.opened, next.place],
     |next| [next.growth + next.guesses, -next.opened, next.place],
+    |next| [next.guesses.max(0.0), next.place, next.growth],
 ];
 
 pub(super) fn order(shape: &Shape, clusters: &[usize]) -> Vec<usize> {

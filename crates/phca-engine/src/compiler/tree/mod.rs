@@ -50,6 +50,8 @@ pub(crate) struct Decomposition {
     pub exact: bool,
     /// Whether the ways on from a marking may not add up to 1.
     pub uneven: bool,
+    /// Whether a chain reads so many wires before they are produced that no filter can follow it.
+    pub too_wide: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -243,12 +245,11 @@ impl Decomposition {
     fn add_nodes(&mut self, model: &Model, pieces: &[Piece], limits: &Limits) {
         let bits =
             (0..self.wire_count()).map(|wire| libm::log2(self.size(model, WireId::new(wire))));
-        let last =
-            |piece: &Piece| piece.factors.first().map_or(usize::MAX, |factor| factor.index());
-        let order: Vec<usize> = pieces.iter().map(last).collect();
+        let order = causal_places(pieces, self.wire_count());
         let branches = pieces.len() > limits.few_pieces && behaves_at_random(model);
         let wide = if branches { limits.wide } else { limits.narrow };
         let mut shape = Shape::new(pieces, &order, bits.collect(), &Limits { wide, ..*limits });
+        self.too_wide = shape.most_guessed() > limits::MOST_GUESSED;
         let mut transitions: Vec<f64> = pieces.iter().map(|piece| piece.transitions).collect();
         for [left, right] in shape.clusters.iter().filter_map(|cluster| cluster.children) {
             transitions.push(transitions[left] * transitions[right]);
@@ -287,6 +288,17 @@ impl Decomposition {
                 .push(Node { wires: cluster.open.iter().map(|open| open.wire).collect(), kind });
         }
     }
+}
+
+/// Each piece's place in causal order. A region with no factor goes with the first that reads it.
+fn causal_places(pieces: &[Piece], wires: usize) -> Vec<usize> {
+    let own = |piece: &Piece| piece.factors.first().map(|factor| factor.index());
+    let mut first_read = vec![usize::MAX; wires];
+    for (piece, place) in pieces.iter().filter_map(|piece| Some((piece, own(piece)?))) {
+        piece.wires.iter().for_each(|&wire| first_read[wire] = first_read[wire].min(place));
+    }
+    let read = |piece: &Piece| piece.outputs.iter().map(|&wire| first_read[wire]).min();
+    pieces.iter().map(|piece| own(piece).or_else(|| read(piece)).unwrap_or(usize::MAX)).collect()
 }
 
 /// Whether some rule or constraint has an ordinary choice.

@@ -248,6 +248,15 @@ impl Shape {
         added.filter(|open| open.inside < self.ends[open.wire.index()]).collect()
     }
 
+    /// The most bits that one wide join reads and does not produce.
+    pub fn most_guessed(&self) -> f64 {
+        let guessed = |cluster: &Cluster| {
+            let inputs = cluster.open.iter().filter(|open| !open.produced);
+            inputs.map(|open| self.bits[open.wire.index()]).sum()
+        };
+        self.clusters.iter().filter(|cluster| cluster.wide).map(guessed).fold(0.0, f64::max)
+    }
+
     pub fn width(&self, open: &[Open]) -> f64 {
         open.iter().fold(0.0, |sum, open| sum + self.bits[open.wire.index()])
     }
