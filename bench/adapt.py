@@ -172,6 +172,21 @@ def sensors(folder: Path) -> None:
     tally(results)
 
 
+def lasting(folder: Path) -> None:
+    """Offsets that last for 2,000 rows, and dropouts of every reading"""
+    base, results = extended("311", 2200, "mirrored"), collections.defaultdict(list)
+    sensors = [name for name in base[0] if name[:2] not in ("ti", "EY")]
+    for sensor in (name for name in sensors if "SH" not in name and float(base[-1][name]) > 1):
+        rows = [row | {sensor: 0.85 * float(row[sensor])} for row in base[200:]]
+        results["15% low"].append((sensor, blamed(track(base[:200] + rows, folder)[-1])))
+    tally(results)
+    for length in (1, 20):
+        lost = [row | dict.fromkeys(sensors, 0) for row in base[200 : 200 + length]]
+        history = track(base[:200] + lost + base[200 + length : 600], folder)
+        ever = names(set().union(*map(blamed, history)))
+        print(f"\nEver blamed after a dropout of {length}: {ever}")
+
+
 def parts(folder: Path) -> None:
     """Each part that carries power, failed in a simulated run"""
     results = collections.defaultdict(list)
@@ -189,7 +204,7 @@ def parts(folder: Path) -> None:
 
 
 def reading(folder: Path) -> None:
-    """The cost of reading, with bands alone and with the model's formulas"""
+    """The cost of reading, with bands alone and with formulas"""
     log, plain = RUNS / "run442.csv", folder / "bands.phca"
     lines = ["type Order = none | open | close;"]
     for name in list(read(log)[0])[1:]:
@@ -200,8 +215,8 @@ def reading(folder: Path) -> None:
         lines.append(kind + ";")
     plain.write_text("\n".join(lines))
     timer = Path(binary()).parent / "examples" / "reading_speed"
-    subprocess.run([timer, plain, log, MODEL, log], check=True)
+    subprocess.run([timer, plain, log, PROJECT / "bench/adapt-banded.phca", log], check=True)
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, recorded, healthy, sensors, parts, reading)
+    run_sections(__doc__, recorded, healthy, sensors, lasting, parts, reading)

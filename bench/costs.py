@@ -75,7 +75,7 @@ def cases(study: Study) -> Iterator[tuple[str, str, Path, Path]]:
         run = simulate_text(fixed.name, fixed.model.read_text(), recipe)
         yield "workloads", run.name, run.model, run.log
     for log in sorted((SHARED / "adapt").glob("run*.csv"))[:: 5 if study.quick else 1]:
-        yield "ADAPT", f"adapt-{log.stem}", PROJECT / "examples/adapt/adapt.phca", log
+        yield "ADAPT", f"adapt-{log.stem}", PROJECT / "bench/adapt-banded.phca", log
     for size in (100, 300, 1000):
         plant = Plant("mesh", size, study.seed)
         run = simulate_text(plant.name, plant.text(), Recipe(1000, study.seed, 4, chance=False))

@@ -41,9 +41,9 @@ def cases(folder: Path) -> Iterator[Case]:
     rows = simulator["run"]([141, 160, 170, 171, 172, 173], ["EY172"], rows=1600)
     simulator["write"](folder / "long-relay-stuck.csv", rows)
     for log in [adapt / "relay-stuck.csv", folder / "long-relay-stuck.csv"]:
-        yield Case(adapt / "adapt.phca", log, 0.9)
+        yield Case(PROJECT / "bench/adapt-banded.phca", log, 0.9)
     for log in sorted((SHARED / "adapt").glob("run*.csv")):
-        yield Case(adapt / "adapt.phca", log, 0.5)
+        yield Case(PROJECT / "bench/adapt-banded.phca", log, 0.5)
     for model in sorted((SHARED / "workloads").glob("*.phca")):
         for share in (0.5, 0.8):
             yield Case(model, model.with_suffix(".csv"), share)

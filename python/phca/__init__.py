@@ -9,6 +9,7 @@
 """
 
 from ._batch import belief, recover, report, track
+from ._learning import Evaluation, Example, Fitted, FittedNumber, Label, evaluate, fit, rows
 from ._model import Model, Tracker, Update
 from ._native import VERSION, Error, LogWarning
 from ._pictures import Drawing, Page
@@ -26,8 +27,13 @@ __all__ = [
     "Drawing",
     "Error",
     "Estimate",
+    "Evaluation",
+    "Example",
     "Fault",
     "Finding",
+    "Fitted",
+    "FittedNumber",
+    "Label",
     "Latent",
     "LogWarning",
     "Model",
@@ -39,8 +45,11 @@ __all__ = [
     "Tracker",
     "Update",
     "belief",
+    "evaluate",
+    "fit",
     "recover",
     "report",
+    "rows",
     "track",
 ]
 

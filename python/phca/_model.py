@@ -20,8 +20,17 @@ class Model:
 
     _plan: _native.Plan
 
-    def __init__(self, source: Path | Model, *, scoring: Scoring | None = None) -> None:
-        """Loads a .phca file, a Livingstone 2 model or a plan. `scoring` replaces its own."""
+    def __init__(
+        self,
+        source: Path | Model,
+        *,
+        scoring: Scoring | None = None,
+        constants: Mapping[str, float | str] | None = None,
+    ) -> None:
+        """Loads a .phca file, a Livingstone 2 model or a plan.
+
+        `scoring` replaces its own, and `constants` some of its constants: `{"delay": "2 s"}`.
+        """
         if isinstance(source, str) and ";" in source and "\n" in source:
             raise _native.Error("error: this is a model's text, not a path; use `Model.parse`")
         if not isinstance(source, Model):
@@ -30,13 +39,20 @@ class Model:
             self._plan = source._plan
         else:
             self._plan = source._plan.rescored(scoring)
+        if constants:
+            values = [(name, str(value)) for name, value in constants.items()]
+            self._plan = self._plan.with_constants(values)
+
+    @classmethod
+    def _of(cls, plan: _native.Plan) -> Model:
+        model = cls.__new__(cls)
+        model._plan = plan
+        return model
 
     @classmethod
     def parse(cls, text: str, *, scoring: Scoring | None = None) -> Model:
         """Compiles a model's text, which may import only the standard library."""
-        model = cls.__new__(cls)
-        model._plan = _native.Plan.parse(text, scoring)
-        return model
+        return cls._of(_native.Plan.parse(text, scoring))
 
     def save(self, path: Path) -> None:
         """Writes the plan that `phca compile` would."""
@@ -69,7 +85,7 @@ class Model:
 
     @property
     def readings(self) -> dict[str, list[str]]:
-        """Each reading, with its values."""
+        """Each reading, with its values. A `number` has none."""
         return dict(self._plan.signals(commands=False))
 
     @property

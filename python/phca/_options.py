@@ -33,7 +33,7 @@ class BeliefOptions(_Common, total=False):
     alert_dwell: int | None
 
 
-class _LogOptions(TypedDict, total=False):
+class LogOptions(TypedDict, total=False):
     keep_going: bool
     time_column: str | None
     time_unit: Literal["s", "ms", "us", "ns", "min", "h", "d"] | None
@@ -55,7 +55,7 @@ class _LogOptions(TypedDict, total=False):
     header: list[str] | None
 
 
-class PageOptions(_LogOptions, total=False):
+class PageOptions(LogOptions, total=False):
     order: Order | None
     best: int | None
     horizon: int | None
@@ -63,13 +63,13 @@ class PageOptions(_LogOptions, total=False):
     scoring: Scoring | None
 
 
-class RecoverLogOptions(_LogOptions, total=False):
+class RecoverLogOptions(LogOptions, total=False):
     scoring: Scoring | None
 
 
-class TrackLogOptions(TrackOptions, _LogOptions, total=False):
+class TrackLogOptions(TrackOptions, LogOptions, total=False):
     report: Reporting | None
 
 
-class BeliefLogOptions(BeliefOptions, _LogOptions, total=False):
+class BeliefLogOptions(BeliefOptions, LogOptions, total=False):
     report: Reporting | None

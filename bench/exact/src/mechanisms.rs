@@ -65,5 +65,5 @@ fn mechanism(
     inputs.retain(|input| !outputs.contains(input));
     inputs.sort_unstable();
     inputs.dedup();
-    Mechanism { outputs, inputs, constraints, normalised }
+    Mechanism { outputs, inputs, constraints, normalised, ..Mechanism::default() }
 }

@@ -367,7 +367,7 @@ enum phca_status phca_belief(const struct phca_model *model,
                              const struct phca_belief_options *options,
                              struct phca_tracker **out);
 
-// Gives a signal a number for the next step: one for its bands, or 0 or 1 for a bool.
+// Gives a signal a number for the next step: its own, one for its bands, or 0 or 1 for a bool.
 // NaN, or a number that is refused, leaves it unset.
 enum phca_status phca_set_number(struct phca_tracker *tracker, phca_signal signal, double number);
 

@@ -137,7 +137,7 @@ pub unsafe extern "C" fn phca_belief(
     }
 }
 
-/// Gives a signal a number for the next step: one for its bands, or 0 or 1 for a bool.
+/// Gives a signal a number for the next step: its own, one for its bands, or 0 or 1 for a bool.
 /// NaN, or a number that is refused, leaves it unset.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn phca_set_number(

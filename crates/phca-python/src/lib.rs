@@ -2,6 +2,7 @@
 
 mod batch;
 mod cells;
+mod learning;
 mod options;
 mod pictures;
 mod plan;
@@ -34,6 +35,7 @@ mod _native {
     use super::{
         Error, LogWarning,
         batch::{follow, text},
+        learning::{evaluate, fit, rows},
         pictures::{draw, report, save_text},
         plan::Plan,
         recovery::{procedure, recover},

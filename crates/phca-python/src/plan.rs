@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use phca::choice::Choice;
-use phca::model::SignalKind;
+use phca::model::{Signal, SignalKind};
 use phca::{Diagnostic, Model, Scoring, language, store};
 use pyo3::prelude::*;
 
@@ -58,6 +58,13 @@ impl Plan {
         Self::make(py, Some(scoring), move |scoring| plan.with_scoring(scoring.unwrap_or_default()))
     }
 
+    fn with_constants(&self, py: Python<'_>, values: Vec<(String, String)>) -> PyResult<Self> {
+        let plan = self.0.clone();
+        Self::make(py, None, move |_| {
+            phca::Plan::compile(language::with_constants(plan.model(), &values)?)
+        })
+    }
+
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         py.detach(|| store::plan::write(&self.0, &path)).map_err(raise)
     }
@@ -70,14 +77,16 @@ impl Plan {
         self.0.model().scoring.word().into()
     }
 
-    /// The commands, or else the readings, each with its values.
+    /// The commands, or else the readings, each with its values. A number has none.
     fn signals(&self, commands: bool) -> Vec<(&str, &[String])> {
         let model = self.0.model();
         let wanted = model
             .signals
             .iter()
             .filter(|signal| matches!(signal.kind, SignalKind::Command { .. }) == commands);
-        wanted.map(|signal| (&*signal.name, model.values(signal.variable))).collect()
+        let values =
+            |signal: &Signal| if signal.is_numeric() { &[] } else { model.values(signal.variable) };
+        wanted.map(|signal| (&*signal.name, values(signal))).collect()
     }
 
     fn faults(&self) -> Vec<&str> {

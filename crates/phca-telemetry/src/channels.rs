@@ -69,12 +69,19 @@ pub struct Channels {
     pub(super) wiring: Vec<Wiring>,
     /// For each signal, its own channel and those that its `from` reads.
     pub(super) inputs: Vec<(Channel, Vec<Channel>)>,
+    /// By channel, whether some `from` names it as a column.
+    pub(super) is_source: Vec<bool>,
 }
 
 impl Channels {
     /// Those of no model.
     pub(super) fn none() -> Self {
-        Self { names: Names::default(), wiring: Vec::new(), inputs: Vec::new() }
+        Self {
+            names: Names::default(),
+            wiring: Vec::new(),
+            inputs: Vec::new(),
+            is_source: Vec::new(),
+        }
     }
 
     pub(super) fn new(model: &Model) -> Self {
@@ -90,12 +97,26 @@ impl Channels {
                 });
             }
         }
+        let mut expected = Vec::new();
+        for density in model.signals.iter().flat_map(|signal| signal.densities()) {
+            for quantity in [&density.center, &density.spread] {
+                quantity.walk(&mut |inner| {
+                    if let Quantity::Column(name) = inner {
+                        expected.push(names.add(name));
+                    }
+                });
+            }
+        }
         let mut wiring = vec![Wiring::default(); names.list.len()];
+        expected.into_iter().for_each(|column| wiring[column].derives = true);
         let mut is_source = vec![false; wiring.len()];
         inputs.iter().flat_map(|(_, sources)| sources).for_each(|&used| is_source[used] = true);
         for (signal, (own, sources)) in inputs.iter().enumerate() {
             let reader = |takes_numbers| Reader { signal, values: SmallVec::new(), takes_numbers };
             match &model.signals[signal].sampling.source {
+                _ if model.signals[signal].is_numeric() => {
+                    sources.iter().chain([own]).for_each(|&used| wiring[used].derives = true);
+                }
                 None => wiring[*own].readers.push(reader(true)),
                 Some(Quantity::Column(_)) => {
                     wiring[sources[0]].readers.push(reader(true));
@@ -112,7 +133,7 @@ impl Channels {
         }
         let mut shared = FxHashMap::default();
         wiring.iter_mut().for_each(|wiring| wiring.learn_words(model, &mut shared));
-        Self { names, wiring, inputs }
+        Self { names, wiring, inputs, is_source }
     }
 
     /// Every channel's name.

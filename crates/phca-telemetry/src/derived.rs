@@ -1,11 +1,16 @@
 //! Quantities worked out from columns, a step at a time. NaN stands for no number.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
 use super::channels::{Channel, Channels};
-use super::window::Window;
-use crate::model::{Hold, Operator, Quantity, Statistic};
+use crate::model::{Function, Hold, Operator, Quantity, Signal, SignalId, Statistic, Window};
+
+/// No one formula has a longer label than this.
+const LONGEST_FORM: usize = 1 << 14;
 
 /// One operation. Its operands are earlier nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,6 +24,40 @@ enum Node {
     /// The last number that a node had.
     Latest(usize),
     Window(Statistic, usize, usize),
+    Unary(Function, usize),
+    Choice([usize; 3]),
+}
+
+impl Node {
+    fn operands(self) -> SmallVec<[usize; 3]> {
+        match self {
+            Self::Column(..) | Self::Constant(_) => SmallVec::new(),
+            Self::Magnitude(inner)
+            | Self::Latest(inner)
+            | Self::Window(_, inner, _)
+            | Self::Unary(_, inner) => smallvec![inner],
+            Self::Binary(_, left, right) => smallvec![left, right],
+            Self::Middle(three) | Self::Choice(three) => three.into(),
+        }
+    }
+
+    /// Its number, unless it has a memory, from its operands' and each channel's latest.
+    #[inline(always)]
+    fn now(self, of: impl Fn(usize) -> f64, latest: &[(f64, u64)], step: u64) -> f64 {
+        match self {
+            Self::Column(channel, lasts) => match latest[channel] {
+                (number, seen) if step.saturating_sub(seen) <= lasts => number,
+                _ => f64::NAN,
+            },
+            Self::Constant(bits) => f64::from_bits(bits),
+            Self::Magnitude(inner) => of(inner).abs(),
+            Self::Unary(function, inner) => function.apply(of(inner)),
+            Self::Binary(operator, left, right) => operator.apply(of(left), of(right)),
+            Self::Middle(three) => Quantity::middle(three.map(of)),
+            Self::Choice(three) => Quantity::choose(three.map(of)),
+            Self::Latest(_) | Self::Window(..) => f64::NAN,
+        }
+    }
 }
 
 /// Every derived quantity of a model, with shared parts worked out once.
@@ -26,6 +65,20 @@ enum Node {
 pub(super) struct Formulas {
     nodes: Vec<Node>,
     known: FxHashMap<Node, usize>,
+    /// The node of each numeric reading.
+    signals: FxHashMap<SignalId, usize>,
+    /// The windows that see every sample.
+    sampled: Vec<Sampled>,
+    /// By channel, those of them that read it.
+    watchers: Vec<Vec<usize>>,
+}
+
+/// A window on a formula that has no memory of its own.
+#[derive(Debug, Clone)]
+struct Sampled {
+    window: usize,
+    /// The formula's nodes in order, so that its own is last.
+    nodes: Vec<usize>,
 }
 
 /// What the formulas remember.
@@ -34,6 +87,11 @@ pub(super) struct History {
     /// Each node's number at the last step.
     pub numbers: Vec<f64>,
     windows: Vec<Window>,
+    /// For each window that has taken a sample in the open step, the channels renewed since.
+    #[serde(default)]
+    renewed: BTreeMap<usize, Vec<Channel>>,
+    #[serde(skip)]
+    scratch: Vec<f64>,
 }
 
 /// What a node works out, by which a saved history finds its place in an edited model.
@@ -45,14 +103,33 @@ pub(super) struct Label {
 }
 
 impl Formulas {
+    /// Adds a numeric reading, and returns its node. Its own column stands in for its formula.
+    pub fn add_signal(&mut self, id: SignalId, signal: &Signal, channels: &Channels) -> usize {
+        let (own, hold) = (channels.inputs[id].0, signal.sampling.hold);
+        let source = signal.sampling.source.as_ref().map(|it| self.add(it, hold, channels));
+        let node = match source {
+            // Numbers under its name may be the raw ones that it is derived from.
+            Some(source) if channels.is_source[own] => source,
+            _ => {
+                let own = self.intern(column(own, hold));
+                source.map_or(own, |it| self.intern(Node::Binary(Operator::Coalesce, it, own)))
+            }
+        };
+        self.signals.insert(id, node);
+        node
+    }
+
     /// Adds a quantity whose columns last as `hold` says, and returns its node.
     pub fn add(&mut self, quantity: &Quantity, hold: Option<Hold>, channels: &Channels) -> usize {
         let mut add = |inner| self.add(inner, hold, channels);
         let node = match quantity {
-            Quantity::Column(name) => Node::Column(
+            Quantity::Column(name) => column(
                 channels.find(name).expect("every column that a model names is a channel"),
-                hold.map_or(0, |hold| hold.steps.unwrap_or(u64::MAX)),
+                hold,
             ),
+            Quantity::Signal(signal) => return self.signals[signal],
+            Quantity::Unary(function, inner) => Node::Unary(*function, add(inner)),
+            Quantity::Choice(three) => Node::Choice(three.each_ref().map(add)),
             Quantity::Constant(number) => Node::Constant(number.to_bits()),
             Quantity::Magnitude(inner) => Node::Magnitude(add(inner)),
             Quantity::Binary(operator, pair) => {
@@ -87,28 +164,87 @@ impl Formulas {
         })
     }
 
+    /// Once all are added, finds the windows that can see every sample.
+    pub fn watch(&mut self, channels: usize) {
+        self.watchers = vec![Vec::new(); channels];
+        for (window, node) in self.nodes.iter().enumerate() {
+            let Node::Window(statistic, inner, _) = *node else { continue };
+            let (mut nodes, mut pending) = (BTreeSet::new(), vec![inner]);
+            while let Some(next) = pending.pop() {
+                if nodes.insert(next) {
+                    pending.extend(self.nodes[next].operands());
+                }
+            }
+            let remembers =
+                |&at: &usize| matches!(self.nodes[at], Node::Latest(_) | Node::Window(..));
+            if matches!(statistic, Statistic::Change | Statistic::Previous)
+                || nodes.iter().any(remembers)
+            {
+                continue;
+            }
+            for &at in &nodes {
+                if let Node::Column(channel, _) = self.nodes[at]
+                    && self.watchers[channel].last() != Some(&self.sampled.len())
+                {
+                    self.watchers[channel].push(self.sampled.len());
+                }
+            }
+            self.sampled.push(Sampled { window, nodes: nodes.into_iter().collect() });
+        }
+    }
+
+    /// Shows the windows a channel's number before a second one in its step replaces it. A formula
+    /// of several columns is sampled once for each round of them.
+    pub fn before_renewal(
+        &self,
+        history: &mut History,
+        channel: Channel,
+        latest: &[(f64, u64)],
+        step: u64,
+    ) {
+        let History { windows, renewed, scratch, .. } = history;
+        scratch.resize(self.nodes.len(), 0.0);
+        for Sampled { window, nodes } in self.watchers[channel].iter().map(|&at| &self.sampled[at])
+        {
+            let since = renewed.entry(*window).or_default();
+            if since.is_empty() || since.contains(&channel) {
+                for &at in nodes {
+                    scratch[at] = self.nodes[at].now(|operand| scratch[operand], latest, step);
+                }
+                windows[*window].sample(scratch[nodes[nodes.len() - 1]]);
+                since.clear();
+            }
+            since.push(channel);
+        }
+    }
+
     pub fn history(&self) -> History {
-        let count = self.nodes.len();
-        History { numbers: vec![f64::NAN; count], windows: vec![Window::default(); count] }
+        let (count, (renewed, scratch)) = (self.nodes.len(), Default::default());
+        let (numbers, windows) = (vec![f64::NAN; count], vec![Window::default(); count]);
+        History { numbers, windows, renewed, scratch }
     }
 
     /// By node.
     pub fn labels(&self) -> Vec<Label> {
         let mut labels: Vec<Label> = Vec::new();
         for node in &self.nodes {
-            let (name, operands, number) = match *node {
-                Node::Column(channel, lasts) => (format!("Column{channel}"), vec![], Some(lasts)),
-                Node::Constant(bits) => ("Constant".into(), vec![], Some(bits)),
-                Node::Magnitude(inner) => ("Magnitude".into(), vec![inner], None),
-                Node::Binary(operator, a, b) => (format!("{operator:?}"), vec![a, b], None),
-                Node::Middle(three) => ("Middle".into(), three.into(), None),
-                Node::Latest(inner) => ("Latest".into(), vec![inner], None),
-                Node::Window(statistic, inner, steps) => {
-                    (format!("{statistic:?}"), vec![inner], Some(steps as u64))
-                }
+            let (name, number) = match *node {
+                Node::Column(channel, lasts) => (format!("Column{channel}"), Some(lasts)),
+                Node::Constant(bits) => ("Constant".into(), Some(bits)),
+                Node::Magnitude(_) => ("Magnitude".into(), None),
+                Node::Unary(function, _) => (format!("{function:?}"), None),
+                Node::Binary(operator, ..) => (format!("{operator:?}"), None),
+                Node::Middle(_) => ("Middle".into(), None),
+                Node::Choice(_) => ("Choice".into(), None),
+                Node::Latest(_) => ("Latest".into(), None),
+                Node::Window(statistic, _, steps) => (format!("{statistic:?}"), Some(steps as u64)),
             };
             let mut label = Label { form: name, numbers: number.into_iter().collect() };
-            for operand in operands.into_iter().map(|operand| &labels[operand]) {
+            for operand in node.operands().into_iter().map(|operand| &labels[operand]) {
+                // Readings that read each other could make a label of any length.
+                if label.form.len() + operand.form.len() > LONGEST_FORM {
+                    continue;
+                }
                 label.form += &format!("({})", operand.form);
                 label.numbers.extend(&operand.numbers);
             }
@@ -132,6 +268,7 @@ impl Formulas {
             let at = *by_form.get(&*label.form)?.iter().min_by_key(changes)?;
             history.numbers[index] = saved.numbers[at];
             if let Node::Window(statistic, _, steps) = *node {
+                history.renewed.extend(saved.renewed.get(&at).map(|since| (index, since.clone())));
                 history.windows[index] = saved.windows.get(at)?.resized(statistic, steps);
             }
         }
@@ -140,41 +277,23 @@ impl Formulas {
 
     /// Works out every node at `step`, from each channel's latest number and its step.
     pub fn step(&self, history: &mut History, latest: &[(f64, u64)], step: u64, period: f64) {
-        let History { numbers, windows } = history;
+        let History { numbers, windows, renewed, .. } = history;
+        if !renewed.is_empty() {
+            renewed.clear();
+        }
         for (index, (node, window)) in self.nodes.iter().zip(windows).enumerate() {
             numbers[index] = match *node {
-                Node::Column(channel, lasts) => match latest[channel] {
-                    (number, seen) if step.saturating_sub(seen) <= lasts => number,
-                    _ => f64::NAN,
-                },
-                Node::Constant(bits) => f64::from_bits(bits),
-                Node::Magnitude(inner) => numbers[inner].abs(),
-                Node::Binary(operator, left, right) => {
-                    apply(operator, numbers[left], numbers[right])
-                }
-                Node::Middle(three) => match three.map(|inner| numbers[inner]) {
-                    three if three.iter().any(|number| number.is_nan()) => f64::NAN,
-                    [a, b, c] => c.clamp(a.min(b), a.max(b)),
-                },
                 Node::Latest(inner) if numbers[inner].is_nan() => numbers[index],
                 Node::Latest(inner) => numbers[inner],
                 Node::Window(statistic, inner, steps) => {
                     window.step(statistic, numbers[inner], steps, period)
                 }
+                _ => node.now(|operand| numbers[operand], latest, step),
             };
         }
     }
 }
 
-fn apply(operator: Operator, left: f64, right: f64) -> f64 {
-    match operator {
-        Operator::Add => left + right,
-        Operator::Subtract => left - right,
-        Operator::Multiply => left * right,
-        Operator::Divide if right == 0.0 => f64::NAN,
-        Operator::Divide => left / right,
-        _ if left.is_nan() || right.is_nan() => f64::NAN,
-        Operator::Min => left.min(right),
-        Operator::Max => left.max(right),
-    }
+fn column(channel: Channel, hold: Option<Hold>) -> Node {
+    Node::Column(channel, hold.map_or(0, |hold| hold.steps.unwrap_or(u64::MAX)))
 }

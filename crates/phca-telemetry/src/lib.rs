@@ -39,7 +39,6 @@ mod strays;
 mod table;
 mod time;
 mod trend;
-mod window;
 
 pub use channels::{Channel, Channels, Sample};
 pub use columns::{ColumnSummary, LogSummary, TimeSummary};

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::channels::{Channel, Channels};
 use super::names::{listed, quoted};
 use crate::error::printable;
-use crate::model::{Signal, SignalId};
+use crate::model::{Operator, Quantity, Signal};
 
 /// The most names that are remembered, so that an endless stream takes bounded memory.
 const MAX_NAMES: usize = 10_000;
@@ -64,16 +64,36 @@ impl Notes {
         }
     }
 
-    /// Whether some column feeds a signal.
-    pub fn is_fed(&self, channels: &Channels, signal: SignalId) -> bool {
-        let (own, sources) = &channels.inputs[signal];
-        let derived = !sources.is_empty() && sources.iter().all(|&source| self.found[source]);
-        derived || !sources.contains(own) && self.found[*own]
+    /// By signal, whether the log has the columns that it needs.
+    pub fn fed(&self, channels: &Channels, signals: &[Signal]) -> Vec<bool> {
+        let mut fed = Vec::with_capacity(signals.len());
+        for (signal, (own, sources)) in signals.iter().zip(&channels.inputs) {
+            let source = signal.sampling.source.as_ref();
+            let derived = source.is_some_and(|source| self.has_columns(channels, &fed, source));
+            fed.push(derived || !sources.contains(own) && self.found[*own]);
+        }
+        let has_columns = |signal: &Signal| {
+            let mut expected = signal.densities().iter().flat_map(|it| [&it.center, &it.spread]);
+            expected.all(|quantity| self.has_columns(channels, &fed, quantity))
+        };
+        signals.iter().zip(&fed).map(|(signal, &own)| own && has_columns(signal)).collect()
+    }
+
+    fn has_columns(&self, channels: &Channels, fed: &[bool], quantity: &Quantity) -> bool {
+        let has = |operand| self.has_columns(channels, fed, operand);
+        match quantity {
+            Quantity::Column(name) => channels.find(name).is_some_and(|it| self.found[it]),
+            Quantity::Signal(signal) => fed[*signal],
+            Quantity::Binary(Operator::Coalesce, pair) => pair.iter().any(has),
+            _ => quantity.operands().iter().all(has),
+        }
     }
 
     /// Names the signals that nothing in the log feeds.
     pub fn absent(&mut self, channels: &Channels, signals: &[Signal], file: &str) {
-        let absent = (0..signals.len()).filter(|&signal| !self.is_fed(channels, signal));
+        let fed = self.fed(channels, signals);
+        let absent =
+            (0..signals.len()).filter(|&signal| !fed[signal] && !signals[signal].is_probe());
         let names: Vec<_> = absent.map(|signal| &signals[signal].name).collect();
         if !names.is_empty() {
             let names = listed(&names, usize::MAX);

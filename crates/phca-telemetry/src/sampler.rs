@@ -47,8 +47,8 @@ pub(super) struct State {
     /// The commands in the open step, and when the first was sent.
     sent: Vec<SignalId>,
     sent_at: Option<i64>,
-    /// Each channel's latest reading since that command. It may show the command's effect, so it
-    /// belongs to the next step.
+    /// The readings since that command. They may show the command's effect, so they
+    /// belong to the next step.
     deferred: Vec<Option<Sample>>,
 }
 
@@ -203,8 +203,7 @@ impl Sampler {
                 let steps = steps.min(state.filling.step);
                 signals.take_late(&mut state.filling, sample, steps);
             } else if after_command {
-                state.deferred.resize(signals.channels.wiring.len(), None);
-                state.deferred[sample.channel()] = Some(sample);
+                state.deferred.push(Some(sample));
             } else {
                 signals.take(&mut state.filling, sample);
             }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::bands;
 use super::channels::{Channels, Reader, Sample, Wiring};
 use super::derived::{Formulas, History};
-use crate::model::{Hold, Quantity, Sampling, Signal, SignalId, SignalKind, Value};
+use crate::model::{Hold, Quantity, Sampling, Scale, Signal, SignalId, SignalKind, Value};
 use crate::{Model, Row};
 
 /// Where a signal's cell in the last row came from.
@@ -33,6 +33,7 @@ pub(super) struct Signals {
     /// Each derived signal, with its node among the formulas.
     derived: Vec<(SignalId, usize)>,
     held: Vec<(SignalId, Hold)>,
+    numeric: Vec<Numeric>,
     period: f64,
     /// By channel.
     routes: Vec<Route>,
@@ -66,6 +67,15 @@ impl Route {
     }
 }
 
+/// A numeric reading, with its nodes among the formulas.
+#[derive(Debug, Clone)]
+struct Numeric {
+    scale: Scale,
+    number: usize,
+    /// By case, its center and spread.
+    expected: Vec<[usize; 2]>,
+}
+
 /// The step being filled, and what earlier ones left.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Filling {
@@ -92,7 +102,12 @@ impl Signals {
     pub fn new(model: &Model) -> (Self, Filling) {
         let channels = Channels::new(model);
         let (mut formulas, mut derived, mut held) = (Formulas::default(), Vec::new(), Vec::new());
-        for (id, Signal { sampling, .. }) in model.signals.iter().enumerate() {
+        let mut numbers = Vec::new();
+        for (id, signal @ Signal { sampling, .. }) in model.signals.iter().enumerate() {
+            if signal.is_numeric() {
+                numbers.push(formulas.add_signal(id, signal, &channels));
+                continue;
+            }
             let mut hold = sampling.hold;
             if let Some(source) = &sampling.source
                 && !matches!(source, Quantity::Column(_))
@@ -103,6 +118,14 @@ impl Signals {
             }
             held.extend(hold.map(|hold| (id, hold)));
         }
+        let numeric = |(scale, number): (Scale, usize)| {
+            let signal = &model.signals[scale.signal];
+            let mut add = |quantity| formulas.add(quantity, signal.sampling.hold, &channels);
+            let expected = signal.densities().iter().map(|it| [add(&it.center), add(&it.spread)]);
+            Numeric { expected: expected.collect(), scale, number }
+        };
+        let numeric = Scale::all(model).into_iter().zip(numbers).map(numeric).collect();
+        formulas.watch(channels.wiring.len());
         let filling = Filling {
             step: 0,
             row: Row::new(model),
@@ -113,7 +136,7 @@ impl Signals {
         };
         let (list, period) = (model.signals.clone(), model.period.unwrap_or(1.0));
         let routes = channels.wiring.iter().map(|wiring| Route::of(wiring, &list)).collect();
-        (Self { list, channels, formulas, derived, held, period, routes }, filling)
+        (Self { list, channels, formulas, derived, held, numeric, period, routes }, filling)
     }
 
     #[inline(always)]
@@ -141,6 +164,10 @@ impl Signals {
     fn take_any(&self, filling: &mut Filling, sample: Sample) {
         let wiring = &self.channels.wiring[sample.channel()];
         if wiring.derives {
+            let Filling { numbers, history, step, .. } = filling;
+            if matches!(numbers[sample.channel()], (last, at) if at == *step && !last.is_nan()) {
+                self.formulas.before_renewal(history, sample.channel(), numbers, *step);
+            }
             filling.numbers[sample.channel()] = (sample.number, filling.step);
         }
         for reader in &wiring.readers {
@@ -190,7 +217,7 @@ impl Signals {
     }
 
     /// Ends the open step, writes its row and opens the next.
-    pub fn close(&self, filling: &mut Filling, row: &mut Row) {
+    pub fn close(&mut self, filling: &mut Filling, row: &mut Row) {
         self.formulas.step(&mut filling.history, &filling.numbers, filling.step, self.period);
         for &(signal, node) in &self.derived {
             let number = filling.history.numbers[node];
@@ -198,6 +225,14 @@ impl Signals {
                 let band = &mut filling.tracks[signal].band;
                 let value = bands::value(&self.list[signal].sampling, number, band);
                 filling.set(signal, value);
+            }
+        }
+        for Numeric { scale, number, expected } in &mut self.numeric {
+            let numbers = &filling.history.numbers;
+            scale
+                .weigh(&mut filling.row, numbers[*number], |at| expected[at].map(|it| numbers[it]));
+            if !numbers[*number].is_nan() {
+                filling.tracks[scale.signal].seen = filling.step + 1;
             }
         }
         for &(signal, hold) in &self.held {
@@ -211,7 +246,7 @@ impl Signals {
                 }
             }
         }
-        if row.cells().len() != self.list.len() {
+        if !row.has_room_of(&filling.row) {
             row.clone_from(&filling.row);
         }
         std::mem::swap(row, &mut filling.row);
@@ -244,7 +279,7 @@ impl Filling {
     /// Whether it has the shape of `other`, as one saved for the same model does.
     pub fn is_like(&self, other: &Self) -> bool {
         let shape = |f: &Self| (f.tracks.len(), f.numbers.len(), f.history.numbers.len());
-        shape(self) == shape(other)
+        shape(self) == shape(other) && self.row.has_room_of(&other.row)
     }
 }
 

@@ -28,11 +28,12 @@
 //! | Turn logs or live samples into rows | [`telemetry`] |
 //! | Print reports as the command does | [`output`] |
 //! | Find the commands that restore the plant | [`recovery`] |
+//! | Fit a model to logs, or score it against labels | [`learning`] |
 //! | Make logs | [`simulation`] |
 //! | Explain a diagnosis, or study a design | [`analysis`], [`picture`] |
 //! | Look at a model's parts and signals | [`model`] |
 //!
-//! The features `cli`, `language` and `pictures` are on by default. Without `language`, only plans
+//! The features `cli`, `language`, `learning` and `pictures` are on by default. Without `language`, only plans
 //! load.
 //!
 //! Later releases may add fields to the structs of options, so end each with `..Default::default()`.
@@ -49,6 +50,8 @@ pub mod choice;
 pub mod cli;
 #[doc(hidden)]
 pub mod internal;
+#[cfg(feature = "learning")]
+pub mod learning;
 pub mod output;
 #[cfg(feature = "pictures")]
 pub mod picture;

@@ -111,9 +111,9 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 
 #[test]
 fn the_reference_pages_have_sound_snippets() {
-    for name in ["language", "plants", "programs"] {
+    for name in ["language", "plants", "programs", "numbers", "fitting"] {
         let page = fs::read_to_string(project(&format!("docs/{name}.md"))).unwrap();
-        for (_, text) in blocks(&page) {
+        for (_, text) in blocks(&page).filter(|(info, _)| *info == "phca") {
             let model = phca::language::parse(name, text).unwrap_or_else(|error| panic!("{error}"));
             assert_eq!(model.warnings, [], "{text}");
             phca::Plan::compile(model).unwrap();
@@ -123,9 +123,11 @@ fn the_reference_pages_have_sound_snippets() {
 
 /// A block with a file's name is added to that file. A `console` block is run, and shows what it
 /// prints. With `PHCA_BLESS` set, the page is rewritten to match.
-#[test]
-fn the_tutorial_shows_what_happens() {
-    let (path, folder) = (project("docs/tutorial.md"), tempfile::tempdir().unwrap());
+fn follow(name: &str, given: &[PathBuf], ending: &str) {
+    let (path, folder) = (project(name), tempfile::tempdir().unwrap());
+    for file in given {
+        fs::copy(file, folder.path().join(file.file_name().unwrap())).unwrap();
+    }
     let page = fs::read_to_string(&path).unwrap();
     let (mut actual, mut last) = (String::new(), String::new());
     let mut rest = page.as_str();
@@ -133,6 +135,8 @@ fn the_tutorial_shows_what_happens() {
         if let Some((_, name)) = info.split_once(' ') {
             let file = folder.path().join(name);
             fs::write(&file, fs::read_to_string(&file).unwrap_or_default() + text).unwrap();
+            continue;
+        } else if info != "console" {
             continue;
         }
         let line = text.lines().next().unwrap();
@@ -145,11 +149,17 @@ fn the_tutorial_shows_what_happens() {
         rest = after;
     }
     actual += rest;
-    assert!(last.contains("meter.StuckLow"), "{last}");
+    assert!(last.contains(ending), "{last}");
     if std::env::var_os("PHCA_BLESS").is_some() {
         return fs::write(path, actual).unwrap();
     }
-    assert!(actual == page, "docs/tutorial.md is out of date: run with PHCA_BLESS=1\n{actual}");
+    assert!(actual == page, "{name} is out of date: run with PHCA_BLESS=1\n{actual}");
+}
+
+#[test]
+fn the_guides_show_what_happens() {
+    follow("docs/tutorial.md", &[], "meter.StuckLow");
+    follow("docs/real-telemetry.md", &files(&project("examples/pump"), "csv"), "6 of 6");
 }
 
 #[test]

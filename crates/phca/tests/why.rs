@@ -306,13 +306,8 @@ fn every_small_case_can_be_drawn_reported_analysed_and_checked() {
         let options = analysis::AnalysisOptions { samples: Some(2), ..Default::default() };
         let faults = plan.model().locations.iter().filter(|location| location.fault);
         assert_eq!(analysis::analyze(&plan, &options).faults.len(), faults.count());
-        assert!(
-            analysis::find_traps(&plan).iter().all(|one| one
-                .hint
-                .as_ref()
-                .unwrap()
-                .contains("example run"))
-        );
+        assert!(analysis::find_traps(&plan).iter().all(|one| one.message.contains("is vague")
+            || one.hint.as_ref().unwrap().contains("example run")));
     }
 }
 

@@ -1,9 +1,11 @@
 //! Orders the constraints so that each variable is produced before it is read.
 
+use rustc_hash::FxHashMap;
+
 use super::Partition;
 use crate::Diagnostic;
 use crate::model::{
-    Constraint, Draw, Mechanism, Model, NEGLIGIBLE, PartId, Scoring, SignalKind, VariableId,
+    Constraint, Draw, Mechanism, Model, NEGLIGIBLE, PartId, Scoring, Signal, SignalKind, VariableId,
 };
 
 /// Groups the constraints by what they produce, and orders the groups. Only commands are left
@@ -31,7 +33,49 @@ pub(crate) fn find_mechanisms(model: &Model) -> Result<Vec<Mechanism>, Vec<Diagn
     if !errors.is_empty() {
         return Err(errors);
     }
+    add_discounts(model, &mut mechanisms);
     Ok(schedule.order.iter().map(|&index| std::mem::take(&mut mechanisms[index])).collect())
+}
+
+/// Under `likelihood`, gives a reading with no owner to the one part whose `holds` mention it,
+/// unless beside a variable of that part's own. Nothing else depends on such a reading, so no cycle
+/// results.
+pub(crate) fn adopt_readings(model: &mut Model) {
+    let is_reading = |signal: &&Signal| matches!(signal.kind, SignalKind::Reading { .. });
+    let readings = model.signals.iter().filter(is_reading).map(|signal| signal.variable);
+    let unowned = readings.filter(|&variable| model.variables[variable].owner.is_none());
+    let mut claims: FxHashMap<VariableId, Option<PartId>> = unowned.map(|v| (v, None)).collect();
+    if model.scoring != Scoring::Likelihood || claims.is_empty() {
+        return;
+    }
+    for Constraint { part, variables, .. } in model.constraints() {
+        let is_apart = variables.iter().all(|&variable| model.variables[variable].owner != part);
+        for variable in variables {
+            let Some(claim) = claims.get_mut(&variable) else { continue };
+            match part {
+                Some(part) if is_apart && *claim.get_or_insert(part) == part => {}
+                _ => _ = claims.remove(&variable),
+            }
+        }
+    }
+    claims.into_iter().for_each(|(variable, part)| model.variables[variable].owner = part);
+}
+
+/// A numeric reading needs none, since its row's weights are discounted already.
+fn add_discounts(model: &Model, mechanisms: &mut [Mechanism]) {
+    let signals = model.signals.iter().zip(model.memories()).enumerate();
+    let discounts: FxHashMap<VariableId, _> = signals
+        .filter(|(_, (signal, memory))| *memory > 1.0 && !signal.is_numeric())
+        .filter(|(_, (signal, _))| matches!(signal.kind, SignalKind::Reading { .. }))
+        .map(|(id, (signal, memory))| (signal.variable, (id, 1.0 / memory)))
+        .collect();
+    if model.scoring != Scoring::Likelihood || discounts.is_empty() {
+        return;
+    }
+    for mechanism in mechanisms.iter_mut().filter(|it| it.normalised || it.outputs.is_empty()) {
+        let weighed = if mechanism.normalised { &mechanism.outputs } else { &mechanism.inputs };
+        mechanism.discounts = weighed.iter().filter_map(|v| discounts.get(v)).copied().collect();
+    }
 }
 
 fn group(model: &Model) -> Vec<Mechanism> {

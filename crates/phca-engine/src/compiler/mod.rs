@@ -91,10 +91,11 @@ impl Plan {
     /// As `compile`, but every joint state is carried only if there are at most this many joint
     /// transitions.
     #[doc(hidden)]
-    pub fn compile_within(model: Model, transitions: f64) -> Result<Self> {
+    pub fn compile_within(mut model: Model, transitions: f64) -> Result<Self> {
         model
             .check()
             .map_err(|flaw| ErrorKind::Model.error(format!("the model is malformed: {flaw}")))?;
+        mechanisms::adopt_readings(&mut model);
         let mechanisms = mechanisms::find_mechanisms(&model)
             .map_err(|errors| Error::from_diagnostics(&errors, &model.sources))?;
         let tables = Tables { units: units::find_units(&model), mechanisms, ..Tables::default() };
@@ -155,7 +156,10 @@ impl Plan {
             .iter()
             .zip(row.cells())
             .map(|(cell, value)| u32::from(value.wrapping_add(1)) <= cell.size);
-        if row.cells().len() == cells.len() && fit.fold(true, |all, one| all & one) {
+        if row.cells().len() == cells.len()
+            && row.has_numbers_of(&self.model)
+            && fit.fold(true, |all, one| all & one)
+        {
             return Ok(());
         }
         Err(ErrorKind::Log

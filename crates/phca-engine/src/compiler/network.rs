@@ -212,15 +212,17 @@ impl Network {
     ) {
         let index = self.nodes.len() as u32;
         let sized = variables.iter().map(|&v| (self.slot(v), model.values(v).len()));
-        let cells = readings
-            .iter()
-            .map(|&signal| (self.cells[signal].slot, self.cells[signal].size as usize + 1));
+        // A number's weights are no part of a table's key.
+        let cells = readings.iter().map(|&signal| match self.cells[signal] {
+            Cell { slot, .. } if model.signals[signal].is_numeric() => (slot, 0),
+            Cell { slot, size, .. } => (slot, size as usize + 1),
+        });
         let (mut inputs, mut strides) = (SmallVec::<[u32; 4]>::new(), SmallVec::new());
         let mut stride = 1usize;
         for (slot, size) in sized.chain(cells).chain(states.iter().map(|&unit| (unit, 1))) {
             inputs.push(slot);
-            strides.push(stride as u32);
-            stride = stride.saturating_mul(size);
+            strides.push(if size == 0 { 0 } else { stride as u32 });
+            stride = stride.saturating_mul(size.max(1));
         }
         if stride > DENSE_LIMIT || states.len() > 1 {
             strides.clear();

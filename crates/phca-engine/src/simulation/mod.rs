@@ -2,6 +2,7 @@
 
 mod memo;
 mod moves;
+mod numbers;
 mod truth;
 mod values;
 mod world;
@@ -11,6 +12,7 @@ use rand::{RngExt, SeedableRng};
 use crate::model::{LocationId, Marking, SignalKind, Span, Value};
 use crate::{Diagnostic, Error, ErrorKind, Model, Plan, Result, Row, Scoring};
 use moves::{Mover, Steering};
+use numbers::Numbers;
 pub use truth::Truth;
 use values::Values;
 use world::{Dice, World};
@@ -84,6 +86,7 @@ pub struct Simulator {
     injections: Vec<Injection>,
     movers: Vec<Mover>,
     values: Values,
+    numbers: Numbers,
     world: World,
     row: Row,
     steps: u64,
@@ -121,6 +124,7 @@ impl Simulator {
             injections: injections.collect::<Result<_>>()?,
             movers: vec![Mover::default(); plan.units().len()],
             values: Values::new(&plan),
+            numbers: Numbers::new(model),
             world: World::new(model),
             row: Row::new(model),
             steps: 0,
@@ -158,6 +162,12 @@ impl Simulator {
     /// Each variable's value at the latest step, before any noise.
     pub fn values(&self) -> &[Value] {
         &self.world.values
+    }
+
+    /// The columns that densities read and that it cannot make up, since they are no signal's.
+    #[doc(hidden)]
+    pub fn unmade_columns(&self) -> &[String] {
+        &self.numbers.unmade
     }
 
     /// The faults that began at the latest step.
@@ -236,12 +246,16 @@ impl Simulator {
         }
         for (id, signal) in model.signals.iter().enumerate() {
             let SignalKind::Reading { noise } = signal.kind else { continue };
+            if signal.is_numeric() {
+                continue;
+            }
             let mut value = self.world.values[signal.variable];
             if noise > 0.0 && self.dice.random::<f64>() < noise {
                 value = other(model.values(signal.variable).len(), value, &mut self.dice);
             }
             self.row.set(id, Some(value));
         }
+        self.numbers.draw(model, &self.world.values, &mut self.row, &mut self.dice);
         self.steps += 1;
         &self.row
     }

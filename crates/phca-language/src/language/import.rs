@@ -9,6 +9,7 @@ use crate::{Diagnostic, ErrorKind, Place, Result};
 
 /// The standard library's modules, each with its text.
 const LIBRARY: &[(&str, &str)] = &[
+    ("analog", include_str!("std/analog.phca")),
     ("battery", include_str!("std/battery.phca")),
     ("breaker", include_str!("std/breaker.phca")),
     ("relay", include_str!("std/relay.phca")),

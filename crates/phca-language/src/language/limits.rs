@@ -19,3 +19,5 @@ pub const PARTS: usize = 200_000;
 pub const EXPANDED_BYTES: usize = 256 << 20;
 /// Errors shown in one run.
 pub const ERRORS: usize = 30;
+/// Cases of one numeric reading.
+pub const CASES: usize = 1024;

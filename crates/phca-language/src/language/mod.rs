@@ -1,5 +1,6 @@
 //! The modelling language: text becomes a syntax tree, which is lowered to a flat [`Model`].
 
+mod edit;
 mod import;
 mod limits;
 mod lower;
@@ -11,9 +12,12 @@ mod tests;
 
 use std::io;
 
+pub use edit::with_constants;
+#[doc(hidden)]
+#[doc(hidden)]
+pub use edit::{Mark, Marks};
 #[doc(hidden)]
 pub use limits::TEXT_BYTES;
-#[doc(hidden)]
 pub use question::condition;
 
 pub(crate) use lower::logic;
@@ -45,7 +49,10 @@ pub fn parse_with(
     text: &str,
     mut resolver: impl FnMut(&str, &str) -> io::Result<Source>,
 ) -> Result<Model> {
-    let sources = import::gather(name, text, &mut resolver)?;
+    from_sources(import::gather(name, text, &mut resolver)?)
+}
+
+fn from_sources(sources: Vec<Source>) -> Result<Model> {
     match read(&sources) {
         Ok(model) => Ok(model.with_sources(sources)),
         Err(errors) => Err(refusal(errors, &sources)),

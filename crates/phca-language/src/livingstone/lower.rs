@@ -84,7 +84,13 @@ impl Lowering<'_> {
 
     fn add_signal(&mut self, variable: VariableId, kind: SignalKind) {
         let name = self.model.variables[variable].name.clone();
-        self.model.signals.push(Signal { name, variable, kind, sampling: Default::default() });
+        self.model.signals.push(Signal {
+            name,
+            variable,
+            kind,
+            sampling: Default::default(),
+            numeric: None,
+        });
     }
 
     fn add_part(&mut self, mode: usize) {

@@ -1,8 +1,8 @@
 //! What the front ends guarantee of a model, checked for one that was stored or edited.
 
 use super::{
-    Draw, Expr, Holds, Location, LocationId, MAX_COST, Model, Quantity, Row, Signal, SignalKind,
-    Source, Value, VariableId,
+    Draw, Expr, Holds, Location, LocationId, MAX_COST, Model, Quantity, Row, Shape, Signal,
+    SignalKind, Source, Value, VariableId,
 };
 
 impl Model {
@@ -28,11 +28,15 @@ impl Model {
         });
         require("variables", variables)?;
         let mut taken = vec![false; self.variables.len()];
-        let signals = self.signals.iter().all(|signal| {
+        let signals = self.signals.iter().enumerate().all(|(id, signal)| {
             taken.get_mut(signal.variable).is_some_and(|taken| !std::mem::replace(taken, true))
                 && self.is_sound_signal(signal)
+                && signal.sampling.source.iter().all(|source| self.is_sound_formula(source, id))
+                && self.is_sound_number(signal)
         });
-        require("signals", signals)?;
+        require("signals", signals && self.numbers_in_order().is_ok())?;
+        let mut formulas = self.formulas.iter();
+        require("formulas", formulas.all(|(_, it)| self.is_sound_formula(it, self.signals.len())))?;
         let parts = self.parts.iter().enumerate().all(|(id, part)| {
             let body = self.locations.get(part.body);
             body.is_some_and(|body| body.part == id && body.parent.is_none())
@@ -61,20 +65,40 @@ impl Model {
     }
 
     fn is_sound_signal(&self, Signal { variable, kind, sampling, .. }: &Signal) -> bool {
-        let mut sound = match *kind {
+        let sound = match *kind {
             SignalKind::Command { default } => self.has_value(*variable, default),
             SignalKind::Reading { noise } => (0.0..=1.0).contains(&noise),
         };
-        if let Some(source) = &sampling.source {
-            source.walk(&mut |quantity| {
-                if let Quantity::Window(_, _, steps) = quantity {
-                    sound &= (1..=Quantity::MAX_WINDOW).contains(steps);
-                }
-            });
-        }
         let banded = (0..=sampling.bands.len()).map(|band| sampling.band_value(band));
         let mut values = banded.chain(sampling.hold.and_then(|hold| hold.stale));
-        sound && sampling.bands.is_sorted() && values.all(|value| self.has_value(*variable, value))
+        sound
+            && sampling.memory.is_none_or(|steps| steps >= 1.0 && steps.is_finite())
+            && sampling.bands.is_sorted()
+            && values.all(|value| self.has_value(*variable, value))
+    }
+
+    /// Whether it reads only numeric readings among the first `signals`, through sound windows.
+    fn is_sound_formula(&self, formula: &Quantity, signals: usize) -> bool {
+        let mut sound = true;
+        formula.walk(&mut |quantity| match quantity {
+            Quantity::Window(_, _, steps) => sound &= (1..=Quantity::MAX_WINDOW).contains(steps),
+            Quantity::Signal(id) => sound &= *id < signals && self.signals[*id].is_numeric(),
+            _ => {}
+        });
+        sound
+    }
+
+    fn is_sound_number(&self, signal: &Signal) -> bool {
+        let Some(densities) = &signal.numeric else { return true };
+        let is_sound = |(at, density): (usize, &super::Density)| match density.shape {
+            Shape::Student(freedom) => freedom > 0.0 && freedom.is_finite(),
+            Shape::Unknown => at > 0 && at + 1 == densities.len(),
+            Shape::Normal | Shape::Uniform => true,
+        };
+        matches!(signal.kind, SignalKind::Reading { noise } if noise > 0.0)
+            && self.values(signal.variable).len() == densities.len().max(1)
+            && densities.iter().enumerate().all(is_sound)
+            && signal.formulas().all(|formula| self.is_sound_formula(formula, self.signals.len()))
     }
 
     /// Whether each part's locations are one tree, in preorder.

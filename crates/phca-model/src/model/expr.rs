@@ -51,6 +51,45 @@ impl Expr {
         }
     }
 
+    /// What is left of it once the marking and some variables are known. It reads no more of them
+    /// than [`Expr::eval`] might.
+    #[doc(hidden)]
+    pub fn given(
+        &self,
+        value: &impl Fn(VariableId) -> Option<Value>,
+        marked: &impl Fn(LocationId) -> bool,
+    ) -> Self {
+        let rest = |inner: &Self| inner.given(value, marked);
+        let known = |variable: &VariableId, is: &dyn Fn(Value) -> bool| {
+            value(*variable).map_or_else(|| self.clone(), |own| Self::Constant(is(own)))
+        };
+        match self {
+            Self::Is(variable, wanted) => known(variable, &|own| own == *wanted),
+            Self::In(variable, wanted) => known(variable, &|own| wanted.contains(&own)),
+            Self::Marked(location) => Self::Constant(marked(*location)),
+            Self::Not(inner) => match rest(inner) {
+                Self::Constant(truth) => Self::Constant(!truth),
+                open => Self::Not(open.into()),
+            },
+            Self::And(operands) | Self::Or(operands) => {
+                let (neutral, mut open) = (matches!(self, Self::And(_)), Vec::new());
+                for operand in operands.iter().map(rest) {
+                    match operand {
+                        Self::Constant(truth) if truth == neutral => {}
+                        Self::Constant(_) => return operand,
+                        _ => open.push(operand),
+                    }
+                }
+                match open.len() {
+                    0 | 1 => open.pop().unwrap_or(Self::Constant(neutral)),
+                    _ if neutral => Self::And(open),
+                    _ => Self::Or(open),
+                }
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// The conditions directly inside it.
     #[doc(hidden)]
     pub fn operands(&self) -> &[Self] {

@@ -14,20 +14,25 @@
 //! ```
 
 mod check;
+mod density;
 mod expr;
 mod location;
 mod marking;
+mod quantity;
 mod region;
 mod row;
 mod signal;
 mod spell;
 mod step;
 mod weigh;
+mod window;
 
 use serde::{Deserialize, Serialize};
 
+pub use density::*;
 pub use expr::Expr;
 pub use location::{Draw, Holds, Location, Outcome, Rule};
+pub use quantity::*;
 pub use region::{Border, Notice};
 pub use row::Row;
 pub use signal::*;
@@ -35,6 +40,8 @@ pub use signal::*;
 pub use step::*;
 #[doc(hidden)]
 pub use weigh::*;
+#[doc(hidden)]
+pub use window::Window;
 
 use crate::Diagnostic;
 pub use crate::source::{Source, Span};
@@ -84,6 +91,9 @@ pub struct Model {
     /// For each command whose cost is given, its variable and what sending each value costs.
     #[serde(default)]
     pub costs: Vec<(VariableId, Vec<f64>)>,
+    /// The file's named numbers that depend on the log alone. They are kept only to be shown.
+    #[serde(default)]
+    pub formulas: Vec<(String, Quantity)>,
     /// The readings that a Livingstone 2 script holds before its first line, by their variables.
     #[serde(default)]
     pub initial_readings: Vec<(VariableId, Value)>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Value, VariableId};
+use super::{Density, Quantity, Value, VariableId};
 
 /// A variable that a log gives.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,36 @@ pub struct Signal {
     pub kind: SignalKind,
     /// How samples become its values.
     pub sampling: Sampling,
+    /// For a numeric reading, the density of its number under each value of its variable. It has
+    /// none if the model says nothing of the number.
+    #[serde(default)]
+    pub numeric: Option<Vec<Density>>,
+}
+
+impl Signal {
+    /// Whether it is read as a number.
+    #[inline]
+    pub fn is_numeric(&self) -> bool {
+        self.numeric.is_some()
+    }
+
+    /// Whether [`Model::add_probe`](super::Model::add_probe) made it.
+    #[doc(hidden)]
+    pub fn is_probe(&self) -> bool {
+        self.name.starts_with('\0')
+    }
+
+    /// Its densities, if it is numeric.
+    pub fn densities(&self) -> &[Density] {
+        self.numeric.as_deref().unwrap_or_default()
+    }
+
+    /// Every formula that it is worked out from, or compared with.
+    #[doc(hidden)]
+    pub fn formulas(&self) -> impl Iterator<Item = &Quantity> {
+        let expected = self.densities().iter().flat_map(|one| [&one.center, &one.spread]);
+        self.sampling.source.iter().chain(expected)
+    }
 }
 
 /// Whether a signal is sent or read.
@@ -27,7 +57,7 @@ pub enum SignalKind {
     },
     /// Read from the machine.
     Reading {
-        /// The probability that a reading is wrong.
+        /// The probability that a reading is wrong. For a number, the least weight of any value.
         noise: f64,
     },
 }
@@ -45,6 +75,9 @@ pub struct Sampling {
     pub source: Option<Quantity>,
     /// How long a sample lasts, if longer than its own step.
     pub hold: Option<Hold>,
+    /// How many of its rows are worth one independent row, if the model says.
+    #[serde(default)]
+    pub memory: Option<f64>,
 }
 
 impl Sampling {
@@ -70,80 +103,4 @@ pub struct Hold {
     pub steps: Option<u64>,
     /// Its value once that time is up. With `None`, its cell is then empty.
     pub stale: Option<Value>,
-}
-
-/// A column of a log, or a number worked out from columns. Front ends bound its depth.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Quantity {
-    /// The column with this name.
-    Column(String),
-    /// A fixed number.
-    Constant(f64),
-    /// The size of a quantity, without its sign.
-    Magnitude(Box<Quantity>),
-    /// Arithmetic on two quantities at one step.
-    Binary(Operator, Box<[Quantity; 2]>),
-    /// The middle one of three quantities, which outvotes one wrong sensor.
-    Middle(Box<[Quantity; 3]>),
-    /// A statistic of a quantity over this many steps.
-    Window(Statistic, Box<Quantity>, usize),
-}
-
-impl Quantity {
-    /// The most steps that a window may span.
-    #[doc(hidden)]
-    pub const MAX_WINDOW: usize = 10_000;
-
-    /// Calls `visit` on it and on every quantity inside it.
-    #[doc(hidden)]
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
-        visit(self);
-        let operands = match self {
-            Self::Column(_) | Self::Constant(_) => &[],
-            Self::Magnitude(inner) | Self::Window(_, inner, _) => std::slice::from_ref(&**inner),
-            Self::Binary(_, pair) => &pair[..],
-            Self::Middle(three) => &three[..],
-        };
-        operands.iter().for_each(|operand| operand.walk(visit));
-    }
-}
-
-/// Arithmetic on two numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Operator {
-    /// `a + b`.
-    Add,
-    /// `a - b`.
-    Subtract,
-    /// `a * b`.
-    Multiply,
-    /// `a / b`.
-    Divide,
-    /// The smaller.
-    Min,
-    /// The larger.
-    Max,
-}
-
-/// What is worked out from a quantity's latest steps.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Statistic {
-    /// The arithmetic mean.
-    Mean,
-    /// The middle value.
-    Median,
-    /// The lowest value.
-    Lowest,
-    /// The highest value.
-    Highest,
-    /// The highest value less the lowest.
-    Spread,
-    /// The median size of the changes from one number to the next, which one jump does not move.
-    Jitter,
-    /// The least-squares slope: per second if the model has a period, else per step.
-    Slope,
-    /// The value now, less the value that many steps ago.
-    Change,
-    /// The value that many steps ago.
-    Previous,
 }

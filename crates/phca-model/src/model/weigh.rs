@@ -1,15 +1,21 @@
 //! How a valuation is weighed: constraints grouped by the variables that they produce.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Expr, LocationId, Model, PartId, Scoring, SignalKind, Span, Value, VariableId};
+use super::{
+    Expr, LocationId, Model, PartId, Row, Scoring, SignalId, SignalKind, Span, Value, VariableId,
+};
 
 /// The most partial assignments that one mechanism may try under one set of inputs.
 #[doc(hidden)]
 pub const MAX_ASSIGNMENTS: usize = 1 << 22;
+
+/// With more values than this to try, a constraint is first reduced to what it says of them.
+const MANY_VALUES: usize = 8;
 
 /// A soft `holds`, or one conjunct of a hard one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,6 +48,9 @@ pub struct Mechanism {
     pub constraints: Vec<Constraint>,
     /// Whether the weights are a part's distribution, scaled by 1/a and 1/Z.
     pub normalised: bool,
+    /// The readings with a memory that it produces, or checks if it produces nothing. Each has the
+    /// power to which its likelihood is raised.
+    pub discounts: Vec<(SignalId, f64)>,
 }
 
 /// Values of a mechanism's outputs, with their weight.
@@ -74,7 +83,15 @@ impl Model {
         constraints
     }
 
-    /// The factor that a reading gives to a value of its variable.
+    /// The factor that a row gives to a value of a reading's variable.
+    #[doc(hidden)]
+    pub fn cell_weight(&self, row: &Row, signal: SignalId, actual: Value) -> f64 {
+        let weighed = |read| self.reading_weight(signal, read, actual);
+        let case = row.weights(signal).get(usize::from(actual)).copied();
+        case.unwrap_or_else(|| row.get(signal).map_or(1.0, weighed))
+    }
+
+    /// The factor that a discrete reading gives to a value of its variable.
     #[doc(hidden)]
     pub fn reading_weight(&self, signal: usize, read: Value, actual: Value) -> f64 {
         let signal = &self.signals[signal];
@@ -116,21 +133,28 @@ impl Mechanism {
         let position = |variable: VariableId| self.outputs.binary_search(&variable).ok();
         let value =
             |variable| position(variable).map_or_else(|| input(variable), |at| values[at].get());
-        let truth = |constraint: &Constraint| constraint.condition.eval(&value, marked);
-        let sizes = self.outputs.iter().map(|&output| model.values(output).len()).collect();
+        let truth = |condition: &Expr| condition.eval(&value, marked);
+        let known = |variable| position(variable).is_none().then(|| input(variable));
+        let sizes: SmallVec<_> =
+            self.outputs.iter().map(|&output| model.values(output).len()).collect();
+        let is_large = sizes.iter().any(|&size| size > MANY_VALUES);
         let mut search =
             Enumeration { values: &values, sizes, tried: 0, found: Vec::new(), active: Vec::new() };
 
         for constraint in self.constraints.iter().filter(|c| c.location.is_none_or(marked)) {
             let owned: SmallVec<[usize; 4]> =
                 constraint.variables.iter().filter_map(|&v| position(v)).collect();
+            let condition = match &constraint.condition {
+                whole if is_large => Cow::Owned(whole.given(&known, marked)),
+                whole => Cow::Borrowed(whole),
+            };
             let mut weights = [constraint.weight(false), constraint.weight(true)];
             if self.normalised && constraint.probability < 1.0 {
                 let mut counts = [0usize; 2];
-                search.count(&owned, &mut || counts[usize::from(truth(constraint))] += 1)?;
+                search.count(&owned, &mut || counts[usize::from(truth(&condition))] += 1)?;
                 weights = [0, 1].map(|side| weights[side] / counts[side].max(1) as f64);
             }
-            search.active.push((owned.last().map_or(0, |last| last + 1), constraint, weights));
+            search.active.push((owned.last().map_or(0, |last| last + 1), condition, weights));
         }
         search.extend(&truth)?;
         let mut found = search.found;
@@ -140,6 +164,34 @@ impl Mechanism {
         }
         Some(found)
     }
+
+    /// Scales its assignments so that the likelihood of each reading with a memory is discounted.
+    /// `read` gives a signal's cell. An empty one has the likelihood 1, and so stays as it is.
+    pub fn discount(
+        &self,
+        model: &Model,
+        assignments: &mut [Assignment],
+        read: impl Fn(SignalId) -> Option<Value>,
+    ) {
+        let counts =
+            |(signal, _): &&(SignalId, f64)| self.outputs.is_empty() || read(*signal).is_some();
+        let Some(power) = self.discounts.iter().filter(counts).map(|it| it.1).reduce(f64::min)
+        else {
+            return;
+        };
+        let weighed = |(values, weight): &Assignment| {
+            let factor = |&(signal, _): &(SignalId, f64)| {
+                let at = self.outputs.binary_search(&model.signals[signal].variable).ok()?;
+                Some(model.reading_weight(signal, read(signal)?, values[at]))
+            };
+            weight * self.discounts.iter().filter_map(factor).product::<f64>()
+        };
+        let likelihood: f64 = assignments.iter().map(weighed).sum();
+        if likelihood > 0.0 {
+            let scale = libm::pow(likelihood, power - 1.0);
+            assignments.iter_mut().for_each(|(_, weight)| *weight *= scale);
+        }
+    }
 }
 
 /// A depth-first walk over a mechanism's outputs, which tests each constraint as soon as it can.
@@ -147,7 +199,7 @@ struct Enumeration<'a> {
     values: &'a [Cell<Value>],
     sizes: SmallVec<[usize; 4]>,
     /// Each constraint, after how many outputs it can be tested, and its weight by truth.
-    active: Vec<(usize, &'a Constraint, [f64; 2])>,
+    active: Vec<(usize, Cow<'a, Expr>, [f64; 2])>,
     tried: usize,
     found: Vec<Assignment>,
 }
@@ -165,7 +217,7 @@ impl Enumeration<'_> {
         Some(())
     }
 
-    fn extend(&mut self, truth: &impl Fn(&Constraint) -> bool) -> Option<()> {
+    fn extend(&mut self, truth: &impl Fn(&Expr) -> bool) -> Option<()> {
         // Each entry: how many outputs are set, the last one's value, and the weight before it.
         let mut stack: SmallVec<[(usize, usize, f64); 8]> = SmallVec::from_slice(&[(0, 0, 1.0)]);
         while let Some((depth, value, mut weight)) = stack.pop() {
@@ -179,9 +231,9 @@ impl Enumeration<'_> {
                     stack.push((depth, value + 1, weight));
                 }
             }
-            for (_, constraint, weights) in self.active.iter().filter(|(ready, ..)| *ready == depth)
+            for (_, condition, weights) in self.active.iter().filter(|(ready, ..)| *ready == depth)
             {
-                weight *= weights[usize::from(truth(constraint))];
+                weight *= weights[usize::from(truth(condition))];
             }
             if weight > 0.0 && depth == self.sizes.len() {
                 self.found.push((self.values.iter().map(Cell::get).collect(), weight));

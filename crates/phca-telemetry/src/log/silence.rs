@@ -40,9 +40,12 @@ impl Log<'_> {
     pub(super) fn note_unseen(&mut self, step: u64, place: &str, what: &str) {
         let due = self.deadlines.split_off(self.deadlines.partition_point(|it| it.0 > step));
         // One with no column is named for that.
-        let is_named = |id| {
-            (self.is_drained || self.lists_its_columns())
-                && !self.notes.is_fed(self.sampler.channels(), id)
+        let fed = (!due.is_empty())
+            .then(|| self.notes.fed(self.sampler.channels(), &self.sampler.signals.list));
+        let is_named = |id: SignalId| {
+            self.sampler.signals.list[id].is_probe()
+                || (self.is_drained || self.lists_its_columns())
+                    && fed.as_ref().is_some_and(|fed| !fed[id])
         };
         let is_unseen = |&id: &SignalId| {
             self.sampler.freshness(id) == Some(Freshness::NeverSeen) && !is_named(id)

@@ -32,13 +32,22 @@ pub struct Recording {
     pub(crate) signals: Vec<Trace<Value>>,
     pub(crate) times: Vec<String>,
     pub(crate) last: Row,
+    /// Each row's numbers in turn.
+    numbers: Vec<f64>,
 }
 
 impl Recording {
     /// A run of a model, with no rows yet.
     pub fn new(model: &Model, name: impl Into<String>) -> Self {
         let (signals, last) = (vec![Trace::default(); model.signals.len()], Row::new(model));
-        Self { name: name.into(), notes: Vec::new(), signals, times: Vec::new(), last }
+        Self {
+            name: name.into(),
+            notes: Vec::new(),
+            signals,
+            times: Vec::new(),
+            last,
+            numbers: Vec::new(),
+        }
     }
 
     /// Adds a row, with its time as the log writes it, which may be empty.
@@ -46,12 +55,13 @@ impl Recording {
     /// # Panics
     /// If the row is another model's.
     pub fn push(&mut self, row: &Row, time: &str) {
-        assert_eq!(row.cells().len(), self.signals.len(), "the row is another model's");
+        assert!(row.has_room_of(&self.last), "the row is another model's");
         for (signal, trace) in self.signals.iter_mut().enumerate() {
             if row.cells()[signal] != self.last.cells()[signal] {
                 trace.set(self.times.len(), row.cells()[signal]);
             }
         }
+        self.numbers.extend_from_slice(row.all_numbers());
         self.last.clone_from(row);
         self.times.push(time.into());
     }
@@ -92,6 +102,26 @@ impl Recording {
         self.signals[signal].at(step).copied().filter(|&value| value != Row::EMPTY)
     }
 
+    /// One step's row.
+    pub(crate) fn row(&self, step: usize) -> Row {
+        let mut row = self.last.clone();
+        (0..self.signals.len()).for_each(|signal| row.set(signal, self.get(step, signal)));
+        self.put_numbers(step, &mut row);
+        row
+    }
+
+    /// A numeric reading's number at each step, or NaN.
+    #[cfg(feature = "pictures")]
+    pub(crate) fn numbers(&self, signal: SignalId) -> Vec<f64> {
+        let before = (0..signal).map(|earlier| self.last.numbers(earlier).len()).sum();
+        self.numbers.iter().copied().skip(before).step_by(self.last.all_numbers().len()).collect()
+    }
+
+    fn put_numbers(&self, step: usize, row: &mut Row) {
+        let width = row.all_numbers().len();
+        row.all_numbers_mut().copy_from_slice(&self.numbers[step * width..][..width]);
+    }
+
     pub(crate) fn time(&self, step: usize) -> Option<String> {
         Some(self.times[step].clone()).filter(|time| !time.is_empty())
     }
@@ -115,6 +145,7 @@ impl Recording {
                 }
                 *due = rest.first().map_or(usize::MAX, |change| change.0);
             }
+            self.put_numbers(step, &mut row);
             visit(step, &row)?;
         }
         Ok(())

@@ -100,6 +100,22 @@ pub fn note(message: &str) {
     complain(&format!("note: {}", printable(message)));
 }
 
+/// Writes notes on many logs. One that only names another file is not repeated.
+pub fn notes_on_logs(notes: &[String]) {
+    let mut alike = indexmap::IndexMap::<&str, (&str, usize)>::new();
+    for note in notes {
+        alike.entry(note.split_once(": ").map_or(note, |(_, rest)| rest)).or_insert((note, 0)).1 +=
+            1;
+    }
+    for (first, count) in alike.into_values() {
+        note(&if count > 1 {
+            format!("{first} (and in {} more)", count - 1)
+        } else {
+            first.into()
+        });
+    }
+}
+
 /// Writes finished messages to standard error, with their labels coloured on a terminal.
 pub fn complain(text: &str) {
     let mut shown = String::new();

@@ -12,8 +12,10 @@ mod completions;
 mod console;
 mod draw;
 mod each;
+mod evaluate;
 mod explain;
 mod export;
+mod fit;
 mod follow;
 mod import;
 mod init;
@@ -29,6 +31,7 @@ mod quiet;
 mod recorded;
 mod recover;
 mod report;
+mod rows;
 mod signals;
 mod simulate;
 mod table;
@@ -41,6 +44,8 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use crate::{ErrorKind, Result};
 
+/// The exit status for a model that falls short of `evaluate --require`.
+const UNMET: u8 = 1;
 /// The exit status for input that was refused.
 const BAD_INPUT: u8 = 2;
 
@@ -59,6 +64,9 @@ enum Command {
     Recover(recover::Args),
     Report(report::Args),
     Columns(columns::Args),
+    Rows(rows::Args),
+    Fit(fit::Args),
+    Evaluate(evaluate::Args),
     Draw(draw::Args),
     Analyze(analyze::Args),
     Simulate(simulate::Args),
@@ -81,7 +89,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     match dispatch(&matches) {
-        Ok(()) => 0,
+        Ok(status) => status,
         Err(error) if console::is_closed(&error) => 0,
         Err(error) => {
             console::complain(&error.to_string());
@@ -90,7 +98,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-fn dispatch(matches: &ArgMatches) -> Result<()> {
+fn dispatch(matches: &ArgMatches) -> Result<u8> {
     let command = Command::from_arg_matches(matches)
         .map_err(|usage| ErrorKind::Usage.error(usage.to_string()))?;
     matches.subcommand().map_or(Ok(()), |(_, arguments)| overwrite::refuse(arguments))?;
@@ -102,6 +110,11 @@ fn dispatch(matches: &ArgMatches) -> Result<()> {
         Command::Recover(args) => recover::run(args),
         Command::Report(args) => report::run(args),
         Command::Columns(args) => columns::run(args),
+        Command::Rows(args) => rows::run(args),
+        Command::Fit(args) => fit::run(args),
+        Command::Evaluate(args) => {
+            return evaluate::run(args).map(|met| if met { 0 } else { UNMET });
+        }
         Command::Draw(args) => draw::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Simulate(args) => simulate::run(args),
@@ -112,4 +125,5 @@ fn dispatch(matches: &ArgMatches) -> Result<()> {
         Command::Init(args) => init::run(args),
         Command::Completions(args) => completions::run(args),
     }
+    .map(|()| 0)
 }

@@ -10,7 +10,7 @@ use crate::store::file;
 use crate::{ErrorKind, Place, Result};
 
 /// The commands' arguments that name files, by their fields' names.
-const READ: [&str; 3] = ["model", "logs", "commands"];
+const READ: [&str; 4] = ["model", "logs", "commands", "labels"];
 const WRITTEN: [&str; 2] = ["output", "truth"];
 
 pub fn refuse(arguments: &ArgMatches) -> Result<()> {

@@ -6,7 +6,7 @@ use super::model::ModelArgs;
 use super::progress::Progress;
 use super::table::Table;
 use super::{console, input};
-use crate::model::SignalKind;
+use crate::model::{Quantity, SignalKind};
 use crate::simulation::{DEFAULT_COMMAND_RATE, Injection, SimulationOptions, Simulator, Truth};
 use crate::telemetry::Log;
 use crate::{ErrorKind, Model, Result, Row};
@@ -72,6 +72,11 @@ pub fn run(args: Args) -> Result<()> {
         random_faults: !args.no_random_faults,
     };
     let mut simulator = Simulator::new(&plan, options)?;
+    for column in simulator.unmade_columns() {
+        console::warn(&format!(
+            "the column `{column}` is not simulated, so the numbers that depend on it count for nothing; declare it as a `number`"
+        ));
+    }
     let mut script = args.commands.as_ref().map(|path| Script::open(model, path)).transpose()?;
     let mut log = Table::create(args.output.as_deref(), model)?;
     let signals: Vec<_> = (0..model.signals.len()).collect();
@@ -141,7 +146,17 @@ impl Script {
     fn open(model: &Model, path: &PathBuf) -> Result<Self> {
         let mut signals: Vec<_> = (0..model.signals.len()).collect();
         signals.retain(|&id| matches!(model.signals[id].kind, SignalKind::Command { .. }));
-        let commands = signals.iter().map(|&id| model.signals[id].clone()).collect();
+        let command = |&id: &usize| {
+            let mut command = model.signals[id].clone();
+            // It cannot be worked out from readings that are yet to be made.
+            command.sampling.source.take_if(|source| {
+                let mut reads = false;
+                source.walk(&mut |inner| reads |= matches!(inner, Quantity::Signal(_)));
+                reads
+            });
+            command
+        };
+        let commands = signals.iter().map(command).collect();
         let commanded = Model { signals: commands, ..model.clone() };
         let log = input::Args::default().open(&commanded, std::slice::from_ref(path))?;
         Ok(Self { log, signals, read: Row::new(&commanded), row: Row::new(model) })

@@ -46,11 +46,15 @@ impl<'a> Table<'a> {
         row: &Row,
     ) -> Result<()> {
         let cells = signals.iter().map(|&id| {
-            row.get(id)
-                .map_or("", |value| &model.values(model.signals[id].variable)[usize::from(value)])
+            let values = model.values(model.signals[id].variable);
+            match (model.signals[id].is_numeric(), row.get(id)) {
+                (true, _) => row.number(id).map_or(Cow::Borrowed(""), |it| it.to_string().into()),
+                (_, value) => value.map_or("", |value| &values[usize::from(value)]).into(),
+            }
         });
+        let cells: Vec<Cow<str>> = cells.collect();
         let time = model.signal("time").is_none().then(|| time(model, step));
-        self.write(time.as_deref().into_iter().chain(cells))
+        self.write(time.as_deref().into_iter().chain(cells.iter().map(|cell| &**cell)))
     }
 
     pub fn finish(self) -> Result<()> {

@@ -6,6 +6,7 @@ mod history;
 mod monitor;
 mod page;
 mod printer;
+mod rows;
 #[cfg(test)]
 mod tests;
 mod ties;
@@ -16,3 +17,4 @@ pub use monitor::{Monitor, Reporting};
 #[cfg(feature = "pictures")]
 pub(crate) use printer::verdict;
 pub use printer::{Format, Printer};
+pub use rows::{Cell, RowView};

@@ -15,3 +15,5 @@ mod text;
 #[cfg(feature = "cli")]
 pub(crate) use livingstone::{locate, read_livingstone, sibling};
 pub use load::{load, read_model};
+#[cfg(feature = "learning")]
+pub(crate) use text::read_text;

@@ -15,6 +15,8 @@ pub enum Shape {
     Still,
     /// One part with threads that end, escape, nest and are preempted.
     Threads,
+    /// A plant with numeric readings, and a discrete one that has a memory.
+    Gauged,
 }
 
 /// The model of this shape for this seed.
@@ -23,7 +25,8 @@ pub fn model(shape: Shape, seed: u64) -> String {
     match shape {
         Shape::Tangle => writer.tangle(),
         Shape::Threads => writer.threads(),
-        Shape::Plant => writer.plant(),
+        Shape::Plant => writer.plant(3..=5),
+        Shape::Gauged => writer.gauged(),
         Shape::Still => crate::search::still(&mut writer.0),
     }
 }
@@ -248,12 +251,12 @@ impl Writer {
         }
     }
 
-    fn plant(&mut self) -> String {
+    fn plant(&mut self, size: std::ops::RangeInclusive<usize>) -> String {
         let mut text = String::from("type Order = none | flip;\ncommand order: Order = none;\n");
         let mut kinds =
             vec!["breaker", "breaker", "relay", "tie", "lag", "meter", "flaky", "meter"];
         kinds.shuffle(&mut self.0);
-        kinds.truncate(self.0.random_range(3..=5));
+        kinds.truncate(self.0.random_range(size));
         kinds.insert(0, "source");
         let mut wires: Vec<String> = Vec::new();
         for (index, &kind) in kinds.iter().enumerate() {
@@ -273,6 +276,33 @@ impl Writer {
             wires.extend((kind != "meter").then_some(out));
         }
         text + "command mains: bool = true;\n"
+    }
+
+    fn gauged(&mut self) -> String {
+        let plant = self.plant(1..=2);
+        let (wire, other) = (self.pick(&["v0", "v1"]), self.pick(&["v0", "v1", "mains"]));
+        let healthy = self.pick(&[
+            "normal(if on then 3 else 0, 1)",
+            "if on then student(3, 0.7, 3) else uniform(-2, 2)",
+            "if on then normal(3, 1) else unknown",
+        ]);
+        let (memory, noise) = (self.pick(&["", " memory 2.5"]), self.noise());
+        let doubt = self.pick(&["", " @ 0.9"]);
+        let file =
+            self.pick(&["", "holds load ~ normal(if gauge.Good and v1 then 1 else 2, 0.5);"]);
+        format!(
+            "{plant}component Gauge(on: bool, out x: number) {{
+               start Good; holds x ~ {healthy};
+               mode Good {{ goto Offset @ 0.01 | Lost @ 0.003; }}
+               fault Offset {{ holds x ~ student(5, 1, 4); goto Good @ 0.1; }}
+               fault Lost {{ holds x ~ unknown; }} }}
+             component Lamp(on: bool, out lit: bool) {{
+               start Good; mode Good {{ holds lit == on{doubt}; goto Dim @ 0.02; }}
+               fault Dim {{ holds lit ~ {{true: 0.3}}; }} }}
+             observe volts: number{memory}; observe load: number; {file}
+             observe lit: bool memory 3{noise};
+             part gauge = Gauge({wire}, volts); part lamp = Lamp({other}, lit);"
+        )
     }
 
     fn device(&mut self, kind: &str) -> String {

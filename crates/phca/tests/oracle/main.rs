@@ -9,6 +9,7 @@ mod common;
 mod factored;
 mod generate;
 mod meaning;
+mod numbers;
 mod plants;
 mod recover;
 mod resume;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use phca::model::{Draw, Expr, Holds, LocationId, PartId, SignalKind, Value, VariableId};
+use phca::model::{
+    Draw, Expr, Holds, LocationId, PartId, Shape, Signal, SignalKind, Value, VariableId,
+};
 use phca::{Model, Row, Scoring};
 
 /// A set of locations, one bit each.
@@ -149,6 +151,76 @@ pub fn variations(model: &Model, base: &Valuation, free: &[VariableId]) -> Vec<V
     all
 }
 
+/// Under `likelihood`, gives each reading with no owner to the only part that speaks of it, unless
+/// it does so beside a variable of its own.
+pub fn adopt_readings(model: &mut Model) {
+    let before = model.clone();
+    let of_file = before.holds.iter().map(|holds| (None, holds));
+    let of_parts =
+        before.locations.iter().flat_map(|l| l.holds.iter().map(|it| (Some(l.part), it)));
+    let mut mentions = Vec::new();
+    for (part, holds) in of_file.chain(of_parts) {
+        let is_hard = holds.probability == 1.0;
+        let pieces = if is_hard { holds.condition.conjuncts() } else { vec![&holds.condition] };
+        mentions.extend(pieces.into_iter().map(|piece| (part, piece.variables())));
+    }
+    for signal in before.signals.iter().filter(|it| matches!(it.kind, SignalKind::Reading { .. })) {
+        let own: Vec<_> = mentions.iter().filter(|it| it.1.contains(&signal.variable)).collect();
+        let is_alone = |(part, variables): &&(Option<PartId>, Vec<VariableId>)| {
+            *part == own[0].0 && variables.iter().all(|&it| before.variables[it].owner != *part)
+        };
+        let owner = &mut model.variables[signal.variable].owner;
+        if before.scoring == Scoring::Likelihood && owner.is_none() && own.iter().all(is_alone) {
+            *owner = own.first().and_then(|first| first.0);
+        }
+    }
+}
+
+/// A case's density at a number, over the highest of any case. Centers and spreads are constants.
+fn number_weight(signal: &Signal, number: f64, case: Value) -> f64 {
+    use std::f64::consts::PI;
+    let stated = signal.densities().iter().filter(|it| it.shape != Shape::Unknown);
+    let stated: Vec<_> = stated
+        .map(|it| (it.shape, it.center.fixed().unwrap(), it.spread.fixed().unwrap()))
+        .collect();
+    let density = |&(shape, center, spread): &(Shape, f64, f64)| {
+        let z: f64 = (number - center) / spread;
+        let height = match shape {
+            Shape::Normal => (-z * z / 2.0).exp() / (2.0 * PI).sqrt(),
+            Shape::Student(3.0) => 6.0 * 3f64.sqrt() / (PI * (3.0 + z * z).powi(2)),
+            Shape::Student(4.0) => 0.375 * (1.0 + z * z / 4.0).powf(-2.5),
+            Shape::Uniform => f64::from(z.abs() <= 1.0) / 2.0,
+            _ => 1.0 / (PI * (1.0 + z * z)),
+        };
+        height / spread
+    };
+    let mut all: Vec<f64> = stated.iter().map(density).collect();
+    let wide =
+        stated.iter().map(|&(_, center, spread)| density(&(Shape::Unknown, center, 10.0 * spread)));
+    all.push(wide.sum::<f64>() / stated.len() as f64);
+    all.truncate(signal.densities().len());
+    let Some(own) = all.get(usize::from(case)) else { return 1.0 };
+    let top = all.iter().copied().fold(0.0, f64::max);
+    (own / top).powf(1.0 / signal.sampling.memory.unwrap_or(1.0)).max(1e-30)
+}
+
+/// The factor that turns the likelihood L of each discrete reading with a memory m into L^(1/m).
+/// No other part may read such a reading.
+pub fn discount(model: &Model, marking: Marking, row: &Row, valuation: &Valuation) -> f64 {
+    let factor = |(id, signal): (usize, &Signal)| {
+        let memory = signal.sampling.memory.filter(|_| !signal.is_numeric())?;
+        row.get(id)?;
+        let (mut read, mut all) = (0.0, 0.0);
+        for other in variations(model, valuation, &[signal.variable]) {
+            let weight = constraint_weight(model, marking, &other);
+            (read, all) = (read + weight * cell_weight(model, row, id, &other), all + weight);
+        }
+        (read > 0.0).then(|| (read / all).powf(1.0 / memory - 1.0))
+    };
+    let signals = model.signals.iter().enumerate();
+    signals.filter(|_| model.scoring == Scoring::Likelihood).filter_map(factor).product()
+}
+
 /// The factors of w(M, v) that do not depend on the row.
 pub fn constraint_weight(model: &Model, marking: Marking, valuation: &Valuation) -> f64 {
     let mut applying: Vec<_> = model.holds.iter().map(|holds| (None, holds)).collect();
@@ -202,16 +274,19 @@ fn factor(
 
 /// The factors of w(M, v) that come from the row.
 pub fn row_weight(model: &Model, row: &Row, valuation: &Valuation) -> f64 {
-    let factors = model.signals.iter().enumerate().map(|(id, signal)| {
-        let value = valuation[signal.variable];
-        match (signal.kind, row.get(id)) {
-            (SignalKind::Command { default }, sent) => f64::from(value == sent.unwrap_or(default)),
-            (SignalKind::Reading { .. }, None) => 1.0,
-            (SignalKind::Reading { noise }, Some(read)) if read == value => 1.0 - noise,
-            (SignalKind::Reading { noise }, Some(_)) => {
-                noise / (model.values(signal.variable).len() - 1) as f64
-            }
+    (0..model.signals.len()).map(|id| cell_weight(model, row, id, valuation)).product()
+}
+
+fn cell_weight(model: &Model, row: &Row, id: usize, valuation: &Valuation) -> f64 {
+    let signal = &model.signals[id];
+    let value = valuation[signal.variable];
+    match (signal.kind, row.get(id)) {
+        (SignalKind::Command { default }, sent) => f64::from(value == sent.unwrap_or(default)),
+        (SignalKind::Reading { .. }, None) => 1.0,
+        _ if signal.is_numeric() => number_weight(signal, row.number(id).unwrap(), value),
+        (SignalKind::Reading { noise }, Some(read)) if read == value => 1.0 - noise,
+        (SignalKind::Reading { noise }, Some(_)) => {
+            noise / (model.values(signal.variable).len() - 1) as f64
         }
-    });
-    factors.product()
+    }
 }

@@ -10,7 +10,7 @@ use crate::generate::Shape::{Plant, Tangle};
 use crate::trial::{Trial, Trials, Verdict, same_figures};
 
 /// `start` makes an estimator, from a saved state if it is given one.
-fn follow<E: Estimator>(
+pub fn follow<E: Estimator>(
     trial: &Trial,
     start: impl Fn(Option<&[u8]>) -> Result<E>,
     check: impl Fn(&Report, &Report) -> Verdict,
@@ -40,7 +40,7 @@ fn figures(report: &Report) -> Vec<f64> {
     report.estimates.iter().filter_map(|one| one.log_weight.or(one.probability)).collect()
 }
 
-fn same(ours: &Report, theirs: &Report) -> Verdict {
+pub fn same(ours: &Report, theirs: &Report) -> Verdict {
     let heading = |report: &Report| (report.step, report.status, report.exact);
     ensure!(heading(ours) == heading(theirs), "{ours:?} is not {theirs:?}");
     same_figures(&figures(ours), &figures(theirs), 1e-6)

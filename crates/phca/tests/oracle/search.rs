@@ -47,7 +47,7 @@ pub fn still(random: &mut Pcg64) -> String {
 }
 
 /// Follows the log. What is called exact must be, and nothing may outweigh the truth.
-fn follow(trial: &mut Trial, options: &TrackOptions, must_be_exact: bool) -> Verdict {
+pub fn follow(trial: &mut Trial, options: &TrackOptions, must_be_exact: bool) -> Verdict {
     let summed = trial.plan.model().scoring == Scoring::Likelihood;
     follow_with(by_search, trial, options, |past, trellis, report| {
         let step = past.rows.len() - 1;

@@ -11,7 +11,7 @@ use crate::generate::Shape::{Plant, Tangle, Threads};
 use crate::trellis::{Layer, State, Trellis, log_sum, normalised};
 use crate::trial::{Trial, Trials, Verdict, feed};
 
-fn forced(plan: &Plan, wide: bool) -> Plan {
+pub fn forced(plan: &Plan, wide: bool) -> Plan {
     Plan::with_forced_tree(plan.model().clone(), wide).unwrap()
 }
 
@@ -92,7 +92,7 @@ fn check(
     Ok(())
 }
 
-fn diagnose(plan: &Plan, trellis: &mut Trellis, rows: &[phca::Row], tolerance: f64) -> Verdict {
+pub fn diagnose(plan: &Plan, trellis: &mut Trellis, rows: &[phca::Row], tolerance: f64) -> Verdict {
     let mut tracker = Tracker::new(plan, by_probability()).map_err(|error| error.to_string())?;
     let (mut layer, mut onsets) = (trellis.start(), Onsets::new());
     // The part of the layer in which each fault was absent at the step before.

@@ -121,6 +121,9 @@ impl<'a> Trellis<'a> {
         let (mut last, mut steps) = (0.0, BTreeMap::new());
         for world in self.worlds(state).iter() {
             let weight = world.weight * meaning::row_weight(self.model, row, &world.valuation);
+            let discount =
+                || meaning::discount(self.model, self.markings[state], row, &world.valuation);
+            let weight = if weight > 0.0 { weight * discount() } else { 0.0 };
             last = combine(last, weight);
             for &(next, probability) in world.successors.iter().filter(|_| weight > 0.0) {
                 let total = steps.entry(next).or_insert(0.0);

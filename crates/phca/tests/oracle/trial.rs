@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use phca::model::{Signal, SignalKind, Value};
+use phca::model::{Density, Scale, Signal, SignalKind, Value};
 use phca::{Estimator, Model, Plan, Report, Row, Scoring, Status};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -62,7 +62,9 @@ impl Trials {
             for scoring in [Scoring::Likelihood, Scoring::Consistency] {
                 let mut model = model.clone();
                 model.scoring = scoring;
-                let mut trellis = Trellis::new(&model);
+                let mut owned = model.clone();
+                meaning::adopt_readings(&mut owned);
+                let mut trellis = Trellis::new(&owned);
                 let Some(rows) = self.sample(&mut trellis, seed) else { break };
                 let plan = Plan::compile(model.clone()).unwrap_or_else(|error| panic!("{error}"));
                 let mut trial = Trial { seed, plan, trellis, rows };
@@ -113,6 +115,17 @@ impl Trials {
             };
             for (id, signal) in model.signals.iter().enumerate() {
                 let SignalKind::Reading { noise } = signal.kind else { continue };
+                if signal.is_numeric() {
+                    let of = |it: &Density| [&it.center, &it.spread].map(|it| it.fixed().unwrap());
+                    let expected: Vec<_> = signal.densities().iter().map(of).collect();
+                    let case = expected.get(usize::from(world.valuation[signal.variable]));
+                    let number =
+                        case.map_or(0.0, |it| it[0] + it[1] * random.random_range(-2.0..2.0));
+                    let number = if random.random_bool(blanks) { f64::NAN } else { number };
+                    Scale::new(model, id, model.memories()[id])
+                        .weigh(&mut row, number, |at| expected[at]);
+                    continue;
+                }
                 let values = model.values(signal.variable).len() as Value;
                 let wrong = random.random_bool(noise.max(self.corruption));
                 let value = world.valuation[signal.variable];
@@ -138,7 +151,9 @@ fn csv(model: &Model, rows: &[Row]) -> String {
     let mut text = names.join(",") + "\n";
     for row in rows {
         let cell = |(id, signal): (usize, &Signal)| {
-            row.get(id).map_or("", |value| &model.values(signal.variable)[value as usize])
+            let name =
+                row.get(id).map(|value| model.values(signal.variable)[value as usize].clone());
+            row.number(id).map(|number| number.to_string()).or(name).unwrap_or_default()
         };
         text += &(model.signals.iter().enumerate().map(cell).collect::<Vec<_>>().join(",") + "\n");
     }

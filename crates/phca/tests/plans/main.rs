@@ -97,7 +97,7 @@ fn a_models_form_changes_only_with_the_format() {
     // JSON names the fields, so this also notices two that have changed places.
     assert_eq!(
         crc32fast::hash(&serde_json::to_vec(plan.model()).unwrap()),
-        639_500_783,
+        1_536_094_664,
         "{advice}"
     );
 }

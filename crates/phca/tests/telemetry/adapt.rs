@@ -57,3 +57,24 @@ fn a_long_healthy_run_blames_nothing() {
     let log = extended.fold(format!("{header}\n"), |log, row| log + row + "\n");
     assert!(blamed(&log).iter().all(BTreeSet::is_empty));
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn a_lasting_offset_keeps_its_blame_and_a_dropout_gets_none() {
+    let run = text(shared("adapt/run311.csv"));
+    let rows: Vec<Vec<&str>> =
+        run.lines().take(108).map(|line| line.split(',').collect()).collect();
+    let column = |name| rows[0].iter().position(|own| *own == name).unwrap();
+    let (first_sensor, ammeter) = (column("E135"), column("IT140"));
+    let mut log = rows[0].join(",") + "\n";
+    for (step, row) in rows[1..].iter().chain(rows[83..].iter().cycle()).take(2400).enumerate() {
+        let cell = |(at, cell): (usize, &&str)| match step {
+            200..220 if at >= first_sensor => "0".into(),
+            400.. if at == ammeter => (0.85 * cell.parse::<f64>().unwrap()).to_string(),
+            _ => cell.to_string(),
+        };
+        log += &(row.iter().enumerate().map(cell).collect::<Vec<_>>().join(",") + "\n");
+    }
+    let blamed: Vec<_> = blamed(&log).into_iter().map(Vec::from_iter).collect();
+    assert_eq!(blamed, [vec![], vec!["IT140"], vec!["IT140"]]);
+}

@@ -68,6 +68,7 @@ fn a_derived_signal_holds_its_columns() {
 #[test]
 fn a_bad_declaration_is_refused() {
     let nested = format!("from {}x{} bands [0]", "(".repeat(100_000), ")".repeat(100_000));
+    let long = format!("from x{} bands [0]", " + x".repeat(100_000));
     for (clauses, cause) in [
         ("from meen(x, 3) bands [0]", "did you mean `mean`"),
         ("from y bands [0]", "write \"y\""),
@@ -79,7 +80,8 @@ fn a_bad_declaration_is_refused() {
         ("bands [1, 2] as [true, false]", "wrong number of bands"),
         ("bands [1] hysteresis -1", "negative"),
         ("hold 2 s", "period"),
-        (&nested, "too long"),
+        (&nested, "nests too deeply"),
+        (&long, "too long"),
     ] {
         let text = format!("observe x: bool {clauses}; observe later: bool;");
         let error = phca::language::parse("test.phca", &text).unwrap_err().to_string();

@@ -136,15 +136,13 @@ impl Encoding {
                 (SignalKind::Command { default }, sent) => {
                     known[signal.variable] = sent.or(Some(default))
                 }
-                (SignalKind::Reading { noise }, Some(read)) if noise > 0.0 => {
-                    noisy.push((id, read))
-                }
+                (SignalKind::Reading { noise }, Some(_)) if noise > 0.0 => noisy.push(id),
                 (SignalKind::Reading { .. }, read) => known[signal.variable] = read,
             }
         }
         let values = self.write_holds(problem, state, &known, times);
-        for (id, read) in noisy {
-            let cost = |value| cost_of(model.reading_weight(id, read, value as u16)) * times;
+        for id in noisy {
+            let cost = |value| cost_of(model.cell_weight(row, id, value as u16)) * times;
             problem.charge(values[model.signals[id].variable], cost);
         }
         values

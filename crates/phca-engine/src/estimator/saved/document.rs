@@ -50,6 +50,9 @@ struct Signal {
 struct Changes {
     cells: Vec<(usize, Option<Value>)>,
     times: u64,
+    /// All that the row has of each numeric reading that it weighs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    numbers: Vec<(usize, Vec<f64>)>,
 }
 
 /// What was said of the last row.
@@ -78,7 +81,9 @@ impl Document {
         let before = [&empty].into_iter().chain(rows.iter().map(|(row, _)| row));
         let changes = |(&(ref row, times), before): (&(Row, u64), &Row)| {
             let changed = (0..model.signals.len()).filter(|&id| row.get(id) != before.get(id));
-            Changes { cells: changed.map(|id| (id, row.get(id))).collect(), times }
+            let weighed = (0..model.signals.len()).filter(|&id| !row.weights(id).is_empty());
+            let numbers = weighed.map(|id| (id, row.numbers(id).to_vec())).collect();
+            Changes { cells: changed.map(|id| (id, row.get(id))).collect(), times, numbers }
         };
         let signal = |signal: &crate::model::Signal| Signal {
             name: signal.name.clone(),
@@ -135,12 +140,16 @@ impl Document {
             *fault = locations.get(*fault)?;
         }
         let (mut row, mut rows) = (Row::new(model), Vec::new());
-        for Changes { cells, times } in self.rows {
+        for Changes { cells, times, numbers } in self.rows {
             for (at, value) in cells {
                 let id = signals.get(at)?;
                 let value =
                     value.map_or(Some(None), |value| values[at].get(value.into()).map(Some))?;
                 row.set(id, value.map(|value| value as Value));
+            }
+            for (at, saved) in numbers {
+                let own = row.numbers_mut(signals.get(at)?);
+                (own.len() == saved.len()).then(|| own.copy_from_slice(&saved))?;
             }
             rows.push((row.clone(), times));
         }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Draw, Expr, Holds, Location, LocationId, Quantity, Signal, SignalKind};
+use crate::model::{Draw, Expr, Holds, Location, LocationId, Quantity, Shape, Signal, SignalKind};
 use crate::{ErrorKind, Model, Result};
 
 /// The most changes of one kind that a refusal names.
@@ -207,7 +207,19 @@ impl<'a> Speller<'a> {
             numbers.extend(hold.steps.map(|steps| steps as f64));
             text += &format!(" hold {:?}", hold.stale);
         }
-        if let Some(source) = &sampling.source {
+        numbers.extend(sampling.memory);
+        for density in signal.densities() {
+            text += match density.shape {
+                Shape::Student(freedom) => {
+                    numbers.push(freedom);
+                    " student"
+                }
+                Shape::Normal => " normal",
+                Shape::Uniform => " uniform",
+                Shape::Unknown => " unknown",
+            };
+        }
+        for source in signal.formulas() {
             source.walk(&mut |quantity| {
                 text += &match quantity {
                     Quantity::Column(name) => format!(" column({name})"),
@@ -217,6 +229,9 @@ impl<'a> Speller<'a> {
                     }
                     Quantity::Magnitude(_) => " Magnitude".into(),
                     Quantity::Binary(operator, _) => format!(" {operator:?}"),
+                    Quantity::Signal(id) => format!(" signal({})", self.model.signals[*id].name),
+                    Quantity::Unary(function, _) => format!(" {function:?}"),
+                    Quantity::Choice(_) => " Choice".into(),
                     Quantity::Middle(_) => " Middle".into(),
                     Quantity::Window(statistic, _, steps) => {
                         numbers.push(*steps as f64);

@@ -35,7 +35,6 @@ pub(super) struct Slice {
     plan: Plan,
     pub tables: Tables,
     board: Board,
-    row: Row,
     /// By node.
     pub costs: Vec<f64>,
     /// The nodes that nothing fits, sorted. The costs leave them out.
@@ -73,7 +72,6 @@ impl Slice {
             plan: plan.clone(),
             tables: Tables::new(plan, states),
             board: Board::new(network),
-            row: Row::new(plan.model()),
             costs: vec![0.0; network.nodes.len()],
             violated: Vec::new(),
             strained: Vec::new(),
@@ -174,16 +172,30 @@ impl Slice {
 
     pub fn set_row(&mut self, row: &Row) {
         const RUN: usize = 16;
+        let (has_numbers, mut renewed) = (!row.all_numbers().is_empty(), Vec::new());
         for (run, cells) in row.cells().chunks(RUN).enumerate() {
-            if *cells == self.row.cells()[run * RUN..][..cells.len()] {
+            if !has_numbers && *cells == self.tables.row.cells()[run * RUN..][..cells.len()] {
                 continue;
             }
             for signal in (run * RUN..).take(cells.len()) {
-                let cell = self.plan.network().cells[signal];
-                self.set(cell.slot, row.get(signal).map_or(cell.empty, u32::from));
-                self.row.set(signal, row.get(signal));
+                let network = self.plan.network();
+                let cell = network.cells[signal];
+                if row.numbers(signal).is_empty() {
+                    self.set(cell.slot, row.get(signal).map_or(cell.empty, u32::from));
+                } else if !row.agrees(&self.tables.row, signal) {
+                    // Weights never come again, so no table keeps them. The slot gets their digest.
+                    let bits = row.weights(signal).iter().map(|weight| weight.to_bits());
+                    renewed.extend_from_slice(&network.readers[cell.slot as usize]);
+                    self.set(cell.slot, bits.fold(0, mix) as u32 >> 1);
+                }
             }
         }
+        if !renewed.is_empty() {
+            self.tables.forget(&renewed);
+            renewed.into_iter().for_each(|node| self.board.enqueue(node));
+            self.pending = true;
+        }
+        self.tables.row.clone_from(row);
     }
 
     /// Says what is known of the next step. Returns whether any unit's moves depend on that.

@@ -7,10 +7,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Choice, Guide, States, VOID};
-use crate::Plan;
 use crate::compiler::{Node, Task};
 use crate::estimator::cost::cost_of;
 use crate::model::{Expr, Follow, Markings, Mechanism, Span, Stepper, Value};
+use crate::{Plan, Row};
 
 /// The most next states of one unit that are followed.
 const MAX_SUCCESSORS: usize = 1 << 14;
@@ -44,6 +44,8 @@ pub struct Tables {
     /// A `holds` that ties together too many variables to weigh.
     pub too_wide: Option<Span>,
     guide: Guide,
+    /// The row whose cells are in the slots.
+    pub row: Row,
 }
 
 impl Tables {
@@ -57,14 +59,19 @@ impl Tables {
             truncated: false,
             too_wide: None,
             guide: Guide::Unknown,
+            row: Row::new(plan.model()),
         }
     }
 
     /// Changes the guide, and forgets the moves that were picked under the last.
     pub fn set_guide(&mut self, guide: Guide, movers: &[u32]) {
         self.guide = guide;
-        movers.iter().for_each(|&node| self.dense[node as usize].clear());
-        self.hashed.retain(|key, _| key.last().is_none_or(|node| !movers.contains(node)));
+        self.forget(movers);
+    }
+
+    pub fn forget(&mut self, nodes: &[u32]) {
+        nodes.iter().for_each(|&node| self.dense[node as usize].clear());
+        self.hashed.retain(|key, _| key.last().is_none_or(|node| !nodes.contains(node)));
     }
 
     pub fn shrink_if_large(&mut self) {
@@ -112,13 +119,14 @@ impl Tables {
         let entry = match node.task {
             Task::Weigh(mechanism) => {
                 let mechanism = &plan.mechanisms()[mechanism];
-                let assignments =
+                let mut assignments =
                     mechanism.assignments(model, &value, &marked).unwrap_or_else(|| {
                         self.too_wide =
                             mechanism.constraints.first().map(|constraint| constraint.span);
                         Vec::new()
                     });
-                weighed(plan, node, mechanism, &assignments, slots)
+                mechanism.discount(model, &mut assignments, |signal| self.row.get(signal));
+                weighed(plan, node, mechanism, &assignments, &self.row)
             }
             Task::Move(unit) => {
                 let state = slots[unit as usize];
@@ -184,23 +192,20 @@ fn weighed(
     node: &Node,
     mechanism: &Mechanism,
     assignments: &[crate::model::Assignment],
-    slots: &[u32],
+    row: &Row,
 ) -> Entry {
     let (model, network) = (plan.model(), plan.network());
     let position =
         |slot: u32| mechanism.outputs.partition_point(|&output| network.slot(output) < slot);
     let read = |&signal: &usize| {
-        let cell = network.cells[signal];
-        let value = slots[cell.slot as usize];
-        (value != cell.empty)
-            .then(|| (signal, network.slot(model.signals[signal].variable), value as Value))
+        Some((signal, network.slot(model.signals[signal].variable), row.get(signal)?))
     };
     let readings: SmallVec<[_; 2]> = node.readings.iter().filter_map(read).collect();
     let mut outcomes = IndexMap::<SmallVec<[u32; 2]>, f64, FxBuildHasher>::default();
     for (values, weight) in assignments {
-        let factors = readings.iter().map(|&(signal, slot, read)| {
-            model.reading_weight(signal, read, values[position(slot)])
-        });
+        let factors = readings
+            .iter()
+            .map(|&(signal, slot, _)| model.cell_weight(row, signal, values[position(slot)]));
         let weight = weight * factors.product::<f64>();
         if weight > 0.0 {
             let sum = outcomes

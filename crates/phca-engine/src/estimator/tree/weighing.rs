@@ -18,8 +18,9 @@ impl TreeFilter {
         };
         match (row, &mut *last) {
             (Some(row), Some(last)) => {
+                let has_numbers = !row.all_numbers().is_empty();
                 for (signal, (&now, &before)) in row.cells().iter().zip(last.cells()).enumerate() {
-                    if now != before {
+                    if now != before || has_numbers && row.weights(signal) != last.weights(signal) {
                         self.places.signal_readers[signal].iter().for_each(|&id| set_row(id, row));
                     }
                 }

@@ -80,6 +80,9 @@ impl<'a> Lowering<'a> {
         let Some(type_name) = port.type_name else {
             return Some(self.add_constant(Constant::Written(place.scope, term)));
         };
+        if self.is_number(port.type_name) {
+            return self.connect_number(place, inner, port, term);
+        }
         let (wanted, term) = (self.type_named(type_name)?, self.chosen(place.scope, term));
         if !port.out && self.is_computed(place, term, wanted) {
             let variable = self.add_produced(
@@ -110,6 +113,36 @@ impl<'a> Lowering<'a> {
         Some(Entity::Variable(variable))
     }
 
+    fn connect_number(
+        &mut self,
+        place: Place,
+        inner: ScopeId,
+        port: &'a Port<'a>,
+        term: &'a Term<'a>,
+    ) -> Option<Entity> {
+        match self.named(place, term) {
+            Some(Entity::Broken) => None,
+            Some(Entity::Number(variable)) => {
+                if port.out {
+                    self.claim(variable, self.scopes[inner].part?, port, term.span);
+                }
+                Some(Entity::Number(variable))
+            }
+            _ if port.out => {
+                let (port, argument) = (port.name.text, self.quote(term.span));
+                let message =
+                    format!("wrong type of argument: port `{port}` takes a numeric reading");
+                let hint = format!("declare one, as in `observe {argument}: number;`");
+                self.fail_with(term.span, message, hint)
+            }
+            _ => {
+                let index = self.add_formula(place, term)?;
+                self.pending.push_back(Pending::Formula(index, None));
+                Some(Entity::Formula(index))
+            }
+        }
+    }
+
     /// Sees through each `if` that constants decide, so that a chain's ends need no glue.
     fn chosen(&mut self, scope: ScopeId, mut term: &'a Term<'a>) -> &'a Term<'a> {
         while let TermKind::If(terms) = &term.kind
@@ -123,7 +156,9 @@ impl<'a> Lowering<'a> {
     /// Whether an argument is anything but a variable, or a slip for one.
     fn is_computed(&mut self, place: Place, term: &'a Term<'a>, wanted: TypeId) -> bool {
         match self.named(place, term) {
-            Some(Entity::Variable(_) | Entity::Part(_) | Entity::Broken) => false,
+            Some(Entity::Variable(_) | Entity::Number(_) | Entity::Part(_) | Entity::Broken) => {
+                false
+            }
             None if term.as_name().is_some() => {
                 wanted == BOOL || self.literal(term, wanted).is_some()
             }

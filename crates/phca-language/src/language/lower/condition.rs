@@ -159,8 +159,17 @@ impl<'a> Lowering<'a> {
                 format!("`{text}` is a number"),
                 format!("compare it, as in `{text} > 0`"),
             ),
+            (None, None, Some(Entity::Number(_) | Entity::Formula(_))) => {
+                self.not_discrete(path.span)
+            }
             (None, None, _) => self.unknown_path("name", place, path),
         }
+    }
+
+    fn not_discrete<T>(&mut self, span: Span) -> Option<T> {
+        let text = self.quote(span);
+        let hint = format!("band it, as in `observe high: bool from {text} bands [10];`");
+        self.fail_with(span, format!("`{text}` is a number, and only a formula can read it"), hint)
     }
 
     /// What a term names, if it is a path of one segment.
@@ -174,6 +183,7 @@ impl<'a> Lowering<'a> {
         match (self.named(place, term), &term.kind) {
             (Some(Entity::Variable(variable)), _) => Some(variable),
             (Some(Entity::Broken), _) => None,
+            (Some(Entity::Number(_) | Entity::Formula(_)), _) => self.not_discrete(term.span),
             (None, TermKind::Path(path)) => self.unknown_path("variable", place, path),
             _ => self
                 .fail(term.span, format!("expected a variable, found `{}`", self.quote(term.span))),

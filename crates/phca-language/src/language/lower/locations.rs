@@ -1,8 +1,9 @@
 //! Declares locations, and defines their starts, rules and constraints.
 
+use super::names::Entity;
 use super::timers::TimedRule;
 use super::{Lowering, Pending, Place, ScopeId};
-use crate::language::syntax::{self, Item, Path};
+use crate::language::syntax::{self, Item, Path, TermKind};
 use crate::model::{Draw, Expr, Holds, Location, LocationId, Outcome, PartId, Rule, Scoring, Span};
 
 /// How far above 1 rounding may take the sum of a draw.
@@ -110,6 +111,15 @@ impl<'a> Lowering<'a> {
         for item in items {
             match (item, place.location) {
                 (Item::Holds(holds), location) => {
+                    if let TermKind::Follows(sides) = &holds.condition.kind {
+                        _ = match self.named(place, &sides[0]) {
+                            Some(Entity::Number(it)) => {
+                                self.define_density(place, it, sides, holds.span)
+                            }
+                            _ => self.define_table(place, sides),
+                        };
+                        continue;
+                    }
                     let holds = self.holds(place, holds);
                     match location {
                         Some(location) => self.model.locations[location].holds.extend(holds),

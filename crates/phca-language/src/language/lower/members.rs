@@ -55,6 +55,9 @@ impl<'a> Lowering<'a> {
     ) -> Option<Entity> {
         let (scope, span) = (place.scope, syntax.declared.name.span);
         let part = self.scopes[scope].part;
+        if self.is_number(syntax.type_name) {
+            return self.declare_number(place, name, syntax);
+        }
         let type_id = syntax.type_name.map_or(Some(BOOL), |name| self.type_named(name))?;
         let variable = match &syntax.kind {
             // In a component it may speak of the part's own outputs, so it is spelled out at each use.
@@ -73,11 +76,39 @@ impl<'a> Lowering<'a> {
             VariableKind::Let(term) => Some(Pending::Glue(place, variable, term)),
             VariableKind::Store(terms) => Some(Pending::Store(place, variable, terms)),
             VariableKind::Signal(clauses) => {
+                self.signals.insert(variable, (self.signals.len(), scope, clauses));
                 self.commands.extend(clauses.is_command().then_some(variable));
                 Some(Pending::Signal(scope, variable, clauses))
             }
         });
         Some(Entity::Variable(variable))
+    }
+
+    fn declare_number(
+        &mut self,
+        place: Place,
+        name: String,
+        syntax: &'a syntax::Variable<'a>,
+    ) -> Option<Entity> {
+        let span = syntax.declared.name.span;
+        match &syntax.kind {
+            VariableKind::Let(term) => {
+                let index = self.add_formula(place, term)?;
+                self.pending.push_back(Pending::Formula(index, Some(name)));
+                Some(Entity::Formula(index))
+            }
+            VariableKind::Signal(clauses) if !clauses.is_command() => {
+                let variable = self.add_number(name, span)?;
+                self.signals.insert(variable, (self.signals.len(), place.scope, clauses));
+                self.pending.push_back(Pending::Signal(place.scope, variable, clauses));
+                Some(Entity::Number(variable))
+            }
+            _ => self.fail_with(
+                span,
+                "only `observe`, `let` and a port can be a `number`",
+                "a setpoint in the log is an `observe`; a hidden number is a `let` with `if`s",
+            ),
+        }
     }
 
     pub(super) fn add_variable(

@@ -8,6 +8,7 @@ mod arguments;
 mod arrange;
 mod condition;
 mod containment;
+mod density;
 mod formula;
 mod glue;
 mod locations;
@@ -22,11 +23,12 @@ mod program;
 mod recursion;
 mod report;
 mod signal;
+mod table;
 mod timers;
 mod types;
 mod warnings;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,7 +37,9 @@ pub use names::ScopeId;
 use names::{Entity, FILE, Scope};
 
 use super::syntax::{Component, Item, Name, SignalClauses, Term};
-use crate::model::{Expr, LocationId, PartId, Scoring, Source, TypeId, Value, VariableId};
+use crate::model::{
+    Expr, LocationId, PartId, Scoring, SignalId, Source, TypeId, Value, VariableId,
+};
 use crate::{Diagnostic, Model};
 
 /// A model being built, and all that is known of its names.
@@ -62,6 +66,11 @@ pub struct Lowering<'a> {
     definitions: Vec<condition::Definition<'a>>,
     /// The variables that expressions define, until their cycles are solved.
     lets: Vec<recursion::Let>,
+    /// The named numbers, and the arguments of `number` ports.
+    formulas: Vec<(Place, &'a Term<'a>)>,
+    /// By variable, each signal's id and declaration.
+    signals: FxHashMap<VariableId, (SignalId, ScopeId, &'a SignalClauses<'a>)>,
+    cases: BTreeMap<VariableId, density::Cases>,
     /// Each written location, by its parent and its name.
     children: FxHashMap<(LocationId, &'a str), LocationId>,
     /// The composites that have no `start`.
@@ -76,7 +85,7 @@ pub struct Lowering<'a> {
 
 /// Where an expression stands.
 #[derive(Debug, Clone, Copy)]
-struct Place {
+pub struct Place {
     scope: ScopeId,
     /// The innermost location around it. The file has none.
     location: Option<LocationId>,
@@ -89,6 +98,8 @@ enum Pending<'a> {
     Glue(Place, VariableId, &'a Term<'a>),
     Store(Place, VariableId, &'a [Term<'a>; 2]),
     Definition(usize),
+    /// A named number to check, and its name unless it is an argument.
+    Formula(usize, Option<String>),
     Program(program::Declared<'a>),
 }
 
@@ -102,6 +113,9 @@ pub fn lower<'a>(items: &'a [Item<'a>], sources: &'a [Source]) -> Result<Model, 
     if lowering.check_containment(items) {
         lowering.declare_members(Place { scope: FILE, location: None }, items);
         lowering.define_pending();
+        if lowering.errors.is_empty() {
+            lowering.finish_numbers();
+        }
         lowering.check_components(items);
     }
     if lowering.errors.is_empty() {
@@ -150,6 +164,7 @@ impl<'a> Lowering<'a> {
                     _ = self.define_store(place, variable, terms)
                 }
                 Pending::Definition(index) => _ = self.check_definition(index),
+                Pending::Formula(index, name) => _ = self.check_formula(index, name),
                 Pending::Program(program) => _ = self.define_program(&program),
                 Pending::Signal(scope, variable, clauses) => {
                     let signal = self.signal(scope, variable, clauses);

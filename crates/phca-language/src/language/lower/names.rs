@@ -25,6 +25,10 @@ pub struct Scope<'a> {
 #[derive(Debug, Clone, Copy)]
 pub enum Entity {
     Variable(VariableId),
+    /// A numeric reading.
+    Number(VariableId),
+    /// An index into the lowering's formulas.
+    Formula(usize),
     Part(ScopeId),
     /// An index into the lowering's constants.
     Constant(usize),

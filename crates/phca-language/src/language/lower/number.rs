@@ -14,6 +14,12 @@ pub struct Quantity {
     time: i32,
 }
 
+impl Quantity {
+    pub fn is_zero(self) -> bool {
+        self.value == 0.0
+    }
+}
+
 impl From<i64> for Constant<'_> {
     fn from(integer: i64) -> Self {
         Self::Known(Some(Quantity { value: integer as f64, time: 0 }))
@@ -172,6 +178,19 @@ impl<'a> Lowering<'a> {
         }
         let message = format!("the probability {probability:?} is outside (0, 1]");
         self.fail_with(term.span, message, "it must be above 0 and at most 1")
+    }
+
+    /// A number of steps that need not be whole. Less than one counts as one.
+    pub fn memory(&mut self, scope: ScopeId, term: &'a Term<'a>) -> Option<f64> {
+        let steps = match self.quantity(scope, term)? {
+            Quantity { value, time: 0 } => value,
+            Quantity { value, time: 1 } => value / self.step_seconds(term.span)?,
+            _ => return self.fail(term.span, "expected a number of steps or a duration"),
+        };
+        if steps > 0.0 && steps < 1e12 {
+            return Some(steps.max(1.0));
+        }
+        self.fail(term.span, "a memory must be above 0, and below 1e12 steps")
     }
 
     /// A whole number of steps, at least 1. A duration is rounded up.

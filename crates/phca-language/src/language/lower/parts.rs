@@ -88,7 +88,7 @@ impl<'a> Lowering<'a> {
     fn bind_port(&mut self, scope: ScopeId, part: PartId, port: &Port<'a>, entity: Option<Entity>) {
         let entity = self.spend(96 + port.name.text.len(), port.name.span).and(entity);
         self.bind(scope, port.name, entity);
-        if let Some(Entity::Variable(variable)) = entity {
+        if let Some(Entity::Variable(variable) | Entity::Number(variable)) = entity {
             self.model.parts[part].ports.push((port.name.text.into(), variable));
         }
     }
@@ -117,7 +117,7 @@ impl<'a> Lowering<'a> {
         let (variables, parts, locations) =
             (model.variables.len(), model.parts.len(), model.locations.len());
         let (hazards, timed_rules) = (model.hazards.len(), self.timed_rules.len());
-        let goals = model.goals.len();
+        let (goals, types) = (model.goals.len(), model.types.len());
         let mut warned = Vec::new();
         for item in items {
             let Item::Component(component) = item else { continue };
@@ -147,6 +147,7 @@ impl<'a> Lowering<'a> {
         self.model.locations.truncate(locations);
         self.model.hazards.truncate(hazards);
         self.model.goals.truncate(goals);
+        self.model.types.truncate(types);
         self.timed_rules.truncate(timed_rules);
     }
 
@@ -155,9 +156,16 @@ impl<'a> Lowering<'a> {
         let part = self.add_part(self.full_name(FILE, name.text), name.text, None, name.span)?;
         let scope = self.new_scope(part);
         for port in &component.ports {
+            let owner = port.out.then_some(part);
             let entity = match (port.type_name, &port.default) {
+                _ if self.is_number(port.type_name) => {
+                    self.add_number(port.name.text.into(), port.name.span).map(|variable| {
+                        self.model.variables[variable].owner = owner;
+                        Entity::Number(variable)
+                    })
+                }
                 (Some(type_name), _) => self.type_named(type_name).and_then(|type_id| {
-                    self.add_variable(port.name.text.into(), type_id, None, port.name.span)
+                    self.add_variable(port.name.text.into(), type_id, owner, port.name.span)
                         .map(Entity::Variable)
                 }),
                 (None, default) => {

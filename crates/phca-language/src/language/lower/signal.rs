@@ -1,8 +1,10 @@
 //! Lowers a signal's clauses: its default, noise, bands, hold and costs.
 
-use super::{Lowering, ScopeId};
+use super::{Lowering, Place, ScopeId};
 use crate::language::syntax::{Bands, SignalClauses};
-use crate::model::{Hold, MAX_COST, Quantity, Sampling, Signal, SignalKind, TypeId, VariableId};
+use crate::model::{
+    Hold, LEAST_WEIGHT, MAX_COST, Quantity, Sampling, Signal, SignalKind, TypeId, VariableId,
+};
 
 impl<'a> Lowering<'a> {
     /// Lowers a signal, once every name in the model is declared.
@@ -13,12 +15,27 @@ impl<'a> Lowering<'a> {
         clauses: &'a SignalClauses<'a>,
     ) -> Option<Signal> {
         let type_id = self.model.variables[variable].type_id;
+        let numeric = self.is_numeric(variable).then(Vec::new);
+        let stale = clauses.hold.as_ref().and_then(|hold| hold.1.as_ref());
+        let discrete =
+            clauses.noise.as_ref().or(stale).or(clauses.initial.as_ref()).map(|term| term.span);
+        if let Some(span) =
+            discrete.or(clauses.bands.as_ref().map(|it| it.span)).filter(|_| numeric.is_some())
+        {
+            let hint = "say what it should be with `holds ... ~ normal(center, spread);`";
+            return self.fail_with(
+                span,
+                "a `number` takes no `bands`, `noise`, `else` or `initially`",
+                hint,
+            );
+        }
         let sampling = self.sampling(scope, variable, clauses);
         let kind = match (&clauses.default, &clauses.noise) {
             (Some(default), _) => {
                 SignalKind::Command { default: self.value(scope, default, type_id)? }
             }
             (None, Some(noise)) => SignalKind::Reading { noise: self.probability(scope, noise)? },
+            _ if numeric.is_some() => SignalKind::Reading { noise: LEAST_WEIGHT },
             (None, None) => SignalKind::Reading { noise: 0.0 },
         };
         self.costs(scope, variable, clauses)?;
@@ -27,7 +44,11 @@ impl<'a> Lowering<'a> {
             self.model.initial_readings.push((variable, value));
         }
         let name = self.model.variables[variable].name.clone();
-        Some(Signal { name, variable, kind, sampling: sampling? })
+        Some(Signal { name, variable, kind, sampling: sampling?, numeric })
+    }
+
+    fn is_numeric(&self, variable: VariableId) -> bool {
+        !self.types.contains_key(self.type_name(self.model.variables[variable].type_id))
     }
 
     fn costs(
@@ -69,11 +90,15 @@ impl<'a> Lowering<'a> {
             Some(bands) => self.bands(scope, type_id, bands)?,
             None => Sampling::default(),
         };
-        if let Some((formula, span)) = &clauses.source {
-            let source = self.source(scope, variable, formula, *span)?;
-            if sampling.bands.is_empty() && !matches!(source, Quantity::Column(_)) {
-                let hint = "add `bands [...]` to turn it into a value";
-                return self.fail_with(*span, "this formula gives a number", hint);
+        if let Some(memory) = &clauses.memory {
+            sampling.memory = Some(self.memory(scope, memory)?);
+        }
+        if let Some(formula) = &clauses.source {
+            let source = self.source(Place { scope, location: None }, variable, formula)?;
+            let is_plain = matches!(source, Quantity::Column(_));
+            if sampling.bands.is_empty() && !is_plain && !self.is_numeric(variable) {
+                let hint = "add `bands [...]` to turn it into a value, or declare it a `number`";
+                return self.fail_with(formula.span, "this formula gives a number", hint);
             }
             sampling.source = Some(source);
         }

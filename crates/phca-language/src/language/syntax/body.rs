@@ -1,6 +1,6 @@
 //! Parses what stands in a location: locations, starts, rules and constraints.
 
-use super::{Draw, Holds, Item, Location, Outcome, Parsed, Parser, Rule, Term, Token};
+use super::{Draw, Holds, Item, Location, Outcome, Parsed, Parser, Rule, Term, TermKind, Token};
 use crate::Diagnostic;
 use crate::language::spelling::nearest;
 
@@ -65,7 +65,13 @@ impl<'a> Parser<'a, '_> {
     pub fn holds(&mut self) -> Parsed<Holds<'a>> {
         let start = self.span();
         self.advance();
-        let (condition, probability) = (self.expression()?, self.probability()?);
+        let mut condition = self.expression()?;
+        if self.eat(Token::Tilde) {
+            let (subject, sides) = (condition.span, Box::new([condition, self.expression()?]));
+            condition = Term { kind: TermKind::Follows(sides), span: self.since(subject) };
+            return Ok(Holds { condition, probability: None, span: self.since(start) });
+        }
+        let probability = self.probability()?;
         Ok(Holds { condition, probability, span: self.since(start) })
     }
 

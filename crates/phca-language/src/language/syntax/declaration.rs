@@ -151,7 +151,7 @@ impl<'a> Parser<'a, '_> {
         Ok(Item::Part(Part { declared, component, arguments, span: self.since(start) }))
     }
 
-    fn argument(&mut self) -> Parsed<Argument<'a>> {
+    pub(super) fn argument(&mut self) -> Parsed<Argument<'a>> {
         let term = self.expression()?;
         match term.as_name() {
             Some(port) if self.eat(Token::Assign) => {

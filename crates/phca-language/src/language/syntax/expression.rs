@@ -39,6 +39,16 @@ fn unit(word: &str) -> Option<Unit> {
     }))
 }
 
+/// A number that `phca fit` is to learn.
+#[derive(Debug, Clone, Copy)]
+pub struct Guess {
+    pub value: f64,
+    /// How far from that it may well be.
+    pub doubt: Option<f64>,
+    /// The value's text.
+    pub span: Span,
+}
+
 impl<'a> Parser<'a, '_> {
     /// Any expression.
     pub fn expression(&mut self) -> Parsed<Term<'a>> {
@@ -148,6 +158,8 @@ impl<'a> Parser<'a, '_> {
             Token::Name => self.worded()?,
             Token::True | Token::False => TermKind::Bool(self.advance() == Token::True),
             Token::Number => TermKind::Number(self.number()?),
+            Token::Text => TermKind::Column(self.text()?),
+            Token::OpenCurly if self.is_at_table() => self.table()?,
             Token::Not => {
                 self.advance();
                 TermKind::Not(Box::new(self.nested(NEGATION)?))
@@ -170,11 +182,11 @@ impl<'a> Parser<'a, '_> {
 
     /// A path, or a form that opens with a contextual keyword.
     fn worded(&mut self) -> Parsed<TermKind<'a>> {
-        use Token::{False, Name, Not, Number, OpenRound, True};
+        use Token::{False, Name, Not, Number, OpenRound, Text, True};
         match self.word() {
             "if" if matches!(
                 self.peek_second(),
-                Name | Not | Number | OpenRound | True | False
+                Name | Not | Number | OpenRound | True | False | Text
             ) =>
             {
                 self.advance();
@@ -193,8 +205,47 @@ impl<'a> Parser<'a, '_> {
                 self.expect(Token::CloseRound, "`)`")?;
                 Ok(TermKind::Quantified(if word == "all" { Token::And } else { Token::Or }, inner))
             }
+            "fit" if self.peek_second() == OpenRound => {
+                self.guess().map(|it| TermKind::Number(it.value))
+            }
+            _ if self.peek_second() == OpenRound => {
+                let name = self.name()?;
+                self.advance();
+                Ok(TermKind::Call(
+                    name,
+                    self.list(Token::CloseRound, "`,` or `)`", Self::argument)?,
+                ))
+            }
             _ => self.path().map(TermKind::Path),
         }
+    }
+
+    /// `fit(24)` or `fit(24, 0.5)`, which stands for its first number.
+    pub fn guess(&mut self) -> Parsed<Guess> {
+        self.advance();
+        self.advance();
+        let (start, sign) = (self.span(), if self.eat(Token::Minus) { -1.0 } else { 1.0 });
+        let plain = |parser: &mut Self| match parser.peek() {
+            Token::Number => parser.number(),
+            _ => parser.expected("a plain number, as in `fit(24)`"),
+        };
+        let (value, span) = (sign * plain(self)?, self.since(start));
+        let doubt = self.eat(Token::Comma).then(|| plain(self)).transpose()?;
+        if doubt == Some(0.0) {
+            return self.fail(Diagnostic::error(self.since(start), "the doubt must be above 0"));
+        }
+        self.expect(Token::CloseRound, "`)`; a unit goes after it")?;
+        Ok(Guess { value, doubt, span })
+    }
+
+    fn table(&mut self) -> Parsed<TermKind<'a>> {
+        self.advance();
+        let entries = self.list(Token::CloseCurly, "`,` or `}`", |parser| {
+            let value = parser.quantity()?;
+            parser.expect(Token::Colon, "`:` and this value's probability")?;
+            Ok([value, parser.quantity()?])
+        });
+        entries.map(TermKind::Table)
     }
 
     fn number(&mut self) -> Parsed<f64> {

@@ -3,7 +3,6 @@
 mod body;
 mod declaration;
 mod expression;
-pub mod formula;
 mod parser;
 mod program;
 mod signal;

@@ -43,9 +43,22 @@ impl<'a, 'e> Parser<'a, 'e> {
         next(&mut self.lexer.clone())
     }
 
+    /// Whether the next token, a `{`, opens a table and not a block.
+    pub fn is_at_table(&self) -> bool {
+        let mut ahead = self.lexer.clone();
+        (0..3).any(|_| next(&mut ahead) == Token::Colon)
+    }
+
     /// The next token's text.
     pub fn word(&self) -> &'a str {
         self.lexer.slice()
+    }
+
+    /// The text of the token after the next.
+    pub fn second_word(&self) -> &'a str {
+        let mut ahead = self.lexer.clone();
+        ahead.next();
+        ahead.slice()
     }
 
     /// The next token's place.

@@ -1,6 +1,5 @@
 //! Parses what follows `observe name: Type` and `command name: Type`.
 
-use super::formula::Formula;
 use super::{Parsed, Parser, Term, Token};
 use crate::model::Span;
 
@@ -9,9 +8,10 @@ use crate::model::Span;
 pub struct SignalClauses<'a> {
     /// A command's value when none is sent. A reading has none.
     pub default: Option<Term<'a>>,
-    pub source: Option<(Formula<'a>, Span)>,
+    pub source: Option<Term<'a>>,
     pub bands: Option<Bands<'a>>,
     pub noise: Option<Term<'a>>,
+    pub memory: Option<Term<'a>>,
     /// For how long, and the value after that.
     pub hold: Option<(Option<Term<'a>>, Option<Term<'a>>)>,
     /// The reading that a script starts with.
@@ -48,12 +48,14 @@ impl<'a> Parser<'a, '_> {
                 clauses.bands = Some(self.bands(start)?);
             } else if clauses.noise.is_none() && !command && self.eat(Token::Noise) {
                 clauses.noise = Some(self.quantity()?);
+            } else if clauses.memory.is_none() && !command && self.eat_word("memory") {
+                clauses.memory = Some(self.quantity()?);
             } else if clauses.source.is_none() && self.eat_word("from") {
-                clauses.source = Some((self.formula(&mut 0)?, self.since(start)));
+                clauses.source = Some(self.quantity()?);
             } else if clauses.hold.is_none() && self.eat_word("hold") {
                 let is_length =
                     matches!(self.peek(), Token::Number | Token::Name | Token::OpenRound);
-                let is_length = is_length && self.word() != "from" && !self.is_at_cost();
+                let is_length = is_length && self.word() != "from" && !self.is_at_clause();
                 let length = is_length.then(|| self.quantity()).transpose()?;
                 let stale = (length.is_some() && self.eat_word("else")).then(|| self.quantity());
                 clauses.hold = Some((length, stale.transpose()?));
@@ -67,10 +69,13 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    /// Whether `cost` begins a clause here. A constant may have that name too.
-    fn is_at_cost(&self) -> bool {
-        self.word() == "cost"
-            && matches!(self.peek_second(), Token::Number | Token::OpenRound | Token::OpenCurly)
+    /// Whether `cost` or `memory` begins a clause here. A constant may have such a name too.
+    fn is_at_clause(&self) -> bool {
+        match (self.word(), self.peek_second()) {
+            ("cost" | "memory", Token::Number | Token::OpenRound | Token::OpenCurly) => true,
+            ("memory", Token::Name) => !["from", "else"].contains(&self.second_word()),
+            _ => false,
+        }
     }
 
     /// `5`, or `{open: 1, close: 5}`.

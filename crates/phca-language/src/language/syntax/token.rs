@@ -51,6 +51,7 @@ pub enum Token {
     #[token("..")] Range,
     #[token("|")] Bar,
     #[token("@")] At,
+    #[token("~")] Tilde,
     #[token("=")] Assign,
     #[token("==")] Equal,
     #[token("!=")] Unequal,

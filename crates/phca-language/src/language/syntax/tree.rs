@@ -195,6 +195,14 @@ pub enum TermKind<'a> {
     For(Box<[Term<'a>; 2]>),
     /// `all(i in 1..4: condition)` with `and`, or `any(...)` with `or`.
     Quantified(Token, Box<(Indices<'a>, Term<'a>)>),
+    /// A log's column, in double quotes.
+    Column(String),
+    /// A function or a density.
+    Call(Name<'a>, Vec<Argument<'a>>),
+    /// `{low: 0.7, high: 0.3}`.
+    Table(Vec<[Term<'a>; 2]>),
+    /// `volts ~ normal(24, 0.2)`, which stands only after `holds`.
+    Follows(Box<[Term<'a>; 2]>),
 }
 
 /// A unit of time.

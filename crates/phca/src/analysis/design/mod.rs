@@ -2,8 +2,10 @@
 //!
 //! Faults are taken one at a time, and readings at face value. Runs are sampled with the solver,
 //! which then says what else could give the same readings. What no sample shows is put to a proof.
+//! Numbers and soft symptoms show a fault only by degrees, so for those, runs are also tracked.
 
 mod lab;
+mod statistics;
 mod survey;
 mod text;
 mod twins;
@@ -54,7 +56,7 @@ pub enum Basis {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Detection {
-    /// Under some commands it gives readings that no healthy run does.
+    /// Under some commands it gives readings that no healthy run does, or that add up to show it.
     Detectable,
     /// A healthy run can give whatever it does.
     Undetectable,

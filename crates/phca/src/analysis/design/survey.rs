@@ -8,6 +8,7 @@ use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxBuildHasher;
 
 use super::lab::Lab;
+use super::statistics;
 use super::twins::are_alike;
 use super::{Analysis, AnalysisOptions, Basis, Detectability, Detection, Group, Sensor};
 use crate::Plan;
@@ -75,6 +76,7 @@ pub fn run(plan: &Plan, options: &AnalysisOptions) -> Analysis {
             survey.sample(&scope, &faults, samples.saturating_mul(PATIENCE));
         }
     }
+    survey.track();
     let classes = survey.classes();
     let name = |&fault: &LocationId| model.locations[fault].name.clone();
     let describe = |(fault, found): (&LocationId, &Findings)| {
@@ -173,6 +175,32 @@ impl Survey<'_> {
                 found.mimics.sort_unstable();
             }
             self.findings.insert(fault, found);
+        }
+    }
+
+    /// Where one reading settles nothing, takes the delays from tracked runs instead.
+    fn track(&mut self) {
+        let mut work = statistics::WORK;
+        for (scope, faults) in &self.scopes {
+            let excerpt = Excerpt::new(&self.links, scope);
+            let has_numbers = excerpt.model.signals.iter().any(|it| !it.densities().is_empty());
+            let whole = self.links.plan;
+            let is_closed = statistics::is_closed(whole.model(), &excerpt);
+            let plan = if is_closed { statistics::plan_of(&excerpt) } else { Some(whole.clone()) };
+            let Some(plan) = plan else { continue };
+            for (own, fault) in excerpt.faults().filter(|(_, fault)| faults.contains(fault)) {
+                let Some(found) = self.findings.get_mut(&fault) else { continue };
+                if found.is_silent || found.runs == 0 || !has_numbers && !found.delays.is_empty() {
+                    continue;
+                }
+                found.is_certain = false;
+                let own = if is_closed { own } else { fault };
+                if let Some(delays) = statistics::delays(&plan, own, self.seed, &mut work) {
+                    (found.runs, found.delays) =
+                        (delays.len(), delays.into_iter().flatten().collect());
+                    found.mimics.retain(|_| !found.delays.is_empty());
+                }
+            }
         }
     }
 

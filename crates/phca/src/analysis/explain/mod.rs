@@ -1,6 +1,7 @@
 //! Explains a diagnosis: the evidence for it, against a rival, and what would tell rivals apart.
 
 mod evidence;
+mod numbers;
 mod odds;
 mod passage;
 mod rival;
@@ -13,7 +14,7 @@ use serde::Serialize;
 
 use super::logic::Links;
 use super::{Episode, Recording, Replay};
-use crate::model::LocationId;
+use crate::model::{LocationId, Value};
 use crate::output::{Format, Printer};
 use crate::recovery::Values;
 use crate::{ErrorKind, Fault, Finding, Latent, Plan, Result, TrackOptions};
@@ -146,6 +147,15 @@ pub struct Reading {
     pub value: String,
     /// What the model expected in its place.
     pub expected: Vec<String>,
+    /// For a numeric reading, its number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number: Option<f64>,
+    /// For a numeric reading, each range in which 95% of the expected numbers lie.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ranges: Vec<[f64; 2]>,
+    /// The cases that an argument expected of a numeric reading.
+    #[serde(skip)]
+    pub(crate) cases: Vec<Value>,
     /// In an account of odds, the natural log of the factor by which it moved them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_odds: Option<f64>,
@@ -310,7 +320,7 @@ impl Replay<'_> {
             all.iter_mut().zip(&episodes).zip(accounts)
         {
             // The solver's argument stands only as far as it is about the same readings.
-            let shared = odds::add_expected(&mut readings, &evidence.readings);
+            let shared = odds::add_expected(self, &mut readings, &evidence.readings);
             let is_whole = shared == evidence.readings.len();
             if shared == 0 && !(is_whole && readings.is_empty()) {
                 evidence.sources.clear();
@@ -335,7 +345,7 @@ impl Replay<'_> {
         let claim =
             self.is_filtered.then(|| Claim { location: rival, first: None, last: self.last() });
         if let Some((odds, mut weighed)) = odds::weigh(self, &links, claim.as_slice())?.pop() {
-            odds::add_expected(&mut weighed, &answer.readings);
+            odds::add_expected(self, &mut weighed, &answer.readings);
             (answer.odds, answer.weighed) = (Some(odds), weighed);
         }
         Ok(answer)

@@ -138,7 +138,9 @@ impl Account {
         let with = |count: usize| -> Result<(usize, f64)> {
             let (mut tracker, mut row) = (tracker.clone(), row.clone());
             for (index, &signal) in signals.iter().enumerate() {
-                row.set(signal, replay.cell(step, signal).filter(|_| index < count));
+                if index >= count || replay.cell(step, signal).is_none() {
+                    row.set(signal, None);
+                }
             }
             tracker.step(&row)?;
             Ok((count, log_odds(tracker.chance(location))))
@@ -180,7 +182,7 @@ impl Account {
 
 /// Gives weighed readings the values that an argument expected in their place, and says how many
 /// of the argument's readings are among them.
-pub fn add_expected(weighed: &mut [Reading], argued: &[Reading]) -> usize {
+pub fn add_expected(replay: &Replay, weighed: &mut [Reading], argued: &[Reading]) -> usize {
     let mut shared = 0;
     for reading in weighed {
         let is_same =
@@ -188,6 +190,16 @@ pub fn add_expected(weighed: &mut [Reading], argued: &[Reading]) -> usize {
         if let Some(other) = argued.iter().find(is_same) {
             reading.expected.clone_from(&other.expected);
             shared += 1;
+        }
+        // The cases that were expected of a number at one step serve for its others too.
+        let mut alike =
+            argued.iter().filter(|it| it.signal == reading.signal && !it.cases.is_empty());
+        if let Some(other) = alike.clone().find(is_same).or_else(|| alike.next())
+            && let Some(signal) = replay.plan.model().signal(&reading.signal)
+        {
+            let Reading { expected, ranges, .. } =
+                replay.reading((reading.step, signal), &other.cases);
+            (reading.expected, reading.ranges) = (expected, ranges);
         }
     }
     shared

@@ -51,14 +51,27 @@ impl Replay<'_> {
     ) -> Vec<Premise> {
         let mut premises = Vec::new();
         for (stage, step) in steps.clone().enumerate() {
+            let mut row = None;
             for (own, &signal) in theory.excerpt.signals.iter().enumerate() {
-                premises.extend(theory.cell(unrolled, stage, own, self.cell(step, signal)));
+                match self.cell(step, signal) {
+                    Some(_) if theory.model().signals[own].is_numeric() => {
+                        let row = row.get_or_insert_with(|| self.recording.row(step));
+                        premises.extend(theory.cases(unrolled, stage, own, row.weights(signal)));
+                    }
+                    cell => premises.extend(theory.cell(unrolled, stage, own, cell)),
+                }
             }
         }
         premises
     }
 
-    pub(super) fn reading(&self, (step, signal): Cell, expected: &[Value]) -> Reading {
+    pub(super) fn reading(&self, cell: Cell, expected: &[Value]) -> Reading {
+        let reading = self.discrete_reading(cell, expected);
+        let is_numeric = self.plan.model().signals[cell.1].is_numeric();
+        if is_numeric { self.numeric_reading(cell, expected, reading) } else { reading }
+    }
+
+    fn discrete_reading(&self, (step, signal): Cell, expected: &[Value]) -> Reading {
         let (model, signal, read) = (
             self.plan.model(),
             &self.plan.model().signals[signal],
@@ -71,6 +84,9 @@ impl Replay<'_> {
             signal: signal.name.clone(),
             value: read.as_ref().map(name).unwrap_or_default(),
             expected: expected.iter().map(name).collect(),
+            number: None,
+            ranges: Vec::new(),
+            cases: Vec::new(),
             log_odds: None,
             role: None,
         }

@@ -224,14 +224,23 @@ impl Display for Separator {
 fn readings(readings: &[Reading]) -> String {
     let mut groups = IndexMap::<_, Vec<&Reading>>::new();
     readings.iter().for_each(|one| {
-        groups.entry((&one.signal, &one.value, &one.expected)).or_default().push(one)
+        groups
+            .entry((&one.signal, one.number.is_none().then_some((&one.value, &one.expected))))
+            .or_default()
+            .push(one)
     });
     lines(groups.values().map(|all| format!("  {}", alike(all))).collect(), "  ")
 }
 
-/// Readings of one value of one signal, in order of time.
+/// Readings of one value of one signal, or of any numbers, in order of time.
 pub fn alike(all: &[&Reading]) -> String {
-    let Reading { signal, value, .. } = all[0];
+    // Of several numbers, the most telling one is given.
+    let telling = |one: &Reading| one.log_odds.unwrap_or_default().abs();
+    let shown =
+        all.iter().rev().max_by(|a, b| telling(a).total_cmp(&telling(b))).unwrap_or(&all[0]);
+    let Reading { signal, value, number, .. } = shown;
+    let at = (number.is_some() && all.len() > 1).then(|| format!(" at step {}", shown.step));
+    let value = format!("{value}{}", at.unwrap_or_default());
     let run = |run: &[&Reading]| match run {
         [first, .., last] => format!("{}-{}", first.step, last.step),
         _ => run[0].step.to_string(),
@@ -240,7 +249,12 @@ pub fn alike(all: &[&Reading]) -> String {
     let time = all[0].time.as_ref().filter(|time| **time != all[0].step.to_string());
     let (plural, word) = if all.len() > 1 { ("s", "from time") } else { ("", "time") };
     let time = time.map_or(String::new(), |time| format!(" ({word} {})", time.replace('\n', " ")));
-    let expected = all.iter().map(|one| &one.expected).find(|values| !values.is_empty());
+    let expected = number
+        .iter()
+        .map(|_| shown)
+        .chain(all)
+        .map(|one| &one.expected)
+        .find(|values| !values.is_empty());
     let expected = expected
         .map_or(String::new(), |values| format!(", where {} was expected", values.join(" or ")));
     format!("step{plural} {}{time}: {signal} = {value}{expected}", listed(&runs, 6))

@@ -15,7 +15,10 @@ const UNMOVED: f64 = 0.005;
 pub fn account(odds: &Odds, readings: &[Reading]) -> String {
     let mut groups = IndexMap::<_, Vec<&Reading>>::new();
     for one in readings {
-        groups.entry((&one.signal, &one.value, one.role)).or_default().push(one);
+        groups
+            .entry((&one.signal, one.number.is_none().then_some(&one.value), one.role))
+            .or_default()
+            .push(one);
     }
     let total = |all: &[&Reading]| all.iter().filter_map(|one| one.log_odds).sum::<f64>();
     let mut groups: Vec<_> = groups.into_values().collect();

@@ -1,6 +1,6 @@
 //! A scope as a model of its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 use super::{Links, Scope};
 use crate::Model;
 use crate::compiler::Task;
-use crate::model::{Draw, Expr, Holds, LocationId, SignalId, VariableId};
+use crate::model::{Density, Draw, Expr, Holds, LocationId, Quantity, SignalId, Value, VariableId};
 
 type Ids = IndexSet<usize, FxBuildHasher>;
 
@@ -22,6 +22,8 @@ pub struct Excerpt {
     pub signals: Vec<SignalId>,
     /// The whole plan's units that it covers.
     pub units: Vec<usize>,
+    /// For a numeric reading's variable and case, an earlier case that has the same density.
+    twins: BTreeMap<(VariableId, Value), Value>,
 }
 
 impl Excerpt {
@@ -48,7 +50,17 @@ impl Excerpt {
             signals: (0..whole.signals.len()).filter(is_inside).collect(),
             variables: variables.into_iter().collect(),
             units,
+            twins: BTreeMap::new(),
         };
+        for signal in excerpt.signals.iter().map(|&id| &whole.signals[id]) {
+            for (case, one) in (0..).zip(signal.densities()) {
+                let is_same = |it: &Density| {
+                    (it.shape, &it.center, &it.spread) == (one.shape, &one.center, &one.spread)
+                };
+                let first = signal.densities().iter().position(is_same);
+                excerpt.twins.extend(first.map(|first| ((signal.variable, case), first as Value)));
+            }
+        }
         let holds = outside.iter().map(|one| Holds {
             condition: excerpt.translate(&one.condition),
             probability: one.probability,
@@ -84,7 +96,10 @@ impl Excerpt {
         let pair = |pair: &[Expr; 2]| Box::new(pair.each_ref().map(|inner| self.translate(inner)));
         match condition {
             Expr::Constant(_) => Some(condition.clone()),
-            Expr::Is(v, value) => variable(v).map(|v| Expr::Is(v, *value)),
+            Expr::Is(v, value) => {
+                let value = self.twins.get(&(*v, *value)).unwrap_or(value);
+                variable(v).map(|v| Expr::Is(v, *value))
+            }
             Expr::In(v, values) => variable(v).map(|v| Expr::In(v, values.clone())),
             Expr::Same(a, b) => variable(a).zip(variable(b)).map(|(a, b)| Expr::Same(a, b)),
             Expr::Marked(location) => self.location(*location).map(Expr::Marked),
@@ -95,6 +110,18 @@ impl Excerpt {
             Expr::Iff(both) => Some(Expr::Iff(pair(both))),
         }
         .unwrap_or(Expr::Constant(false))
+    }
+
+    /// Gives a formula its own ids. A number from outside counts as 1.
+    fn localize(&self, formula: &mut Quantity) {
+        match formula {
+            Quantity::Signal(id) => match self.signals.binary_search(id) {
+                Ok(own) => *id = own,
+                Err(_) => *formula = Quantity::Constant(1.0),
+            },
+            Quantity::Column(_) => *formula = Quantity::Constant(1.0),
+            _ => formula.operands_mut().iter_mut().for_each(|operand| self.localize(operand)),
+        }
     }
 
     fn renumbered(&self, whole: &Model, parts: &Ids) -> Model {
@@ -108,8 +135,14 @@ impl Excerpt {
             model.variables.push(variable);
         }
         model.types = types.iter().map(|&id| whole.types[id].clone()).collect();
+        let memories = whole.memories();
         for &id in &self.signals {
             let mut signal = whole.signals[id].clone();
+            (signal.sampling.source, signal.sampling.memory) = (None, Some(memories[id]));
+            for density in signal.numeric.iter_mut().flatten() {
+                self.localize(&mut density.center);
+                self.localize(&mut density.spread);
+            }
             signal.variable = own(&self.variables, signal.variable);
             model.signals.push(signal);
         }

@@ -195,6 +195,28 @@ impl Theory {
     }
 }
 
+impl Theory {
+    /// That a numeric reading is in none of the cases to which its number gives little weight.
+    pub fn cases(
+        &self,
+        unrolled: &Unrolled,
+        stage: usize,
+        id: SignalId,
+        weights: &[f64],
+    ) -> Vec<Premise> {
+        let variable = unrolled.stages[stage].values[self.model().signals[id].variable];
+        let kind =
+            Kind::Reading(id, weights.iter().position(|&it| it == 1.0).unwrap_or(0) as Value);
+        let against = |(case, &weight): (usize, &f64)| Premise {
+            lit: !variable.is(case),
+            weight: -libm::log(weight),
+            stage,
+            kind,
+        };
+        weights.iter().enumerate().map(against).filter(|it| it.weight >= self.slight).collect()
+    }
+}
+
 impl Stage {
     /// The primitives that a solution marks, sorted.
     pub fn marking(&self, model: &Model, solution: &Solution) -> Vec<LocationId> {

@@ -150,6 +150,7 @@ impl Run {
         let cell = |(id, signal): (usize, &Signal)| {
             let verb = if matches!(signal.kind, SignalKind::Command { .. }) { "send " } else { "" };
             let value = &model.values(signal.variable)[usize::from(self.rows[step].get(id)?)];
+            let value = self.rows[step].number(id).map_or(value.clone(), |it| it.to_string());
             Some(format!("{verb}{} = {value}", signal.name))
         };
         let cells: Vec<_> = model.signals.iter().enumerate().filter_map(cell).collect();

@@ -6,7 +6,9 @@
 mod drift;
 mod example;
 mod rules;
+mod shares;
 mod stuck;
+mod vague;
 
 use indexmap::IndexMap;
 
@@ -20,8 +22,9 @@ const WORK: usize = 300_000;
 const MOST_INSTANCES: usize = 3;
 
 /// Warnings of a reachable state in which no valuation fits, a fault rule that an earlier rule
-/// shadows, a fault that leaves a sibling thread running, and a fault that overtakes "healthy" on
-/// healthy data. Each one's hint ends with an example run.
+/// shadows, a fault that leaves a sibling thread running, a fault that overtakes "healthy" on
+/// healthy data, a mode that is vaguer than a fault, and soft constraints written as a table.
+/// The hints of the first four end with an example run.
 pub fn find_traps(plan: &Plan) -> Vec<Diagnostic> {
     let links = Links::new(plan);
     let mut components = IndexMap::<Span, Vec<PartId>>::new();
@@ -40,6 +43,8 @@ pub fn find_traps(plan: &Plan) -> Vec<Diagnostic> {
     let mut found = stuck::find(&links, &mut Budget(WORK));
     found.extend(rules::find(&links, &components, &mut Budget(WORK)));
     found.extend(drift::find(&links, &components, &mut Budget(WORK)));
+    found.extend(vague::find(plan, &components, &mut Budget(WORK)));
+    found.extend(shares::find(plan.model()));
     found.sort_by_key(|warning| (warning.span.source, warning.span.start));
     found
 }

@@ -4,8 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use crate::Row;
+use crate::analysis::wording::digits;
 use crate::analysis::{Replay, Trace};
-use crate::model::{LocationId, Marking, PartId, SignalKind};
+use crate::model::{LocationId, Marking, PartId, Quantity, Signal, SignalKind};
 use crate::picture::graph::Graph;
 
 /// The most changes that a page holds. Past it, the busiest lanes are thinned.
@@ -38,7 +39,7 @@ pub struct SignalLane<'a> {
     command: bool,
     /// Whether it belongs to a faulty part or to one downstream, and is not worked out from others.
     near: bool,
-    values: &'a [String],
+    values: Vec<String>,
     changes: Changes,
 }
 
@@ -138,7 +139,7 @@ pub fn signals<'a>(
         .filter_map(|name| model.signal(name))
         .collect();
     let own = nodes.iter().flat_map(|(_, node)| &node.signals);
-    order.extend(own.filter(|&&signal| model.signals[signal].sampling.source.is_none()));
+    order.extend(own.filter(|&&signal| is_direct(&model.signals[signal])));
     let near = order.len();
     order.extend(0..model.signals.len());
     let lane = |(rank, id): (usize, usize)| {
@@ -146,16 +147,47 @@ pub fn signals<'a>(
         let changes = changes.map(|&(step, value)| {
             (step, if value == Row::EMPTY { 0 } else { usize::from(value) + 1 })
         });
+        let (values, changes) = match signal.is_numeric() {
+            true => rounded(&replay.recording.numbers(id)),
+            false => (model.values(signal.variable).to_vec(), Changes::of(changes)),
+        };
         SignalLane {
             id,
             name: &signal.name,
             command: matches!(signal.kind, SignalKind::Command { .. }),
             near: rank < near,
-            values: model.values(signal.variable),
-            changes: Changes::of(changes),
+            values,
+            changes,
         }
     };
     order.into_iter().enumerate().map(lane).filter(|lane| !lane.changes.0.is_empty()).collect()
+}
+
+/// Whether a signal is a sensor's own, and not only worked out from others.
+fn is_direct(signal: &Signal) -> bool {
+    let mut is_own = signal.sampling.source.is_none() || signal.is_numeric();
+    if let Some(source) = &signal.sampling.source {
+        source
+            .walk(&mut |it| is_own |= matches!(it, Quantity::Column(name) if *name == signal.name));
+    }
+    is_own
+}
+
+/// Numbers as a lane's values, in rising order. They are rounded so that there are at most 100.
+fn rounded(numbers: &[f64]) -> (Vec<String>, Changes) {
+    let [low, high] = [f64::min, f64::max].map(|end| numbers.iter().copied().fold(f64::NAN, end));
+    let range = if high > low { high - low } else { high.abs().max(1e-9) };
+    let unit = libm::pow(10.0, libm::log10(range / 100.0).ceil());
+    let level = |number: &f64| (!number.is_nan()).then(|| (number / unit).round() as i64);
+    let mut levels: Vec<i64> = numbers.iter().filter_map(level).collect();
+    levels.sort_unstable();
+    levels.dedup();
+    let mut trace = Trace::default();
+    for (step, number) in numbers.iter().enumerate().skip_while(|(_, number)| number.is_nan()) {
+        trace.set(step, level(number).map_or(0, |own| 1 + levels.partition_point(|&it| it < own)));
+    }
+    let names = levels.iter().map(|&level| digits(level as f64 * unit, 12));
+    (names.collect(), Changes::of(trace.0.into_iter()))
 }
 
 /// Brings the lanes within what a page can hold, and says whether any had to be thinned.

@@ -179,7 +179,8 @@ impl WindowSearch {
         let model = self.plan.model();
         let normalised = self.plan.mechanisms().iter().filter(|mechanism| mechanism.normalised);
         let soft = normalised.flat_map(|m| &m.constraints).any(|c| c.probability < 1.0);
-        if self.has_stages || !tells_states_apart(&self.plan, key) || soft {
+        let discounted = self.plan.mechanisms().iter().any(|m| !m.discounts.is_empty());
+        if self.has_stages || !tells_states_apart(&self.plan, key) || soft || discounted {
             return HARD;
         }
         // Owned values sum to 1. A reading that no part owns adds one term for each value.

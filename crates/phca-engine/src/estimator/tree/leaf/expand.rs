@@ -12,7 +12,8 @@ use super::super::valuations::ANY;
 use super::super::wires::Wires;
 use crate::compiler::tree::{Decomposition, Factor, Leaf, RegionId, Source, Wire, WireId};
 use crate::model::{
-    Border, Expr, Follow, LocationId, Marking, Markings, Model, Notice, Scoring, Stepper, Value,
+    Border, Expr, Follow, LocationId, Marking, Markings, Model, Notice, Scoring, SignalId, Stepper,
+    Value,
 };
 
 /// The most next markings that one region may have under one valuation.
@@ -34,6 +35,8 @@ pub struct Expansion<'a> {
     pub edge: &'a [WireId],
     /// Whether every input gets each of its values, read or not. Edges are then cheaper to merge.
     pub spell_out: bool,
+    /// The filled cells of the readings that the leaf discounts.
+    pub discounted: &'a [(SignalId, Value)],
     pub wires: &'a mut Wires,
     /// By wire, its value or `ANY`.
     pub values: &'a mut [Value],
@@ -94,7 +97,11 @@ impl Expansion<'_> {
         if let Some(wire) = missing.get() {
             return self.branch(wire, &mut |this| this.weigh(state, at, weight, visit));
         }
-        let Some(found) = found else { return false };
+        let Some(mut found) = found else { return false };
+        if let Factor::Mechanism(mechanism) = factor {
+            let read = |signal| self.discounted.iter().find(|it| it.0 == signal).map(|it| it.1);
+            mechanism.discount(self.model, &mut found, read);
+        }
         let outputs = factor.outputs();
         for (place, &output) in outputs.iter().enumerate() {
             if found.iter().any(|(values, _)| values[place] != found[0].0[place]) {

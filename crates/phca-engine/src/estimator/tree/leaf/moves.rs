@@ -14,7 +14,7 @@ use super::super::tuning::{LISTED_INPUTS, MAX_TERMS};
 use super::super::valuations::{ANY, ValuationId, Valuations};
 use super::super::wires::Wires;
 use super::expand::{Expansion, State};
-use crate::compiler::tree::{Decomposition, Leaf, WireId};
+use crate::compiler::tree::{Decomposition, Factor, Leaf, WireId};
 use crate::model::{Model, Row, Scoring, SignalId, SignalKind, Value, VariableId};
 
 crate::index! {
@@ -23,6 +23,9 @@ crate::index! {
     /// One of a leaf's moves.
     MoveId
 }
+
+/// A term that numbers take below this counts as impossible.
+const LEAST_TERM: f64 = 1e-200;
 
 /// The state before step 0, whose moves are the start draws.
 pub const UNSTARTED: StateId = StateId(0);
@@ -75,6 +78,8 @@ pub struct Moves {
     pub stepping: Option<Vec<f64>>,
     /// The signals whose values it takes from the row when it can.
     given: Vec<SignalId>,
+    /// The readings that it produces and discounts. Its terms depend on their cells too.
+    discounted: Vec<SignalId>,
     /// The readings that it weighs.
     pub readings: Vec<SignalId>,
     /// The hazards that it decides, each with its gate.
@@ -115,7 +120,12 @@ impl Moves {
             |&signal: &SignalId| matches!(model.signals[signal].kind, SignalKind::Reading { .. });
         let produced = outputs().filter_map(|&output| *signal_of.get(output)?);
         let hazards = tree.hazards.iter().copied().enumerate();
+        let discounts = leaf.factors.iter().flat_map(|&factor| match &tree.factors[factor] {
+            Factor::Mechanism(mechanism) if mechanism.normalised => &mechanism.discounts[..],
+            _ => &[],
+        });
         let mut moves = Self {
+            discounted: discounts.map(|&(signal, _)| signal).collect(),
             readings: produced.chain(given.iter().copied().filter(is_reading)).collect(),
             hazards: hazards.filter(|(_, gate)| outputs().any(|output| output == gate)).collect(),
             given,
@@ -168,7 +178,8 @@ impl Moves {
                 row.get(signal).filter(|_| noise == 0.0).unwrap_or(ANY)
             }
         };
-        let key: SmallVec<_> = self.given.iter().map(value).collect();
+        let cells = self.discounted.iter().map(|&signal| row.cells()[signal]);
+        let key: SmallVec<_> = self.given.iter().map(value).chain(cells).collect();
         if self.known.len() > 64
             && self.known.values().map(|t| t.lists[0].terms.len() + 64).sum::<usize>()
                 > MAX_TERMS / 64
@@ -196,6 +207,8 @@ impl Moves {
         let (key, known) = self.known.get_index_mut(self.current).expect("a row has been set");
         let variable = |signal: &SignalId| model.signals[*signal].variable;
         self.given.iter().zip(key).for_each(|(signal, &value)| values[variable(signal)] = value);
+        let cells = self.discounted.iter().copied().zip(key[self.given.len()..].iter().copied());
+        let discounted: Vec<_> = cells.filter(|&(_, cell)| cell != Row::EMPTY).collect();
         let mut known = std::mem::take(known);
         let columns: SmallVec<[VariableId; 8]> = self
             .readings
@@ -211,6 +224,7 @@ impl Moves {
             leaf,
             edge,
             spell_out,
+            discounted: &discounted,
             wires,
             values,
             truncated: false,
@@ -294,7 +308,9 @@ impl Moves {
         // For each reading, the value read, and the factors for a value that is the same, another
         // one, or any.
         let factors = |&signal: &SignalId| {
-            let Some(row) = row else { return (ANY, [1.0; 3]) };
+            let Some(row) = row.filter(|row| row.weights(signal).is_empty()) else {
+                return (ANY, [1.0; 3]);
+            };
             let size = model.values(model.signals[signal].variable).len();
             let Some(read) = row.get(signal) else {
                 let all = if model.scoring == Scoring::Likelihood { size as f64 } else { 1.0 };
@@ -306,12 +322,19 @@ impl Moves {
             (read, [same, other, any])
         };
         let factors: SmallVec<[(Value, [f64; 3]); 8]> = self.readings.iter().map(factors).collect();
+        let cases = |&signal: &SignalId| row.map_or(&[][..], |row| row.weights(signal));
+        let cases: SmallVec<[&[f64]; 8]> = self.readings.iter().map(cases).collect();
         let (known, width) =
             (&self.known[self.current].lists[phase as usize], factors.len() + self.hazards.len());
         for (at, &(id, mut weight)) in known.terms.iter().enumerate().skip(from) {
             let (values, hazards) = known.values[at * width..][..width].split_at(factors.len());
-            for (&value, &(read, [same, other, any])) in values.iter().zip(&factors) {
-                weight *= if value == ANY {
+            for ((&value, &(read, [same, other, any])), cases) in
+                values.iter().zip(&factors).zip(&cases)
+            {
+                weight *= if let Some(&case) = cases.get(usize::from(value)) {
+                    // Much less would have no digits left once the tables have scaled it.
+                    if weight * case > LEAST_TERM { case } else { 0.0 }
+                } else if value == ANY {
                     any
                 } else if value == read {
                     same

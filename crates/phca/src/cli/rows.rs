@@ -1,0 +1,58 @@
+//! `phca rows`.
+
+use std::path::PathBuf;
+
+use super::model::ModelArgs;
+use super::table::Table;
+use super::{console, input};
+use crate::analysis::wording::digits;
+use crate::output::{Cell, RowView};
+use crate::{Result, Row};
+
+/// Print a log's rows as a model reads them, with the formulas' values and the residuals
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+
+    /// The log's file, or - for standard input. Several are merged by time
+    #[arg(value_name = "LOG", required = true, value_hint = clap::ValueHint::FilePath)]
+    logs: Vec<PathBuf>,
+
+    /// Print only these signals and named numbers
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Write the CSV to this file, not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    input: input::Args,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let model = args.model.read()?;
+    let view = RowView::new(&model, &args.only)?;
+    let (mut log, mut row) = (args.input.open(view.model(), &args.logs)?, Row::new(view.model()));
+    let mut table = Table::create(args.output.as_deref(), &model)?;
+    table.write(["step", "time"].into_iter().chain(view.names()))?;
+    for step in 0u64.. {
+        let more = log.read(&mut row);
+        log.take_notes().iter().for_each(|note| console::note(note));
+        if !more? {
+            break;
+        }
+        let text = |cell: Cell| match cell {
+            Cell::Empty => String::new(),
+            Cell::Value(name) => name.into(),
+            Cell::Number(number) => digits(number, 10),
+        };
+        let cells: Vec<String> = [step.to_string(), log.stamp().time.clone()]
+            .into_iter()
+            .chain(view.cells(&row).map(text))
+            .collect();
+        table.write(cells.iter().map(String::as_str))?;
+    }
+    table.finish()
+}
