@@ -66,7 +66,7 @@ impl TrackOptions {
         Self { order: Some(Order::History), ..Self::default() }
     }
 
-    /// The options that give [`Tracker::recover`](super::Tracker::recover) the most to go on. A
+    /// The options that give `recover` the most to go on. A
     /// tracker of histories knows only the states in its estimates.
     pub fn for_recovery(scoring: Scoring) -> Self {
         let distinct = if scoring == Scoring::Rank { Distinct::States } else { Distinct::Faults };

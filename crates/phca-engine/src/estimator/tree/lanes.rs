@@ -6,14 +6,15 @@ use serde::{Deserialize, Serialize};
 
 /// With three, unlike histories too often have like signatures, and errors are five times larger.
 pub const SIGNATURE: usize = 7;
+const LANES: usize = 1 + SIGNATURE;
 
 /// The first lane is a weight, and the others are a signature.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[repr(C, align(32))]
-pub struct Lanes(pub [f64; 1 + SIGNATURE]);
+pub struct Lanes(pub [f64; LANES]);
 
 impl Lanes {
-    pub const ZERO: Self = Self([0.0; 1 + SIGNATURE]);
+    pub const ZERO: Self = Self([0.0; LANES]);
 
     #[inline(always)]
     pub fn weight(self) -> f64 {
@@ -84,6 +85,6 @@ impl Mul<f64> for Lanes {
 
     #[inline(always)]
     fn mul(self, factor: f64) -> Self {
-        self * Self([factor; 1 + SIGNATURE])
+        self * Self([factor; LANES])
     }
 }
