@@ -55,8 +55,12 @@ def test_reports_are_the_commands(name, options, case):
     assert str(reports) == command(name, *files, *flags).stdout.rstrip() or "distinct" in options
 
 
+# The pump's model is written in its guide, step by step.
+EXAMPLE_LOGS = sorted(log for log in PROJECT.glob("examples/*/*.csv") if log.parent.name != "pump")
+
+
 @pytest.mark.filterwarnings("ignore::phca.LogWarning")
-@pytest.mark.parametrize("log", sorted(PROJECT.glob("examples/*/*.csv")), ids=lambda log: log.stem)
+@pytest.mark.parametrize("log", EXAMPLE_LOGS, ids=lambda log: log.stem)
 def test_frames_of_the_examples_read_like_their_files(log):
     model = phca.Model(log.with_name(f"{log.parent.name}.phca"))
     text = "".join(log.read_text().splitlines(keepends=True)[:40])

@@ -31,15 +31,6 @@
 // Estimates are single histories.
 #define PHCA_ORDER_HISTORY 2
 
-// Whether there is a way to a goal.
-typedef enum phca_recovery_status {
-  PHCA_RECOVERY_STATUS_FOUND = 0,
-  // It is proven that there is none.
-  PHCA_RECOVERY_STATUS_IMPOSSIBLE = 1,
-  // The search reached its limits.
-  PHCA_RECOVERY_STATUS_UNKNOWN = 2,
-} phca_recovery_status;
-
 // How a call ended. Unless it is `PHCA_STATUS_OK`, `phca_error` has the message.
 typedef enum phca_status {
   // It did its job.
@@ -49,6 +40,15 @@ typedef enum phca_status {
   // phca has a bug. A tracker that gave this can only be freed.
   PHCA_STATUS_BUG = 2,
 } phca_status;
+
+// Whether there is a way to a goal.
+typedef enum phca_recovery_status {
+  PHCA_RECOVERY_STATUS_FOUND = 0,
+  // It is proven that there is none.
+  PHCA_RECOVERY_STATUS_IMPOSSIBLE = 1,
+  // The search reached its limits.
+  PHCA_RECOVERY_STATUS_UNKNOWN = 2,
+} phca_recovery_status;
 
 // A compiled model. Any number of threads may share one.
 typedef struct phca_model phca_model;
