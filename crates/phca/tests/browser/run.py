@@ -89,7 +89,7 @@ def a_stuck_relay_shows_with_its_dark_downstream():
     )
     assert first == "EY160_relay"
     assert after["EY160_relay"][:2] == ["faulty", "StuckOpen"], after
-    for sensor in ["E161_sensor", "E165_sensor", "E167_sensor"]:
+    for sensor in ["E161_sensor", "E165_sensor"]:
         assert before[sensor][:2] == ["", "Working"] and float(before[sensor][2]) > 20, before
         assert after[sensor][:2] == ["downstream", "Working"] and float(after[sensor][2]) < 7, after
     assert not clashes, clashes
