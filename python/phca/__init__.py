@@ -6,6 +6,10 @@
 
 `track` and `belief` take whole logs. A `Model` makes a `Tracker` that takes a row at a time.
 `recover` finds the commands that restore the machine.
+
+A report has findings, which are the problems that the readings point to, and estimates, which are
+candidate answers for the whole machine, best first. An estimate is a set of faults. With
+`order="history"` it is a history, a sequence of states, and from `belief` it is one state.
 """
 
 from ._batch import belief, recover, report, track

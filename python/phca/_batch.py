@@ -19,17 +19,20 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
     """Finds what is wrong, how sure that is, and since when.
 
     Args:
-        model: A `Model`, or the path of a .phca file, a Livingstone 2 model or a plan.
+        model: A `Model`, or the path of a .phca file, a Livingstone 2 model or a compiled plan.
         log: A path, an open file, or a table from pandas, polars or pyarrow. A list of them is
             merged by time.
-        order: "probability", for findings, or "history", for single histories. That is implied by
-            `within`, `horizon`, `keep`, a `distinct` other than "faults", and rank scoring.
-        best: The most estimates in a report: 5, or no limit with `within`.
-        within: List every estimate that the leader outweighs by at most this ratio.
-        distinct: What two estimates must differ in: "faults", "states" or "trajectories".
-        horizon: How many transitions are reconsidered. Left out, it comes from the model.
-        keep: Prune to the states of this many best trajectories.
-        max_work: The most new hypotheses that one step may try.
+        order: "probability" gives faults with their probabilities, and "history" gives the
+            likeliest single sequences of states. "history" is implied by `within`, `horizon`,
+            `keep`, a `distinct` other than "faults", and rank scoring.
+        best: The most candidate answers (estimates) in a report: 5, or no limit with `within`.
+        within: List every history that is at most this many times less likely than the best.
+        distinct: What two listed histories must differ in: "faults", "states" or "trajectories".
+        horizon: How many of a history's latest transitions may still be revised. If it is left
+            out, it comes from the model.
+        keep: Keep only the states of this many best histories. This can lose the true one.
+        max_work: The most new hypotheses that one step may try. A step that reaches the limit
+            gives its best answer so far, and its report is `bounded`.
         scoring: "likelihood", "consistency" or "rank", in place of the model's own.
         report: Which rows get a report: "changes", "every" or "last".
         keep_going: Warn of a bad cell, line or time, and go on.
@@ -53,7 +56,8 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
         sheet: The sheet to read in a workbook.
 
     Raises:
-        Error: Input was refused. If it was the log, `reports` has what was due before then.
+        Error: Input was refused. If it was the log, the error's `reports` has the reports up to
+            that point.
     """
     return _follow("track", model, log, dict(options))
 
@@ -61,13 +65,13 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
 def belief(model: Model | Path, log: Log, **options: Unpack[BeliefLogOptions]) -> Reports:
     """Finds how likely each fault and each state is now.
 
-    It takes the arguments of `track`, except `within`, `distinct` and `horizon`, and also:
+    It takes the arguments of `track`, except `order`, `within`, `distinct` and `horizon`, and also:
 
     Args:
         alert: Report when a probability crosses a threshold: `{"battery.Low": 0.25}`.
         alert_clear: An alert ends only below this share of its threshold: 0.5 if left out.
-        alert_dwell: An alert begins or ends only once this many rows in a row call for it.
-        keep: Prune to this many states after each row.
+        alert_dwell: An alert begins or ends only once this many consecutive rows call for it.
+        keep: Keep only this many of the likeliest states after each row.
     """
     return _follow("belief", model, log, dict(options))
 
@@ -75,7 +79,8 @@ def belief(model: Model | Path, log: Log, **options: Unpack[BeliefLogOptions]) -
 def report(model: Model | Path, log: Log, **options: Unpack[PageOptions]) -> Page:
     """Tracks a log, and makes the page of `phca report`: its timeline, diagnoses and reasons.
 
-    It takes `track`'s `best`, `horizon`, `max_work` and `scoring`, and its options for reading.
+    It takes `track`'s `order`, `best`, `horizon`, `max_work` and `scoring`, and its options for
+    reading a log.
     """
     model = Model(model, scoring=options.pop("scoring", None))
     text, notes = _native.report(model._plan, sources(log), options)
@@ -93,13 +98,14 @@ def recover(
     max_work: int | None = None,
     **options: Unpack[RecoverLogOptions],
 ) -> Recovery:
-    """Finds the cheapest commands that bring a goal about. It sends nothing.
+    """Finds the cheapest commands that reach a goal. It sends nothing.
 
     It takes `track`'s `scoring` and its options for reading, and also:
 
     Args:
-        log: The log so far. Left out, the plant is where the model starts.
-        goal: A condition, or a goal that the model names. Left out, the model's only goal.
+        log: The log so far. If it is left out, the commands begin from the model's start.
+        goal: A condition, or a goal that the model names. If it is left out, the model must name
+            exactly one.
         avoid: One or more conditions that must be false at every step on the way.
         max_work: The work that the search may do, in the solver's calls and conflicts.
     """

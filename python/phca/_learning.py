@@ -31,7 +31,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Example:
-    """One run of a plant. It is healthy wherever it has no label."""
+    """One log with its labels. The machine was healthy wherever the log has no label."""
 
     log: Source
     labels: Sequence[Label] = ()
@@ -134,8 +134,10 @@ def evaluate(
     """Scores a model's diagnoses against labelled logs, which are given as to `fit`.
 
     Args:
-        folds: Deal the logs into this many folds, and score each by a fit to the others.
-        fit_first: Fit to this many of each log's first rows as healthy ones, and score the rest.
+        folds: Cross-validate: split the logs into this many groups, and score each group with a
+            model that is fitted to the others.
+        fit_first: Fit to this many rows at the start of each log, which are taken to be healthy,
+            and score the rest of that log.
     """
     if folds is not None and fit_first is not None:
         raise _native.Error("error: `folds` and `fit_first` cannot both be given")

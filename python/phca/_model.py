@@ -29,7 +29,8 @@ class Model:
     ) -> None:
         """Loads a .phca file, a Livingstone 2 model or a plan.
 
-        `scoring` replaces its own, and `constants` some of its constants: `{"delay": "2 s"}`.
+        `scoring` replaces the model's own. `constants` gives some of its constants other values,
+        as in `{"delay": "2 s"}`.
         """
         if isinstance(source, str) and ";" in source and "\n" in source:
             raise _native.Error("error: this is a model's text, not a path; use `Model.parse`")
@@ -55,7 +56,7 @@ class Model:
         return cls._of(_native.Plan.parse(text, scoring))
 
     def save(self, path: Path) -> None:
-        """Writes the plan that `phca compile` would."""
+        """Writes the compiled model to a file, called a plan, as `phca compile` does."""
         self._plan.save(path)
 
     def draw(self, component: str | None = None) -> Drawing:
@@ -75,7 +76,7 @@ class Model:
 
     @property
     def scoring(self) -> Scoring:
-        """How histories are weighed."""
+        """How the model's numbers are turned into weights."""
         return self._plan.scoring()
 
     @property
@@ -95,7 +96,7 @@ class Model:
 
     @property
     def warnings(self) -> list[str]:
-        """What the compiler found doubtful."""
+        """The compiler's warnings."""
         return self._plan.warnings()
 
     def __eq__(self, other: object) -> bool:
@@ -114,7 +115,8 @@ class Update(NamedTuple):
     Attributes:
         step: The row's number, from 0.
         status: "unexplained" if no history fits the row, else "explained".
-        changed: Whether `report="changes"` would report this row.
+        changed: True for the first row, and after a change in the status, in the best estimate's
+            faults or hazards, or in an alert.
     """
 
     step: int

@@ -14,18 +14,18 @@ from ._report import _make
 
 @dataclass(frozen=True, kw_only=True)
 class Recovery:
-    """The commands that bring a goal about, or why there are none. It prints as a procedure.
+    """The commands that reach a goal, or why there are none. It prints as a procedure.
 
     Attributes:
         status: "found", "impossible", or "unknown" if the search reached its limits.
-        optimal: The steps are certain, and it is proven that no certain steps cost less.
+        optimal: The steps are `certain`, and it is proven that no cheaper steps are.
         steps: For each step, the commands to send. The goal holds at the step after the last.
-            With `branches` they are a test, whose readings are taken at the last.
+            With `branches` they are a test, whose readings are taken at its last step.
         first_step: The number of the first of those steps.
         cost: What the steps cost.
         certain: The goal is reached under every likely cause, barring new faults.
-        probability: That it is reached, barring new and unlikely faults.
-        expected: For each step, the readings that are new at the next.
+        probability: The probability that it is reached, barring new and unlikely faults.
+        expected: For each step, the readings that will have changed at the next step.
         rests_on: What success depends on, in words.
         branches: How to go on after each outcome of a test.
         reason: Why nothing was found.
@@ -74,7 +74,7 @@ class Branch:
 
     Attributes:
         readings: The readings at the test's last step.
-        probability: That of reading so.
+        probability: The probability of those readings.
         faults: The faults that are then more likely than not.
         recovery: What to do from the next step on.
     """
@@ -90,9 +90,10 @@ class Partial:
     """The part of a goal that can be reached.
 
     Attributes:
-        reached: Some of the goal's conjuncts, to which no other could be added.
+        reached: As many as can be reached together of the conditions that the goal joins with
+            `and`. Earlier ones take priority.
         given_up: The others.
-        recovery: How to reach them.
+        recovery: How to reach those in `reached`.
     """
 
     reached: list[str]

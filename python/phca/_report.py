@@ -19,10 +19,10 @@ class Fault:
 
     Attributes:
         location: Its full name.
-        since: Track only: the first step of its unbroken marked stretch, or the likeliest one.
-        until: For a cleared fault, the first step at which it was no longer marked.
-        probability: In a diagnosis, the probability that it is present.
-        onset: In a diagnosis, the first and last step of a 90% interval for `since`.
+        since: From `track`: the step at which it most likely began, or began in this history.
+        until: For a cleared fault, the first step at which it was no longer present.
+        probability: When ordered by probability, the probability that it is present.
+        onset: When ordered by probability, the first and last step of a 90% interval for `since`.
     """
 
     location: str
@@ -42,11 +42,12 @@ class Cause:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One problem, with its alternative causes.
+    """One problem that the readings point to, with its alternative causes.
 
     Attributes:
         status: "shown" from a probability of 0.9, and "suspected" from 0.5.
-        probability: That one of its faults is present, beyond what age alone explains.
+        probability: The probability that one of its faults is present, beyond the chance that a
+            part has failed unseen through age alone.
         noticed: The step at which it was first suspected.
         causes: Its likeliest causes, likeliest first.
         faults: Every fault that may be among its causes.
@@ -61,7 +62,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Latent:
-    """A fault that is probable through age alone, and what would `test` it, if that is known."""
+    """A fault that no reading shows, but that is probable because it has had time to happen.
+
+    `test` says in words what would show whether it is present, if that is known.
+    """
 
     location: str
     probability: float
@@ -70,15 +74,18 @@ class Latent:
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """One explanation. Its lists of names are sorted.
+    """One candidate answer: a set of faults, a history, or from `belief`, a state.
+
+    Its lists of names are sorted.
 
     Attributes:
-        log_weight: Track only: the natural log of its weight from step 0.
-        probability: That of the shown faults, just these are present. Under belief, the state's.
-        rank: Under rank scoring, the weight as a count of factors of ten.
-        faults: The marked faults, composites too.
-        marking: The marked primitives.
-        cleared: Faults that were marked and no longer are.
+        log_weight: From `track`: the natural log of its unnormalised probability, from step 0.
+        probability: The probability that, of the shown findings' faults, exactly these are
+            present. From `belief`, the probability of the state. A history has none.
+        rank: Under rank scoring, its weight as a count of factors of ten. Lower is likelier.
+        faults: The faults that are present.
+        marking: The state: the innermost modes and faults that the parts are in.
+        cleared: Faults that were present and have ended.
         hazards: The hazards present.
         trajectory: With `distinct="trajectories"`, the window's markings, oldest first.
     """
@@ -105,10 +112,10 @@ class Alert:
 
 @dataclass(frozen=True, kw_only=True)
 class Ambiguity:
-    """The sets of faults that tie with the leader.
+    """The sets of faults that tie for the best estimate.
 
     Attributes:
-        count: How many sets there are, or at least, unless `complete`.
+        count: How many sets there are. Unless `complete`, it is only a lower bound.
         complete: True when no tied set is left out.
         sets: The sets, as nested `all_of`, `one_of` and `fault` dicts, unless too long to give.
         shares: For each fault, the share of the sets that have it.
@@ -130,12 +137,12 @@ class Report:
         status: "unexplained" if no history fits the row, else "explained".
         exact: True only when the estimates are proven to be the whole-log answer.
         bounded: True when `max_work` cut this step short.
-        conflict: The readings that were set aside, when the row is unexplained.
-        unread_since: If the row has no reading, the first of the latest rows that have none.
-        estimates: The explanations, best first.
+        conflict: If the row is unexplained, the readings that had to be ignored.
+        unread_since: If the row has no reading, the step since which there has been none.
+        estimates: The candidate answers, best first.
         findings: Under the order "probability", the separate problems, surest first.
         latent: Under that order, the faults that are probable through age alone.
-        ambiguity: The sets of faults that tie with the leader, if any do.
+        ambiguity: The sets of faults that tie for the best estimate, if any do.
         marginals: Belief only: each fault's probability. An absent one is below 1e-9.
         hazards: Belief only: each hazard's probability.
         pruned: An estimate of the worst error in a fault's probability.

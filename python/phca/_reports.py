@@ -63,7 +63,7 @@ class Reports(Sequence[Report]):
         """The reports as a table. Each row starts with its report's step, time, status and exact.
 
         Args:
-            of: What gets a row. "estimates": each estimate, numbered from 0 for the leader, with
+            of: What gets a row. "estimates": each estimate, numbered from 0 for the best, with
                 its weight and its faults' names. "faults": each fault of each estimate, with
                 `since`. "findings": each fault of each finding, with its probability and onset.
                 "marginals": under belief, each fault with its probability.

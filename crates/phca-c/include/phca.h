@@ -13,22 +13,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Estimates differ in the set of faults marked now.
+// Two histories are both listed only if they differ in the faults that are present now.
 #define PHCA_DISTINCT_FAULTS 0
 
-// Estimates differ in the marking now.
+// Two histories are both listed only if they differ in the mode of some part now.
 #define PHCA_DISTINCT_STATES 1
 
-// Estimates differ in the markings of the window.
+// Two histories are both listed if they differ at any step within the horizon.
 #define PHCA_DISTINCT_TRAJECTORIES 2
 
-// By probability, unless the scoring or an option has a meaning only for histories.
+// By probability, unless the scoring is `rank` or an option that is only for histories is set.
 #define PHCA_ORDER_DEFAULT 0
 
 // Estimates are sets of the faults that the readings show, and reports have findings.
 #define PHCA_ORDER_PROBABILITY 1
 
-// Estimates are single histories.
+// Estimates are single histories: sequences of states, one for each step.
 #define PHCA_ORDER_HISTORY 2
 
 // How a call ended. Unless it is `PHCA_STATUS_OK`, `phca_error` has the message.
@@ -56,7 +56,8 @@ typedef struct phca_model phca_model;
 // One run of `track` or `belief`. One thread may use it at a time.
 typedef struct phca_tracker phca_tracker;
 
-// A signal, or a column that a `from` names. It is good for every tracker of its model.
+// A handle for a command, a reading, or a column that the model names with `from`. It works
+// with every tracker of its model.
 typedef size_t phca_signal;
 
 // The options of `phca recover`. A field that is zero has its default.
@@ -82,7 +83,7 @@ typedef struct phca_recovery_step {
   // What to send.
   const struct phca_setting *commands;
   size_t command_count;
-  // The readings that are then new at the next step.
+  // The readings that will have changed at the next step.
   const struct phca_setting *expected;
   size_t expected_count;
 } phca_recovery_step;
@@ -100,7 +101,7 @@ typedef struct phca_branch {
 // The commands that bring a goal about. Fields are as in the JSON output, and are read-only.
 typedef struct phca_recovery {
   enum phca_recovery_status status;
-  // Whether the steps are certain, and it is proven that no certain steps cost less.
+  // Whether the steps are `certain`, and it is proven that no cheaper steps are.
   bool optimal;
   // Whether the goal is reached under every likely cause, barring new faults.
   bool certain;
@@ -129,7 +130,7 @@ typedef struct phca_recovery {
 typedef struct phca_fault {
   // Its full name.
   const char *location;
-  // The step since which it has been marked, or the likeliest such step. -1 under belief.
+  // The step at which it most likely began, or began in this history. -1 under belief.
   int64_t since;
   // When ordered by probability, the probability that it is present. Else NaN.
   double probability;
@@ -137,16 +138,17 @@ typedef struct phca_fault {
   int64_t onset[2];
 } phca_fault;
 
-// One explanation. Its lists are sorted.
+// One candidate answer: a set of faults, a history, or under belief, a state. Its lists are
+// sorted.
 typedef struct phca_estimate {
   // The natural log of its weight. NaN under belief.
   double log_weight;
   // Its probability. NaN for a history.
   double probability;
-  // The marked faults.
+  // The faults that are present.
   const struct phca_fault *faults;
   size_t fault_count;
-  // The marked primitives.
+  // The state: the innermost modes and faults that the parts are in.
   const char *const *marking;
   size_t marking_count;
   // The hazards present.
@@ -171,17 +173,19 @@ typedef struct phca_alert {
 
 // Faults that together would explain a finding.
 typedef struct phca_cause {
-  // That of the finding's faults, exactly these are present.
+  // The probability that, of the finding's faults, exactly these are present.
   double probability;
   const char *const *faults;
   size_t fault_count;
 } phca_cause;
 
-// One problem, with its alternative causes.
+// One problem that the readings point to, with its alternative causes.
 typedef struct phca_finding {
-  // True from a probability of 0.9, when the estimates name its faults. Else it is suspected.
+  // True from a probability of 0.9, when the estimates name its faults. From 0.5 to 0.9 it is
+  // only suspected.
   bool shown;
-  // That one of its faults is present, beyond what age alone explains.
+  // The probability that one of its faults is present, beyond the chance that a part has failed
+  // unseen through age alone.
   double probability;
   // The step at which it was first suspected.
   uint64_t noticed;
@@ -206,7 +210,7 @@ typedef struct phca_report {
   // The explanations, best first. Before the first step there are none.
   const struct phca_estimate *estimates;
   size_t estimate_count;
-  // The readings that were set aside, unless `explained`.
+  // Unless `explained`, the readings that had to be ignored for the model to fit.
   const char *const *conflict;
   size_t conflict_count;
   // Belief only: each fault's probability. An absent one is below 1e-9.
@@ -221,10 +225,11 @@ typedef struct phca_report {
   // When ordered by probability: the separate problems, surest first.
   const struct phca_finding *findings;
   size_t finding_count;
-  // When ordered by probability: the faults that are probable through age alone.
+  // When ordered by probability: the faults that no reading shows, but that are probable because
+  // they have had time to happen unseen.
   const struct phca_probability *latent;
   size_t latent_count;
-  // If this step had no reading, the first of the latest steps that had none. Else -1.
+  // If this step had no reading, the step since which there has been none. Else -1.
   int64_t unread_since;
 } phca_report;
 
@@ -240,15 +245,15 @@ typedef struct phca_state {
 typedef struct phca_track_options {
   // The most estimates in a report.
   size_t best;
-  // List every estimate that the leader outweighs by at most this ratio.
+  // For histories: list every one that is at most this many times less likely than the best.
   double within;
   // A `PHCA_DISTINCT_` constant.
   uint32_t distinct;
   // Whether `horizon` applies even if it is 0.
   bool has_horizon;
-  // How many transitions are reconsidered.
+  // For histories: how many of the latest transitions may still be revised.
   size_t horizon;
-  // Keep only the states of this many best trajectories.
+  // For histories: keep only the states of this many best ones. This can lose the true one.
   size_t keep;
   // The most new hypotheses that one step may try.
   uint64_t max_work;
@@ -278,7 +283,7 @@ typedef struct phca_belief_options {
   size_t alert_count;
   // An alert ends only below this share of its threshold.
   double alert_clear;
-  // An alert begins or ends only once this many steps in a row call for it.
+  // An alert begins or ends only once this many consecutive steps call for it.
   uint64_t alert_dwell;
 } phca_belief_options;
 
@@ -288,7 +293,8 @@ typedef struct phca_update {
   uint64_t step;
   // Whether the readings fit the model.
   bool explained;
-  // True at step 0, and when `explained`, the leader's faults or hazards, or an alert changed.
+  // True at step 0, and after a change in `explained`, in the best estimate's faults or hazards,
+  // or in an alert.
   bool changed;
 } phca_update;
 
@@ -367,8 +373,8 @@ enum phca_status phca_belief(const struct phca_model *model,
                              const struct phca_belief_options *options,
                              struct phca_tracker **out);
 
-// Gives a signal a number for the next step: its own, one for its bands, or 0 or 1 for a bool.
-// NaN, or a number that is refused, leaves it unset.
+// Gives a signal a number for the next step. The signal must be a `number`, have `bands`, or
+// be a bool, which takes 0 or 1. NaN, or a number that is refused, leaves it unset.
 enum phca_status phca_set_number(struct phca_tracker *tracker, phca_signal signal, double number);
 
 // Gives a signal a value's name for the next step, or anything else that a log's cell may hold.
@@ -376,7 +382,8 @@ enum phca_status phca_set_number(struct phca_tracker *tracker, phca_signal signa
 enum phca_status phca_set_text(struct phca_tracker *tracker, phca_signal signal, const char *value);
 
 // Takes the values set since the last step as one row, and unsets them. `update` may be null.
-// It is refused only if the model itself is stuck, and then so is every later step.
+// It is refused only if the model is stuck, which means that it contradicts itself whatever
+// the readings are. Every later step is then refused too.
 enum phca_status phca_step(struct phca_tracker *tracker, struct phca_update *update);
 
 // Frees a tracker. Its reports stay readable.

@@ -14,7 +14,8 @@ pub struct Model {
     pub(crate) sampler: Sampler,
 }
 
-/// A signal, or a column that a `from` names. It is good for every tracker of its model.
+/// A handle for a command, a reading, or a column that the model names with `from`. It works
+/// with every tracker of its model.
 pub type Signal = usize;
 
 impl Model {

@@ -6,18 +6,18 @@ use phca::{Distinct, ErrorKind, Order, Result};
 
 use crate::boundary::{slice, text};
 
-/// Estimates differ in the set of faults marked now.
+/// Two histories are both listed only if they differ in the faults that are present now.
 pub const PHCA_DISTINCT_FAULTS: u32 = 0;
-/// Estimates differ in the marking now.
+/// Two histories are both listed only if they differ in the mode of some part now.
 pub const PHCA_DISTINCT_STATES: u32 = 1;
-/// Estimates differ in the markings of the window.
+/// Two histories are both listed if they differ at any step within the horizon.
 pub const PHCA_DISTINCT_TRAJECTORIES: u32 = 2;
 
-/// By probability, unless the scoring or an option has a meaning only for histories.
+/// By probability, unless the scoring is `rank` or an option that is only for histories is set.
 pub const PHCA_ORDER_DEFAULT: u32 = 0;
 /// Estimates are sets of the faults that the readings show, and reports have findings.
 pub const PHCA_ORDER_PROBABILITY: u32 = 1;
-/// Estimates are single histories.
+/// Estimates are single histories: sequences of states, one for each step.
 pub const PHCA_ORDER_HISTORY: u32 = 2;
 
 /// The options of `phca track`. A field that is zero has its default.
@@ -25,15 +25,15 @@ pub const PHCA_ORDER_HISTORY: u32 = 2;
 pub struct TrackOptions {
     /// The most estimates in a report.
     pub best: usize,
-    /// List every estimate that the leader outweighs by at most this ratio.
+    /// For histories: list every one that is at most this many times less likely than the best.
     pub within: f64,
     /// A `PHCA_DISTINCT_` constant.
     pub distinct: u32,
     /// Whether `horizon` applies even if it is 0.
     pub has_horizon: bool,
-    /// How many transitions are reconsidered.
+    /// For histories: how many of the latest transitions may still be revised.
     pub horizon: usize,
-    /// Keep only the states of this many best trajectories.
+    /// For histories: keep only the states of this many best ones. This can lose the true one.
     pub keep: usize,
     /// The most new hypotheses that one step may try.
     pub max_work: u64,
@@ -56,7 +56,7 @@ pub struct BeliefOptions {
     pub alert_count: usize,
     /// An alert ends only below this share of its threshold.
     pub alert_clear: f64,
-    /// An alert begins or ends only once this many steps in a row call for it.
+    /// An alert begins or ends only once this many consecutive steps call for it.
     pub alert_dwell: u64,
 }
 

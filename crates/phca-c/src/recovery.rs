@@ -36,7 +36,7 @@ pub enum RecoveryStatus {
 #[repr(C)]
 pub struct Recovery {
     pub status: RecoveryStatus,
-    /// Whether the steps are certain, and it is proven that no certain steps cost less.
+    /// Whether the steps are `certain`, and it is proven that no cheaper steps are.
     pub optimal: bool,
     /// Whether the goal is reached under every likely cause, barring new faults.
     pub certain: bool,
@@ -67,7 +67,7 @@ pub struct RecoveryStep {
     /// What to send.
     pub commands: *const Setting,
     pub command_count: usize,
-    /// The readings that are then new at the next step.
+    /// The readings that will have changed at the next step.
     pub expected: *const Setting,
     pub expected_count: usize,
 }

@@ -23,7 +23,7 @@ pub struct Report {
     /// The explanations, best first. Before the first step there are none.
     pub estimates: *const Estimate,
     pub estimate_count: usize,
-    /// The readings that were set aside, unless `explained`.
+    /// Unless `explained`, the readings that had to be ignored for the model to fit.
     pub conflict: *const *const c_char,
     pub conflict_count: usize,
     /// Belief only: each fault's probability. An absent one is below 1e-9.
@@ -38,19 +38,22 @@ pub struct Report {
     /// When ordered by probability: the separate problems, surest first.
     pub findings: *const Finding,
     pub finding_count: usize,
-    /// When ordered by probability: the faults that are probable through age alone.
+    /// When ordered by probability: the faults that no reading shows, but that are probable because
+    /// they have had time to happen unseen.
     pub latent: *const Probability,
     pub latent_count: usize,
-    /// If this step had no reading, the first of the latest steps that had none. Else -1.
+    /// If this step had no reading, the step since which there has been none. Else -1.
     pub unread_since: i64,
 }
 
-/// One problem, with its alternative causes.
+/// One problem that the readings point to, with its alternative causes.
 #[repr(C)]
 pub struct Finding {
-    /// True from a probability of 0.9, when the estimates name its faults. Else it is suspected.
+    /// True from a probability of 0.9, when the estimates name its faults. From 0.5 to 0.9 it is
+    /// only suspected.
     pub shown: bool,
-    /// That one of its faults is present, beyond what age alone explains.
+    /// The probability that one of its faults is present, beyond the chance that a part has failed
+    /// unseen through age alone.
     pub probability: f64,
     /// The step at which it was first suspected.
     pub noticed: u64,
@@ -65,23 +68,24 @@ pub struct Finding {
 /// Faults that together would explain a finding.
 #[repr(C)]
 pub struct Cause {
-    /// That of the finding's faults, exactly these are present.
+    /// The probability that, of the finding's faults, exactly these are present.
     pub probability: f64,
     pub faults: *const *const c_char,
     pub fault_count: usize,
 }
 
-/// One explanation. Its lists are sorted.
+/// One candidate answer: a set of faults, a history, or under belief, a state. Its lists are
+/// sorted.
 #[repr(C)]
 pub struct Estimate {
     /// The natural log of its weight. NaN under belief.
     pub log_weight: f64,
     /// Its probability. NaN for a history.
     pub probability: f64,
-    /// The marked faults.
+    /// The faults that are present.
     pub faults: *const Fault,
     pub fault_count: usize,
-    /// The marked primitives.
+    /// The state: the innermost modes and faults that the parts are in.
     pub marking: *const *const c_char,
     pub marking_count: usize,
     /// The hazards present.
@@ -94,7 +98,7 @@ pub struct Estimate {
 pub struct Fault {
     /// Its full name.
     pub location: *const c_char,
-    /// The step since which it has been marked, or the likeliest such step. -1 under belief.
+    /// The step at which it most likely began, or began in this history. -1 under belief.
     pub since: i64,
     /// When ordered by probability, the probability that it is present. Else NaN.
     pub probability: f64,

@@ -35,7 +35,8 @@ pub struct Update {
     pub step: u64,
     /// Whether the readings fit the model.
     pub explained: bool,
-    /// True at step 0, and when `explained`, the leader's faults or hazards, or an alert changed.
+    /// True at step 0, and after a change in `explained`, in the best estimate's faults or hazards,
+    /// or in an alert.
     pub changed: bool,
 }
 
@@ -137,8 +138,8 @@ pub unsafe extern "C" fn phca_belief(
     }
 }
 
-/// Gives a signal a number for the next step: its own, one for its bands, or 0 or 1 for a bool.
-/// NaN, or a number that is refused, leaves it unset.
+/// Gives a signal a number for the next step. The signal must be a `number`, have `bands`, or
+/// be a bool, which takes 0 or 1. NaN, or a number that is refused, leaves it unset.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn phca_set_number(
     tracker: *mut Tracker,
@@ -162,7 +163,8 @@ pub unsafe extern "C" fn phca_set_text(
 }
 
 /// Takes the values set since the last step as one row, and unsets them. `update` may be null.
-/// It is refused only if the model itself is stuck, and then so is every later step.
+/// It is refused only if the model is stuck, which means that it contradicts itself whatever
+/// the readings are. Every later step is then refused too.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn phca_step(tracker: *mut Tracker, update: *mut Update) -> Status {
     guard(|| {

@@ -22,13 +22,13 @@ pub trait Choice: Copy + PartialEq + Send + Sync + 'static {
 
 impl Choice for Scoring {
     const ALL: &[(Self, &str, &str)] = &[
-        (Self::Likelihood, "likelihood", "True probabilities: hidden values are summed over"),
+        (Self::Likelihood, "likelihood", "True probabilities"),
         (
             Self::Consistency,
             "consistency",
-            "Whatever is consistent has probability 1: the best hidden values count",
+            "Any readings that are consistent with a state have probability 1",
         ),
-        (Self::Rank, "rank", "Consistency in which only entering a fault has a cost"),
+        (Self::Rank, "rank", "Like consistency, but only faults have a cost, as in Livingstone 2"),
     ];
 }
 
@@ -39,15 +39,15 @@ impl Choice for Order {
             "probability",
             "The faults that the readings show, with their probabilities",
         ),
-        (Self::History, "history", "Single histories, by their weight"),
+        (Self::History, "history", "The likeliest single sequences of states"),
     ];
 }
 
 impl Choice for Distinct {
     const ALL: &[(Self, &str, &str)] = &[
-        (Self::Faults, "faults", "The set of faults marked now"),
-        (Self::States, "states", "The marking now"),
-        (Self::Trajectories, "trajectories", "The markings in the window"),
+        (Self::Faults, "faults", "The faults that are present now"),
+        (Self::States, "states", "The mode of any part now"),
+        (Self::Trajectories, "trajectories", "The mode of any part at any step of the window"),
     ];
 }
 

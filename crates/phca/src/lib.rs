@@ -1,8 +1,10 @@
 //! Model-based diagnosis: what is wrong with a machine, and since when.
 //!
-//! Compile a [`Model`] into a [`Plan`] once. Then feed a [`Row`] a step to a [`Tracker`], for a
-//! diagnosis, or to a [`Belief`], for every fault's probability. Both are an [`Estimator`], and do
-//! no I/O. A step is cheap, so ask for a [`Report`] only when its [`Update`] says there is news.
+//! A [`Model`] describes a machine, which is called the plant. Compile it into a [`Plan`] once.
+//! Then give a [`Tracker`] one [`Row`] of commands and readings for each step, and it finds the
+//! faults that the readings show. A [`Belief`] gives every fault's probability instead. Each is an
+//! [`Estimator`], and does no I/O. A step costs less than a report, so ask for a [`Report`] only
+//! when the step's [`Update`] says that the diagnosis has changed.
 //!
 //! ```no_run
 //! use phca::telemetry::{Log, LogSource, ReadOptions};
@@ -29,12 +31,31 @@
 //! | Print reports as the command does | [`output`] |
 //! | Find the commands that restore the plant | [`recovery`] |
 //! | Fit a model to logs, or score it against labels | [`learning`] |
-//! | Make logs | [`simulation`] |
+//! | Simulate a model, to make logs | [`simulation`] |
 //! | Explain a diagnosis, or study a design | [`analysis`], [`picture`] |
 //! | Look at a model's parts and signals | [`model`] |
 //!
-//! The features `cli`, `language`, `learning` and `pictures` are on by default. Without `language`, only plans
-//! load.
+//! # Terms
+//!
+//! - A **location** is a mode or a fault of a part. A composite location has others inside it, and
+//!   a primitive has none.
+//! - A **marking** is the state at one step: the primitives that the parts are in, which are said
+//!   to be marked.
+//! - A **history**, or trajectory, is a marking for each step. Its **weight** says how well it fits
+//!   the model and the log.
+//! - A **finding** is one problem that the readings point to, with its alternative causes.
+//! - A **latent** fault is probable only through age: it has had time to happen unseen.
+//! - An **estimate** is one candidate answer in a report. The best is the **leader**, and the
+//!   others are its rivals.
+//! - The **window** is the latest rows of a history, which may still be revised. The **horizon** is
+//!   its length in transitions.
+//! - A model is **stuck** if no history fits, even with a row's readings left out.
+//! - **The papers** are Mikaelian's thesis (MIT, 2005), and Martin, Ingham and Williams (DX-05).
+//!
+//! # Features and compatibility
+//!
+//! The features `cli`, `formats`, `language`, `learning` and `pictures` are on by default. Without
+//! `language`, only compiled plans can be loaded.
 //!
 //! Later releases may add fields to the structs of options, so end each with `..Default::default()`.
 

@@ -40,8 +40,9 @@ pub struct RecoverOptions {
     pub max_work: Option<u64>,
 }
 
-/// The cheapest commands that bring a goal about, from the step after an estimator's last row, or
-/// else from the model's start. Asking changes nothing that the estimator will say.
+/// Finds the cheapest commands that reach a goal. They begin at the step after the estimator's
+/// last row, or with no estimator, at the model's start. The estimator's later reports do not
+/// change.
 pub fn recover(
     plan: &Plan,
     estimator: Option<&mut dyn Estimator>,

@@ -22,12 +22,12 @@ impl<T: PartialEq> Trace<T> {
     }
 }
 
-/// The rows of a run, with their times, for the questions that need to read them again.
+/// A whole log in memory, with its rows' times. Explaining a run reads the log several times.
 #[derive(Debug, Clone)]
 pub struct Recording {
     /// What the run is called in a report.
     pub name: String,
-    /// What the reader of the log had to say.
+    /// The notes from reading the log, such as that a column was skipped.
     pub notes: Vec<String>,
     pub(crate) signals: Vec<Trace<Value>>,
     pub(crate) times: Vec<String>,

@@ -11,11 +11,11 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
 
-    /// The runs sampled for each fault [default: 8 to 48, by the size of the model]
+    /// How many random runs to try for each fault [default: 8 to 48, by the size of the model]
     #[arg(long, value_name = "N", value_parser = number::count)]
     samples: Option<usize>,
 
-    /// The steps in each run [default: from the model's delays]
+    /// How many steps each run has [default: from the model's delays]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     steps: Option<u16>,
 

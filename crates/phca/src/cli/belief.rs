@@ -6,6 +6,11 @@ use crate::run::Method;
 use crate::{BeliefOptions, Result};
 
 /// Find how likely each fault and each state is now
+///
+/// Unlike `track`, it gives every fault's probability, even if no reading shows the fault. Use
+/// it to watch a risk.
+///
+/// Example: phca belief camera.phca camera.csv --alert battery.Low:25%
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -15,7 +20,8 @@ pub struct Args {
     #[arg(long, value_name = "K", value_parser = number::count)]
     best: Option<usize>,
 
-    /// Report when the probability of a fault, mode or hazard crosses P. May be repeated
+    /// Report when the probability of a fault, mode or hazard crosses P, as in battery.Low:25%. May
+    /// be repeated
     #[arg(long, value_name = "LOCATION:P", value_parser = alert)]
     alert: Vec<(String, f64)>,
 
@@ -23,11 +29,11 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", value_parser = number::probability, requires = "alert")]
     alert_clear: Option<f64>,
 
-    /// Begin or end an alert only once this many rows in a row call for it [default: 1]
+    /// Begin or end an alert only once this many consecutive rows call for it [default: 1]
     #[arg(long, value_name = "ROWS", value_parser = number::count, requires = "alert")]
     alert_dwell: Option<usize>,
 
-    /// Prune as the papers do: keep only this many states after each row
+    /// Keep only this many of the likeliest states after each row. This can lose the true one
     #[arg(long, value_name = "STATES", value_parser = number::count)]
     keep: Option<usize>,
 

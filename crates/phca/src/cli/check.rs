@@ -17,7 +17,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
 
-    /// Give the size of the constraint problem over this many transitions
+    /// Give the size of the solver's constraint problem for this many transitions
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u16).range(..=1000))]
     horizon: u16,

@@ -16,18 +16,18 @@ const INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "checkpoints")]
-#[command(next_help_heading = "Long service")]
+#[command(next_help_heading = "Checkpoints")]
 pub struct Args {
-    /// Keep the run's state in this file, so that it can be resumed
+    /// Save the run in this file as it goes, so that it can be resumed
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     /// Write the checkpoint after this many steps [default: about once a second]
     #[arg(long, value_name = "STEPS", requires = "checkpoint")]
     checkpoint_every: Option<std::num::NonZeroU64>,
-    /// Go on from this checkpoint, passing over any rows that it has taken
+    /// Go on from this checkpoint, and skip any rows that the saved run had already read
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
-    /// With --resume: every row of the log is new, even if it looks like one already taken
+    /// With --resume, treat every row of the log as new, even if it looks like one already read
     #[arg(long, requires = "resume")]
     new_rows: bool,
 }

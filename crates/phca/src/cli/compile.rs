@@ -8,7 +8,7 @@ use crate::error::printable;
 use crate::store::plan;
 use crate::{Diagnostic, Result};
 
-/// Compile a model into one file, a plan, that every command loads in its place
+/// Save a compiled model as one file, called a plan, which every command takes as a MODEL
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -3,10 +3,12 @@
 use super::{answer, recorded};
 use crate::{Result, analysis};
 
-/// Show the readings and source lines behind a diagnosis
+/// Show the readings and the lines of the model behind a diagnosis
+///
+/// Example: phca explain camera.phca camera.csv --why-not battery.Low
 #[derive(clap::Args)]
 pub struct Args {
-    /// Find the fewest readings without which this fault or mode would lead
+    /// Also say which readings keep this fault or mode from being the answer
     #[arg(long, value_name = "LOCATION")]
     why_not: Option<String>,
 

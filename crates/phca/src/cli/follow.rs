@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "ROWS", default_value = "changes", value_parser = choice::<Reporting>())]
     report: Reporting,
 
-    /// Show the leader's whole state in text too, not only its faults
+    /// In text, also show the mode of every part in the best estimate
     #[arg(long)]
     states: bool,
 

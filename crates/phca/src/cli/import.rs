@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::console;
 use crate::{Diagnostic, Result, livingstone, store};
 
-/// Write a Livingstone 2 model as .phca
+/// Convert a model of NASA's Livingstone 2 engine to a .phca file
 #[derive(clap::Args)]
 pub struct Args {
     /// An .xmpl file, with any .hrn and .ini beside it, or an .l2 file

@@ -16,7 +16,7 @@ const FILES: [(&str, &str); 2] = [
 /// Write a starter model and log
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to put them, made if need be [default: the current folder]
+    /// The folder to put them in, which is made if need be [default: the current folder]
     #[arg(value_hint = clap::ValueHint::DirPath)]
     folder: Option<PathBuf>,
 }

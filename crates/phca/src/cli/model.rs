@@ -11,11 +11,11 @@ pub struct ModelArgs {
     #[arg(value_name = "MODEL", value_hint = clap::ValueHint::FilePath)]
     pub model: PathBuf,
 
-    /// How histories are weighed [default: the model's own, else likelihood]
+    /// How the model's numbers are turned into weights [default: the model's own, else likelihood]
     #[arg(long, value_parser = choice::<Scoring>())]
     pub scoring: Option<Scoring>,
 
-    /// Give one of the model's constants another value. May be repeated
+    /// Give one of the model's constants another value, as in failure=1e-4. May be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     set: Vec<(String, String)>,
 }

@@ -6,7 +6,8 @@ use crate::Order;
 #[derive(clap::Args, Clone, Copy)]
 #[group(id = "ordering")]
 pub struct Args {
-    /// What the estimates are [default: probability, unless an option or the scoring needs history]
+    /// Whether to give faults with probabilities, or single histories [default: probability, unless
+    /// an option or the scoring needs history]
     #[arg(long, value_parser = choice::<Order>())]
     pub order: Option<Order>,
 }

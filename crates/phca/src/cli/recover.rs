@@ -14,13 +14,19 @@ use crate::recovery::{
 };
 use crate::{Model, Result, Row};
 
-/// Find the cheapest commands that bring a goal about. Nothing is sent
+/// Find the cheapest commands that reach a goal. Nothing is sent
+///
+/// It starts from the diagnosis at the end of the log. If no one procedure is sure to work, it
+/// suggests a test first, or says what the procedure assumes.
+///
+/// Example: phca recover camera.phca camera.csv --goal 'image == valid'
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
 
-    /// The log so far, or - for standard input. Several are merged by time [default: start where the model does]
+    /// The log so far, or - for standard input. Several are merged by time [default: begin from the
+    /// model's start]
     #[arg(value_name = "LOG", value_hint = clap::ValueHint::FilePath)]
     logs: Vec<PathBuf>,
 
@@ -28,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "CONDITION")]
     goal: Option<String>,
 
-    /// What must be false at every step on the way. May be repeated
+    /// A condition that must be false at every step on the way. May be repeated
     #[arg(long, value_name = "CONDITION")]
     avoid: Vec<String>,
 
@@ -36,11 +42,12 @@ pub struct Args {
     #[arg(long, default_value = "text", value_parser = choice::<Format>())]
     format: Format,
 
-    /// Also write the log's commands and then these to a file, for `simulate --commands`
+    /// Also write a log of the commands so far and the advised ones, for `simulate --commands`
     #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     output: Option<PathBuf>,
 
-    /// The work that the search may do, in the solver's calls and conflicts [default: 2000000]
+    /// Limit the search, counted in the solver's calls and conflicts. The default takes some
+    /// seconds [default: 2000000]
     #[arg(long, value_name = "N")]
     max_work: Option<u64>,
 

@@ -14,7 +14,9 @@ use crate::{ErrorKind, Model, Result, Row};
 /// How many rows are written when nothing says how many.
 const DEFAULT_STEPS: u64 = 100;
 
-/// Run a model with random draws, and print the log that it makes
+/// Simulate a model, and print the log that it makes
+///
+/// Example: phca simulate camera.phca --steps 20 --inject battery.Low@10
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -28,11 +30,12 @@ pub struct Args {
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
 
-    /// Mark a fault or mode at a step, or as soon after as a rule leads there. May be repeated
+    /// Make a fault or mode begin at a step, or as soon after as the model allows, as in
+    /// battery.Low@10. May be repeated
     #[arg(long, value_name = "LOCATION@STEP", value_parser = injection)]
     inject: Vec<(String, u64)>,
 
-    /// Let no fault begin by chance: only those injected, or that the rules force
+    /// Let no fault begin by chance. Injected faults, and those that the rules force, still do
     #[arg(long)]
     no_random_faults: bool,
 
@@ -49,7 +52,8 @@ pub struct Args {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Write what really happened to this file: each step's log weight and new faults
+    /// Write what really happened to this file: the faults that began at each step, and the real
+    /// history's log weight
     #[arg(long, value_name = "FILE")]
     truth: Option<PathBuf>,
 }

@@ -7,6 +7,12 @@ use crate::run::Method;
 use crate::{Distinct, Result, TrackOptions};
 
 /// Find what is wrong, how sure that is, and since when
+///
+/// Each report lists findings: the problems that the readings show, each with its possible
+/// causes and their probabilities. With --order history, it lists the likeliest single
+/// histories instead. The options --within, --distinct, --horizon and --keep are for histories.
+///
+/// Example: phca track camera.phca camera.csv
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -15,23 +21,25 @@ pub struct Args {
     #[command(flatten)]
     order: order::Args,
 
-    /// The most estimates in a report [default: 5, or no limit with --within]
+    /// The most candidate answers (estimates) in a report [default: 5, or no limit with --within]
     #[arg(long, value_name = "K", value_parser = number::count)]
     best: Option<usize>,
 
-    /// List every history that the leader outweighs by at most this ratio
+    /// List every history that is at most this many times less likely than the best
     #[arg(long, value_name = "RATIO", value_parser = number::ratio)]
     within: Option<f64>,
 
-    /// What two histories must differ in
+    /// What two histories must differ in for both to be listed
     #[arg(long, value_name = "WHAT", default_value = "faults", value_parser = choice::<Distinct>())]
     distinct: Distinct,
 
-    /// Reconsider the last N transitions [default: from the model, growing when needed]
+    /// Revise the states of a history's last N+1 rows, which are called the window [default: from
+    /// the model, growing when needed]
     #[arg(long, value_name = "N")]
     horizon: Option<usize>,
 
-    /// Prune as the papers do: keep only the states of this many best trajectories
+    /// When the window moves on, keep only the states of this many best histories. This can lose
+    /// the true one
     #[arg(long, value_name = "STATES", value_parser = number::count)]
     keep: Option<usize>,
 

@@ -3,7 +3,8 @@
 #[derive(clap::Args, Clone, Copy)]
 #[group(id = "work")]
 pub struct Args {
-    /// The most new hypotheses that one step may try. A step that is cut short says so
+    /// Limit a step's work to this many new hypotheses. A step that reaches the limit gives its
+    /// best answer so far, marked `bounded`
     #[arg(long, value_name = "N")]
     pub max_work: Option<u64>,
 }

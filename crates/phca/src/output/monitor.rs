@@ -64,8 +64,9 @@ impl Monitor {
         Self { estimator, reporting, unreported: false, promised: BTreeSet::new(), adviser: None }
     }
 
-    /// Gives the likeliest latent faults their `test`. That takes a search, so it is done in the
-    /// first report that has each, and in the one that [`Monitor::finish`] gives.
+    /// Makes reports say how the likeliest latent faults could be tested, in their `test`. That
+    /// takes a search, so it is done only in the first report that lists each fault, and in the one
+    /// that [`Monitor::finish`] gives.
     #[must_use]
     pub fn with_tests(self, plan: &Plan) -> Self {
         let (plan, row) = (plan.clone(), Row::new(plan.model()));
@@ -99,7 +100,8 @@ impl Monitor {
         Ok(due.then(|| self.report(false)))
     }
 
-    /// Makes a later step's report due, whatever it says.
+    /// Promises a report on a later step, even if nothing changes there. Call it for each step that
+    /// has had a provisional report, so that a final one follows.
     pub fn promise(&mut self, step: u64) {
         self.promised.insert(step);
     }
@@ -109,7 +111,8 @@ impl Monitor {
         !self.promised.is_empty()
     }
 
-    /// Gives up the first promised step that no row has reached, with the last row's report.
+    /// Takes back the first promised step that no row has reached, for when the log ends early. It
+    /// returns that step, and the last row's report.
     pub fn take_promise(&mut self) -> Option<(u64, Report)> {
         self.promised.pop_first().map(|step| (step, self.estimator.report()))
     }

@@ -76,7 +76,7 @@ impl Printer {
         Self { colour, ..self }
     }
 
-    /// Whether text shows the leader's whole marking, as JSON always does.
+    /// Whether text shows the mode of every part in the best estimate, as JSON always does.
     #[must_use]
     pub fn markings(self, markings: bool) -> Self {
         Self { markings, ..self }
@@ -88,7 +88,7 @@ impl Printer {
         Self { log: Some(name.into()), ..self }
     }
 
-    /// Marks each report as one that a later report on its step will replace.
+    /// Marks each report as provisional: a final report on the same step will follow.
     #[must_use]
     pub fn provisional(self) -> Self {
         Self { provisional: true, ..self }
@@ -100,7 +100,7 @@ impl Printer {
         self.times.push(time);
     }
 
-    /// The next report, ending in a newline.
+    /// The next report as text or JSON, ending in a newline.
     pub fn render(&mut self, report: &Report) -> String {
         match self.format {
             Format::Text => self.text(report),

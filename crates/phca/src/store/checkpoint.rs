@@ -23,7 +23,8 @@ pub struct Checkpoint {
     pub estimator: Vec<u8>,
 }
 
-/// What ties a checkpoint to its model: a digest of its structure, without its numbers or its text.
+/// A digest of a model's structure, which ties a checkpoint to that model. The model's numbers,
+/// comments and layout are no part of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint(u32);
 

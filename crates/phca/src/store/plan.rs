@@ -50,7 +50,7 @@ const COMPILER: &str = concat!(env!("CARGO_PKG_VERSION"), "/", include_str!("tab
 /// Above what the front ends' limits on nesting allow.
 const MAX_DEPTH: usize = 4096;
 
-/// The contents of a plan's file. The same model always gives the same bytes in one release.
+/// The contents of a plan's file. Within a release, the same model always gives the same bytes.
 pub fn to_bytes(plan: &Plan) -> Vec<u8> {
     let model = rmp_serde::to_vec(plan.model()).expect("a model is plain data");
     let tables = plan.write_tables(|fresh| {
@@ -64,7 +64,7 @@ pub fn to_bytes(plan: &Plan) -> Vec<u8> {
     bytes
 }
 
-/// Reads the contents of a plan that messages call `name`.
+/// Reads the contents of a plan's file. Error messages call it `name`.
 pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Plan> {
     Stored::open(name, bytes)?.plan(None)
 }

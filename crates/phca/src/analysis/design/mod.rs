@@ -17,7 +17,7 @@ use crate::Plan;
 /// The options of [`analyze`].
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct AnalysisOptions {
-    /// How many runs are sampled for each fault. Left out, it is fitted to a bound on work, and on
+    /// How many runs are sampled for each fault. If it is left out, a limit on work decides, and on
     /// a very large model some faults get none.
     pub samples: Option<usize>,
     /// How many steps a run has. Left out, it comes from the model's delays.
@@ -51,18 +51,19 @@ pub enum Basis {
     Sampled,
 }
 
-/// Whether a fault shows.
+/// Whether the readings can show a fault.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Detection {
-    /// Under some commands it gives readings that no healthy run does, or that add up to show it.
+    /// Under some commands it gives readings that no healthy run does, or that show it
+    /// statistically.
     Detectable,
-    /// A healthy run can give whatever it does.
+    /// A healthy run can give the same readings.
     Undetectable,
     /// No run of the sampled length has it as its only faulty part.
     Unreached,
-    /// The bound on work left it out.
+    /// The limit on work was reached before its turn.
     Unexamined,
 }
 

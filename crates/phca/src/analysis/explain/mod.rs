@@ -21,7 +21,8 @@ use crate::{ErrorKind, Fault, Finding, Latent, Plan, Result, TrackOptions};
 use odds::Claim;
 pub(crate) use separate::test_latent;
 
-/// Why the leading diagnosis leads. This type is the JSON output, and its `Display` is the text.
+/// The reasons for the best diagnosis, which is called the leader. This type is the JSON
+/// output, and its `Display` is the text.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -44,12 +45,13 @@ pub struct Explanation {
     /// The readings that no trajectory explained, which count as empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unexplained: Vec<Reading>,
-    /// The answer about a rival, if one was asked about.
+    /// The answer to `why_not`, if it was asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why_not: Option<WhyNot>,
-    /// How many of the diagnoses are within 100 times of the leader's weight, itself included.
+    /// How many of the diagnoses are close: at least a hundredth as likely as the leader. The
+    /// leader is one of them.
     pub close: usize,
-    /// What would best tell those apart: with the plant's own signals, then by a new measurement.
+    /// The best tests to tell those apart: with the plant's own signals, then with a new sensor.
     pub separators: Vec<Separator>,
 }
 
@@ -66,20 +68,20 @@ pub struct Diagnosis {
     pub probability: Option<f64>,
 }
 
-/// Why a fault is needed, even with the leader's other faults allowed.
+/// The evidence for one fault: why the leader's other faults do not explain the log without it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evidence {
     /// The fault.
     pub fault: Fault,
-    /// What the readings make of a run without it.
+    /// Whether a run without it could give the readings.
     pub healthy: Healthy,
     /// The readings: with `odds`, most telling first; else in order of time.
     pub readings: Vec<Reading>,
-    /// When ordered by probability, how the readings add up to the fault's.
+    /// When ordered by probability, how the readings moved the fault's odds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub odds: Option<Odds>,
-    /// Whether it is proven that no fewer would do, among the steps and signals looked at.
+    /// Whether it is proven that no fewer readings would do, among the steps and signals looked at.
     pub fewest: bool,
     /// The step at which the argument begins. Above 0, it takes the leader's state there as given.
     pub from_step: usize,
@@ -87,14 +89,14 @@ pub struct Evidence {
     pub sources: Vec<SourceLine>,
 }
 
-/// An account of a probability, in natural logs of odds: `before`, each reading's `log_odds` and
-/// `rest` add up to `after`.
+/// How the readings moved the odds of a fault or mode. Odds are given as natural logs, so
+/// `before`, each reading's `log_odds` and `rest` add up to `after`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Odds {
-    /// The step at which the account begins.
+    /// The step from which the odds are traced.
     pub first_step: usize,
-    /// The step at which it ends: the last, unless the fault has cleared.
+    /// The step to which they are traced: the last, unless the fault has cleared.
     pub last_step: usize,
     /// The log odds at the first step, without its readings.
     pub before: f64,
@@ -119,7 +121,7 @@ pub enum Role {
     Against,
 }
 
-/// What some readings make of a run without a fault.
+/// Whether a run without a fault could give the readings that are its evidence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -156,10 +158,10 @@ pub struct Reading {
     /// The cases that an argument expected of a numeric reading.
     #[serde(skip)]
     pub(crate) cases: Vec<Value>,
-    /// In an account of odds, the natural log of the factor by which it moved them.
+    /// Where odds are given, the natural log of the factor by which this reading moved them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_odds: Option<f64>,
-    /// In an account of odds, how it bears on them.
+    /// Where odds are given, how this reading bears on them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
 }
@@ -179,13 +181,13 @@ pub struct SourceLine {
     pub step: Option<usize>,
 }
 
-/// Why the leader does not have a location.
+/// Why a fault or mode that was asked about is not in the best diagnosis.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct WhyNot {
     /// The location.
     pub location: String,
-    /// What becomes of it.
+    /// The verdict on it.
     pub standing: Standing,
     /// The readings that speak against it.
     pub readings: Vec<Reading>,
@@ -194,21 +196,21 @@ pub struct WhyNot {
     /// When ordered by probability, how its odds fell from their highest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub odds: Option<Odds>,
-    /// The readings in that account, most telling first.
+    /// The readings that moved those odds, most telling first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub weighed: Vec<Reading>,
     /// Its own constraints.
     pub sources: Vec<SourceLine>,
 }
 
-/// What becomes of a rival.
+/// The verdict on a fault or mode that was asked about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Standing {
     /// It leads, or ties for the lead, as it is.
     Leads,
-    /// It does without the readings. The tracker was run again to confirm it.
+    /// It leads if the listed readings are left out. The tracker was run again to confirm that.
     WouldLead,
     /// The readings speak against it, but no set was found without which it leads.
     Contradicted,
@@ -218,7 +220,8 @@ pub enum Standing {
     Unreached,
 }
 
-/// A reading to take, perhaps after some commands, and what each close diagnosis expects of it.
+/// A test that tells close diagnoses apart: any commands to send, a reading to take, and what
+/// each diagnosis expects of that reading.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Separator {

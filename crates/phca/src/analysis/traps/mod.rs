@@ -21,10 +21,16 @@ const WORK: usize = 300_000;
 /// How many of a component's parts are tried, since their surroundings differ.
 const MOST_INSTANCES: usize = 3;
 
-/// Warnings of a reachable state in which no valuation fits, a fault rule that an earlier rule
-/// shadows, a fault that leaves a sibling thread running, a fault that overtakes "healthy" on
-/// healthy data, a mode that is vaguer than a fault, and soft constraints written as a table.
-/// The hints of the first four end with an example run.
+/// Finds text that compiles, but is unlikely to mean what was meant, as `phca check` does.
+///
+/// It warns of these, and the hints of the first four end with an example run:
+///
+/// - a reachable state whose constraints contradict each other;
+/// - a fault rule that an earlier rule shadows;
+/// - a fault that leaves a sibling thread running;
+/// - a fault that overtakes "healthy" on healthy data;
+/// - a healthy mode that says less about a reading than a fault does;
+/// - soft constraints that are used as a table of probabilities.
 pub fn find_traps(plan: &Plan) -> Vec<Diagnostic> {
     let links = Links::new(plan);
     let mut components = IndexMap::<Span, Vec<PartId>>::new();

@@ -28,11 +28,11 @@ pub enum Validation {
 
 /// How a model did. This type is the JSON output, and its `Display` is the text.
 ///
-/// A share of nothing is left out.
+/// A figure that the logs cannot give, such as a delay when nothing was named, is `None`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
-    /// What was fitted first.
+    /// How the model was fitted before it was scored, if it was.
     pub validation: Validation,
     /// The share of logs in which each labelled fault was named, and nothing on a row before the first.
     pub right: Option<f64>,

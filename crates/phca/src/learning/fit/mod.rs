@@ -50,7 +50,7 @@ pub struct Fitted {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct FittedNumber {
-    /// The constant that it is, or else what it does.
+    /// The name of its constant, or else a description, such as "spread of flow".
     pub name: String,
     /// Its file and line.
     pub place: String,
