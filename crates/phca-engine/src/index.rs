@@ -10,6 +10,21 @@ macro_rules! index {
 
         #[allow(dead_code)]
         impl $name {
+            /// Stands for none, and is past the end of any list.
+            pub const NONE: Self = Self(u32::MAX);
+
+            /// The first `count`, in order.
+            #[inline]
+            pub fn all(count: usize) -> impl Iterator<Item = Self> + Clone {
+                (0..count as u32).map(Self)
+            }
+
+            /// Each item of a list that this type indexes, with its index.
+            #[inline]
+            pub fn enumerate<I: IntoIterator>(list: I) -> impl Iterator<Item = (Self, I::Item)> {
+                (0..).map(Self).zip(list)
+            }
+
             #[inline]
             pub fn new(index: usize) -> Self {
                 debug_assert!(u32::try_from(index).is_ok());

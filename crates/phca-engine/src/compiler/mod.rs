@@ -15,7 +15,7 @@ mod window;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use flat::Plant;
-pub use network::{NONE, Network, Node, Task};
+pub use network::{Network, Node, SiteId, SlotId, Task, TaskId, UnitId};
 pub use partition::Partition;
 pub use scales::Scales;
 use serde::{Deserialize, Serialize};

@@ -12,8 +12,24 @@ use crate::model::{
     Follow, LocationId, Mechanism, Model, SignalId, SignalKind, Stepper, VariableId,
 };
 
-/// Stands for no node, unit or site.
-pub const NONE: u32 = u32::MAX;
+crate::index! {
+    /// One of a plan's units.
+    UnitId,
+    /// A slot. Those of the units come first, then those of the variables.
+    SlotId,
+    /// A node of the network, which does one task.
+    TaskId,
+    /// A site.
+    SiteId
+}
+
+impl UnitId {
+    /// The slot that holds its state.
+    #[inline]
+    pub fn slot(self) -> SlotId {
+        SlotId(self.0)
+    }
+}
 
 /// The most combinations of inputs that a node's table indexes directly rather than by hashing.
 const DENSE_LIMIT: usize = 1 << 10;
@@ -31,7 +47,7 @@ pub enum Task {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Node {
     pub task: Task,
-    pub site: u32,
+    pub site: SiteId,
     /// The slots that it reads, units last.
     pub inputs: SmallVec<[u32; 4]>,
     /// For each input, its stride in the node's table. Empty if the table is hashed.
@@ -42,10 +58,28 @@ pub struct Node {
     pub readings: SmallVec<[SignalId; 2]>,
 }
 
+impl Node {
+    #[inline]
+    pub fn inputs(&self) -> impl Iterator<Item = SlotId> + Clone + use<'_> {
+        self.inputs.iter().copied().map(SlotId)
+    }
+
+    #[inline]
+    pub fn outputs(&self) -> impl Iterator<Item = SlotId> + Clone + use<'_> {
+        self.outputs.iter().copied().map(SlotId)
+    }
+
+    /// The unit that it moves, if that is its task.
+    #[inline]
+    pub fn moved(&self) -> Option<UnitId> {
+        if let Task::Move(unit) = self.task { Some(UnitId(unit)) } else { None }
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Site {
-    pub units: SmallVec<[u32; 2]>,
-    pub nodes: SmallVec<[u32; 2]>,
+    pub units: SmallVec<[UnitId; 2]>,
+    pub nodes: SmallVec<[TaskId; 2]>,
     /// It is a whole island of the model, small enough to carry every joint state.
     pub exhaustive: bool,
 }
@@ -53,7 +87,7 @@ pub struct Site {
 /// Where a signal's cell goes.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Cell {
-    pub slot: u32,
+    pub slot: SlotId,
     /// How many values the signal has.
     pub size: u32,
     /// What the slot holds when the cell is empty: a command's default, or `size`.
@@ -63,24 +97,24 @@ pub struct Cell {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Network {
     pub nodes: Vec<Node>,
-    /// How many nodes come before the first that has no bearing on any reading of the same step.
-    pub evidence: u32,
+    /// From this node on, none has any bearing on a reading of the same step.
+    pub evidence: TaskId,
     /// Those with units come first.
     pub sites: Vec<Site>,
     /// By signal.
     pub cells: Vec<Cell>,
     /// By slot, the nodes that read it, in order.
-    pub readers: Vec<SmallVec<[u32; 4]>>,
+    pub readers: Vec<SmallVec<[TaskId; 4]>>,
     /// By slot, the node that writes it.
-    pub producer: Vec<u32>,
+    pub producer: Vec<TaskId>,
     /// By unit, the node that moves it.
-    pub mover: Vec<u32>,
+    pub mover: Vec<TaskId>,
     /// By location, the unit that covers it. A composite split among several has none.
     pub unit_of: Vec<u32>,
     /// A bound on the joint transitions of all its islands.
     pub transitions: f64,
     /// The units with too many threads to list their joint moves, sorted.
-    pub teeming: Vec<u32>,
+    pub teeming: Vec<UnitId>,
     exhaustive: bool,
 }
 
@@ -90,16 +124,16 @@ impl Network {
         let slots = first_cell + model.signals.len();
         let mut network = Self {
             nodes: Vec::with_capacity(mechanisms.len() + units.len()),
-            evidence: 0,
+            evidence: TaskId(0),
             sites: Vec::new(),
             exhaustive: false,
             transitions: 0.0,
             teeming: Vec::new(),
             cells: Vec::new(),
             readers: vec![SmallVec::new(); slots],
-            producer: vec![NONE; slots],
-            mover: vec![NONE; units.len()],
-            unit_of: vec![NONE; model.locations.len()],
+            producer: vec![TaskId::NONE; slots],
+            mover: vec![TaskId::NONE; units.len()],
+            unit_of: vec![UnitId::NONE.0; model.locations.len()],
         };
         for (index, unit) in units.iter().enumerate() {
             unit.covered(model).for_each(|location| network.unit_of[location] = index as u32);
@@ -108,10 +142,12 @@ impl Network {
         for (index, signal) in model.signals.iter().enumerate() {
             let size = model.values(signal.variable).len() as u32;
             let (slot, empty) = match signal.kind {
-                SignalKind::Command { default } => (network.slot(signal.variable), default.into()),
+                SignalKind::Command { default } => {
+                    (network.slot_of(signal.variable), default.into())
+                }
                 SignalKind::Reading { .. } => {
                     reading_of[signal.variable] = Some(index);
-                    ((first_cell + index) as u32, size)
+                    (SlotId::new(first_cell + index), size)
                 }
             };
             network.cells.push(Cell { slot, size, empty });
@@ -119,7 +155,7 @@ impl Network {
         let evidential = evidential(mechanisms, &reading_of);
         for task in tasks(model, units, mechanisms, &evidential) {
             if matches!(task, Task::Weigh(index) if evidential[index]) {
-                network.evidence = network.nodes.len() as u32 + 1;
+                network.evidence = TaskId::new(network.nodes.len() + 1);
             }
             let (variables, locations, readings) = match task {
                 Task::Weigh(index) => {
@@ -149,23 +185,41 @@ impl Network {
         (network.sites, network.transitions) =
             sites::assign(model, units, &mut network.nodes, &network.producer, budget);
         network.exhaustive = network.sites.iter().all(|site| site.exhaustive);
-        let teems = |&index: &u32| {
-            let unit = &units[index as usize];
+        let teems = |&index: &UnitId| {
+            let unit = &units[index];
             unit.covered(model).count() >= TEEMING
-                && !network.sites[network.site_of_unit(index) as usize].exhaustive
+                && !network.sites[network.site_of_unit(index)].exhaustive
                 && unit.concurrency(model) >= TEEMING
         };
-        network.teeming = (0..units.len() as u32).filter(teems).collect();
+        network.teeming = UnitId::all(units.len()).filter(teems).collect();
         network
     }
 
-    /// The slot of a variable. A unit's slot is its index.
+    /// The slot of a variable.
+    #[inline]
+    pub fn slot_of(&self, variable: VariableId) -> SlotId {
+        SlotId(self.slot(variable))
+    }
+
+    /// The unit whose state a slot holds, if any.
+    #[inline]
+    pub fn unit_in(&self, slot: SlotId) -> Option<UnitId> {
+        (slot.index() < self.mover.len()).then_some(UnitId(slot.0))
+    }
+
+    /// The unit that covers a location, or `NONE`.
+    #[inline]
+    pub fn unit_of(&self, location: LocationId) -> UnitId {
+        UnitId(self.unit_of[location])
+    }
+
+    /// The number of a variable's slot.
     pub fn slot(&self, variable: VariableId) -> u32 {
         (self.mover.len() + variable) as u32
     }
 
-    pub fn site_of_unit(&self, unit: u32) -> u32 {
-        self.nodes[self.mover[unit as usize] as usize].site
+    pub fn site_of_unit(&self, unit: UnitId) -> SiteId {
+        self.nodes[self.mover[unit]].site
     }
 
     /// Whether every joint state is carried, so that answers are exact.
@@ -179,20 +233,19 @@ impl Network {
         model: &Model,
         units: &[Unit],
         locations: &[LocationId],
-    ) -> Vec<u32> {
+    ) -> Vec<UnitId> {
         let mut found = Vec::new();
         for &location in locations {
-            if self.unit_of[location] != NONE {
-                found.push(self.unit_of[location]);
+            if self.unit_of(location) != UnitId::NONE {
+                found.push(self.unit_of(location));
                 continue;
             }
             let inside = model
                 .subtree(location)
-                .map(|inner| self.unit_of[inner])
-                .filter(|&unit| unit != NONE);
+                .map(|inner| self.unit_of(inner))
+                .filter(|&unit| unit != UnitId::NONE);
             // One thread that never ends speaks for a composite of many.
-            match inside.clone().find(|&unit| never_leaves(model, &units[unit as usize], location))
-            {
+            match inside.clone().find(|&unit| never_leaves(model, &units[unit], location)) {
                 Some(witness) => found.push(witness),
                 None => found.extend(inside),
             }
@@ -207,11 +260,11 @@ impl Network {
         model: &Model,
         task: Task,
         variables: &[VariableId],
-        states: &[u32],
+        states: &[UnitId],
         readings: SmallVec<[SignalId; 2]>,
     ) {
-        let index = self.nodes.len() as u32;
-        let sized = variables.iter().map(|&v| (self.slot(v), model.values(v).len()));
+        let index = TaskId::new(self.nodes.len());
+        let sized = variables.iter().map(|&v| (self.slot_of(v), model.values(v).len()));
         // A number's weights are no part of a table's key.
         let cells = readings.iter().map(|&signal| match self.cells[signal] {
             Cell { slot, .. } if model.signals[signal].is_numeric() => (slot, 0),
@@ -219,21 +272,22 @@ impl Network {
         });
         let (mut inputs, mut strides) = (SmallVec::<[u32; 4]>::new(), SmallVec::new());
         let mut stride = 1usize;
-        for (slot, size) in sized.chain(cells).chain(states.iter().map(|&unit| (unit, 1))) {
-            inputs.push(slot);
+        for (slot, size) in sized.chain(cells).chain(states.iter().map(|&unit| (unit.slot(), 1))) {
+            inputs.push(slot.0);
             strides.push(if size == 0 { 0 } else { stride as u32 });
             stride = stride.saturating_mul(size.max(1));
         }
         if stride > DENSE_LIMIT || states.len() > 1 {
             strides.clear();
         }
-        inputs.iter().for_each(|&slot| self.readers[slot as usize].push(index));
+
+        inputs.iter().for_each(|&slot| self.readers[SlotId(slot)].push(index));
         if let Task::Move(unit) = task {
-            self.mover[unit as usize] = index;
+            self.mover[UnitId(unit)] = index;
         }
         self.nodes.push(Node {
             task,
-            site: NONE,
+            site: SiteId::NONE,
             inputs,
             strides,
             outputs: SmallVec::new(),
@@ -245,15 +299,15 @@ impl Network {
         let mut wanted: Vec<bool> =
             self.readers.iter().map(|readers| !readers.is_empty()).collect();
         for variable in model.hazards.iter().flat_map(|hazard| hazard.condition.variables()) {
-            wanted[self.slot(variable) as usize] = true;
+            wanted[self.slot_of(variable)] = true;
         }
-        for index in 0..self.nodes.len() {
+        for index in TaskId::all(self.nodes.len()) {
             let Task::Weigh(mechanism) = self.nodes[index].task else { continue };
             for &output in &mechanisms[mechanism].outputs {
-                let slot = self.slot(output);
-                if wanted[slot as usize] {
-                    self.producer[slot as usize] = index as u32;
-                    self.nodes[index].outputs.push(slot);
+                let slot = self.slot_of(output);
+                if wanted[slot] {
+                    self.producer[slot] = index;
+                    self.nodes[index].outputs.push(slot.0);
                 }
             }
         }
@@ -261,16 +315,16 @@ impl Network {
 
     /// The nodes that `nodes` depend on within a step, themselves included. With `through_time`,
     /// also those that they depend on at earlier steps.
-    pub fn cone(&self, nodes: impl IntoIterator<Item = u32>, through_time: bool) -> Vec<u32> {
-        let mut found: indexmap::IndexSet<u32, rustc_hash::FxBuildHasher> =
+    pub fn cone(&self, nodes: impl IntoIterator<Item = TaskId>, through_time: bool) -> Vec<TaskId> {
+        let mut found: indexmap::IndexSet<TaskId, rustc_hash::FxBuildHasher> =
             nodes.into_iter().collect();
         let mut done = 0;
         while let Some(&node) = found.get_index(done) {
-            for &slot in &self.nodes[node as usize].inputs {
-                let mover = self.mover.get(slot as usize).filter(|_| through_time);
+            for slot in self.nodes[node].inputs() {
+                let mover = self.mover.get(slot.index()).filter(|_| through_time);
                 found.extend(
-                    Some(*mover.unwrap_or(&self.producer[slot as usize]))
-                        .filter(|&source| source != NONE),
+                    Some(*mover.unwrap_or(&self.producer[slot]))
+                        .filter(|&source| source != TaskId::NONE),
                 );
             }
             done += 1;
@@ -314,14 +368,13 @@ fn tasks(
 }
 
 /// The groups of nodes that share no unit or variable with any other.
-pub(super) fn islands(nodes: &[Node], producer: &[u32], units: usize) -> Vec<Vec<usize>> {
+pub(super) fn islands(nodes: &[Node], producer: &[TaskId], units: usize) -> Vec<Vec<usize>> {
     let mut linked = Partition::new(nodes.len() + units);
     for (index, node) in nodes.iter().enumerate() {
-        let sources =
-            node.inputs.iter().map(|&slot| slot as usize).filter_map(|slot| match producer[slot] {
-                NONE => (slot < units).then_some(nodes.len() + slot),
-                source => Some(source as usize),
-            });
+        let sources = node.inputs().filter_map(|slot| match producer[slot] {
+            TaskId::NONE => (slot.index() < units).then(|| nodes.len() + slot.index()),
+            source => Some(source.index()),
+        });
         linked.join(sources.chain([index]));
     }
     linked.groups(0..nodes.len())

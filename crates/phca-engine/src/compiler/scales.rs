@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::Unit;
-use super::network::{NONE, Network, Task};
+use super::network::{Network, SlotId, TaskId, UnitId};
 use crate::model::{LocationId, Model};
 
 /// The longest default horizon. Longer delays are still followed: see `docs/architecture.md`.
@@ -63,16 +63,15 @@ fn longest_delay(model: &Model, units: &[Unit], network: &Network) -> usize {
     let mut delay = vec![0; network.readers.len()];
     for _ in 0..ROUNDS {
         for node in &network.nodes {
-            let own = if let Task::Move(unit) = node.task { unit } else { NONE };
-            let caused = |&slot: &u32| {
-                slot != own
-                    && ((slot as usize) < units.len() || network.producer[slot as usize] != NONE)
+            let own = node.moved().map(UnitId::slot);
+            let caused = |&slot: &SlotId| {
+                Some(slot) != own
+                    && (network.unit_in(slot).is_some() || network.producer[slot] != TaskId::NONE)
             };
-            let incoming =
-                node.inputs.iter().copied().filter(caused).map(|slot| delay[slot as usize]).max();
-            node.outputs.iter().for_each(|&slot| delay[slot as usize] = incoming.unwrap_or(0));
-            if let (Task::Move(unit), Some(incoming)) = (node.task, incoming) {
-                delay[unit as usize] = incoming + depths[unit as usize];
+            let incoming = node.inputs().filter(caused).map(|slot| delay[slot]).max();
+            node.outputs().for_each(|slot| delay[slot] = incoming.unwrap_or(0));
+            if let Some((unit, incoming)) = node.moved().zip(incoming) {
+                delay[unit.slot()] = incoming + depths[unit];
             }
         }
     }

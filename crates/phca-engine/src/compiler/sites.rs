@@ -1,7 +1,7 @@
 //! Groups a network's nodes into sites, and decides which are small enough to filter exhaustively.
 
 use super::Unit;
-use super::network::{NONE, Node, Site, Task, islands};
+use super::network::{Node, Site, SiteId, TaskId, UnitId, islands};
 use crate::Model;
 
 /// A model is filtered exhaustively if its islands have at most this many joint transitions in all.
@@ -20,14 +20,13 @@ pub(super) fn assign(
     model: &Model,
     units: &[Unit],
     nodes: &mut [Node],
-    producer: &[u32],
+    producer: &[TaskId],
     budget: f64,
 ) -> (Vec<Site>, f64) {
-    let moved = |node: &Node| if let Task::Move(unit) = node.task { Some(unit) } else { None };
     let islands = islands(nodes, producer, units.len());
-    let members: Vec<Vec<u32>> = islands
+    let members: Vec<Vec<UnitId>> = islands
         .iter()
-        .map(|island| island.iter().filter_map(|&node| moved(&nodes[node])).collect())
+        .map(|island| island.iter().filter_map(|&node| nodes[node].moved()).collect())
         .collect();
     let sizes: Vec<f64> =
         members.iter().map(|members| transitions(model, units, members)).collect();
@@ -35,44 +34,42 @@ pub(super) fn assign(
     let limit = if total <= budget { budget } else { budget.min(ISLAND_TRANSITIONS) };
 
     let mut sites = Vec::new();
-    let mut site_of_unit = vec![NONE; units.len()];
+    let mut site_of_unit = vec![SiteId::NONE; units.len()];
     for (members, &size) in members.iter().zip(&sizes) {
         let exhaustive = size <= limit;
         for together in members.chunks(if exhaustive { usize::MAX } else { 1 }) {
-            together.iter().for_each(|&unit| site_of_unit[unit as usize] = sites.len() as u32);
+            together.iter().for_each(|&unit| site_of_unit[unit] = SiteId::new(sites.len()));
             sites.push(Site { units: together.into(), exhaustive, ..Site::default() });
         }
     }
     for ((island, members), &size) in islands.iter().zip(&members).zip(&sizes) {
         let exhaustive = size <= limit;
-        let mut shared =
-            members.first().map(|&unit| site_of_unit[unit as usize]).filter(|_| exhaustive);
+        let mut shared = members.first().map(|&unit| site_of_unit[unit]).filter(|_| exhaustive);
         for &index in island {
             let node = &mut nodes[index];
-            let mut read =
-                node.inputs.iter().copied().filter(|&slot| (slot as usize) < units.len());
-            let home = moved(node).or(read.next().filter(|_| read.next().is_none()));
-            node.site =
-                shared.or(home.map(|unit| site_of_unit[unit as usize])).unwrap_or_else(|| {
-                    sites.push(Site { exhaustive, ..Site::default() });
-                    sites.len() as u32 - 1
-                });
+            let home = node.moved().or_else(|| {
+                let mut read = node.inputs().filter(|slot| slot.index() < units.len());
+                read.next().filter(|_| read.next().is_none()).map(|slot| UnitId(slot.0))
+            });
+            node.site = shared.or(home.map(|unit| site_of_unit[unit])).unwrap_or_else(|| {
+                sites.push(Site { exhaustive, ..Site::default() });
+                SiteId::new(sites.len() - 1)
+            });
             shared = exhaustive.then_some(node.site);
-            sites[node.site as usize].nodes.push(index as u32);
+            sites[node.site].nodes.push(TaskId::new(index));
         }
     }
     (sites, total)
 }
 
 /// A bound on an island's joint transitions, or infinity if it is plainly too large.
-fn transitions(model: &Model, units: &[Unit], members: &[u32]) -> f64 {
+fn transitions(model: &Model, units: &[Unit], members: &[UnitId]) -> f64 {
     if members.len() > ISLAND_UNITS {
         return f64::INFINITY;
     }
     let (mut states, mut transitions) = (1, 1.0);
     for &unit in members {
-        let Some((markings, edges)) = units[unit as usize].reachable(model, ISLAND_STATES / states)
-        else {
+        let Some((markings, edges)) = units[unit].reachable(model, ISLAND_STATES / states) else {
             return f64::INFINITY;
         };
         states *= markings.len().max(1);

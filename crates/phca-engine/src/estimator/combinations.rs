@@ -80,7 +80,7 @@ pub(crate) fn combinations<'a>(
 
 /// Whether two sorted lists share a member.
 #[inline]
-pub(super) fn overlap(a: &[u32], b: &[u32]) -> bool {
+pub(super) fn overlap<T: Ord>(a: &[T], b: &[T]) -> bool {
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     if long.len() <= 8 {
         short.iter().any(|member| long.contains(member))

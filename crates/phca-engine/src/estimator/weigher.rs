@@ -1,6 +1,7 @@
 //! The weight of one given trajectory, a step at a time.
 
-use super::slice::{Choice, Guide, Slice, States};
+use super::slice::{Choice, Guide, Slice, States, UnitState};
+use crate::compiler::UnitId;
 use crate::model::LocationId;
 use crate::{Plan, Row};
 
@@ -19,10 +20,10 @@ impl Weigher {
     /// The log of the probability of starting in a marking.
     pub fn start(&mut self, marking: &[LocationId]) -> f64 {
         let states = self.slice.states_of(marking);
-        let cost = |(unit, state): (u32, u32)| {
+        let cost = |(unit, state): (UnitId, UnitState)| {
             self.slice.tables.start(&self.plan, unit).cost_given(&|_| Some(state))
         };
-        -(0..).zip(states).map(cost).sum::<f64>()
+        -UnitId::enumerate(states).map(cost).sum::<f64>()
     }
 
     /// The log of the weight of a marking under a row and, if given, of its step to the next.
@@ -37,7 +38,7 @@ impl Weigher {
         }
         let moving = next.map(|next| self.slice.states_of(next)).map_or(0.0, |next| {
             Choice::distinct(&self.slice.choices)
-                .map(|choice| choice.cost_given(&|unit| Some(next[unit as usize])))
+                .map(|choice| choice.cost_given(&|unit| Some(next[unit])))
                 .sum()
         });
         -(self.slice.row_total.get() + moving)

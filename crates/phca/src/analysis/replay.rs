@@ -106,13 +106,13 @@ impl<'a> Replay<'a> {
 
     /// Takes the markings of the steps up to `now`.
     fn revise(&mut self, now: usize, window: &[Vec<LocationId>]) {
-        let unit_of = &self.plan.network().unit_of;
+        let network = self.plan.network();
         let mut own = vec![Marking::new(); self.markings.len()];
         for (index, (step, marking)) in (now + 1 - window.len()..).zip(window).enumerate() {
             if index > 0 && window[index - 1] == *marking {
                 continue;
             }
-            marking.iter().for_each(|&primitive| own[unit_of[primitive] as usize].push(primitive));
+            marking.iter().for_each(|&primitive| own[network.unit_of(primitive)].push(primitive));
             for (trace, own) in self.markings.iter_mut().zip(&mut own) {
                 trace.set(step, std::mem::take(own));
             }
@@ -189,7 +189,7 @@ impl<'a> Replay<'a> {
     /// Whether the last leader has a fault at a step, or may have had: only a fault's latest
     /// stretch is on record.
     pub fn allows(&self, fault: LocationId, step: usize) -> bool {
-        let unit = self.plan.network().unit_of[fault] as usize;
+        let unit = self.plan.network().unit_of(fault).index();
         let marked = || self.plan.model().is_marked(self.marking(unit, step), fault);
         let mut own = self.episodes.iter().filter(|episode| episode.fault == fault);
         own.any(|episode| episode.covers(step) || (step < episode.since && marked()))

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::{Tries, empty_start, unmet, without};
-use crate::compiler::{NONE, Task};
+use crate::compiler::{Task, TaskId};
 use crate::estimator::combinations::combinations;
 use crate::model::SignalId;
 use crate::{Diagnostic, Plan, Result, Row};
@@ -76,22 +76,22 @@ fn subsets(signals: &[SignalId]) -> Vec<Vec<SignalId>> {
 }
 
 /// The readings in a row that are linked to a node of the network, nearest first.
-pub(in crate::estimator) fn readings_near(plan: &Plan, node: u32, row: &Row) -> Vec<SignalId> {
+pub(in crate::estimator) fn readings_near(plan: &Plan, node: TaskId, row: &Row) -> Vec<SignalId> {
     let network = plan.network();
-    let mut nodes: IndexSet<u32, FxBuildHasher> = [node].into_iter().collect();
+    let mut nodes: IndexSet<TaskId, FxBuildHasher> = [node].into_iter().collect();
     let mut readings = Vec::new();
     let mut done = 0;
     while let Some(&index) = nodes.get_index(done).filter(|_| readings.len() < MAX_SUSPECTS) {
-        let node = &network.nodes[index as usize];
+        let node = &network.nodes[index];
         readings.extend(node.readings.iter().copied().filter(|&signal| row.get(signal).is_some()));
-        for &slot in node.inputs.iter().chain(&node.outputs) {
-            let producer = network.producer[slot as usize];
-            if producer != NONE || (slot as usize) < network.mover.len() {
+        for slot in node.inputs().chain(node.outputs()) {
+            let producer = network.producer[slot];
+            if producer != TaskId::NONE || network.unit_in(slot).is_some() {
                 nodes.extend(
                     [producer]
                         .iter()
-                        .chain(&network.readers[slot as usize])
-                        .filter(|&&other| other != NONE),
+                        .chain(&network.readers[slot])
+                        .filter(|&&other| other != TaskId::NONE),
                 );
             }
         }
@@ -101,11 +101,11 @@ pub(in crate::estimator) fn readings_near(plan: &Plan, node: u32, row: &Row) -> 
 }
 
 /// What cannot hold at these nodes of the network.
-pub(in crate::estimator) fn causes_at(plan: &Plan, violated: &[u32]) -> Vec<Diagnostic> {
+pub(in crate::estimator) fn causes_at(plan: &Plan, violated: &[TaskId]) -> Vec<Diagnostic> {
     let model = plan.model();
     let mut causes = Vec::new();
     for &node in violated {
-        match plan.network().nodes[node as usize].task {
+        match plan.network().nodes[node].task {
             Task::Weigh(mechanism) => {
                 let constraints = plan.mechanisms()[mechanism].constraints.iter();
                 let hard = constraints.filter(|constraint| constraint.probability >= 1.0);

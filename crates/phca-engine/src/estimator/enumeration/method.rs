@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::{Enumeration, Found, Kept, Pending};
+use crate::compiler::{TaskId, UnitId};
 use crate::estimator::budget::Budget;
 use crate::estimator::conflict::{causes_at, readings_near};
 use crate::estimator::cost::{Merge, cost_of_losing, share_lost, weight_of};
 use crate::estimator::method::{Answer, Candidate, Fit, Headline, Method};
 use crate::estimator::saved::{from_cache, to_cache};
-use crate::estimator::slice::Slice;
+use crate::estimator::slice::{Slice, UnitState};
 use crate::estimator::snapshot::{Snapshot, Weights};
 use crate::model::{Expr, SignalId};
 use crate::{Diagnostic, Result, Row};
@@ -20,7 +21,7 @@ const STARTS: usize = 256;
 
 impl Enumeration {
     /// The nodes at which the whole of this step's row failed.
-    fn violated(&self) -> &[u32] {
+    fn violated(&self) -> &[TaskId] {
         self.pending.as_ref().map_or(&[], |pending| &pending.violated)
     }
 }
@@ -76,17 +77,17 @@ impl Method for Enumeration {
     fn answer(&mut self, _: &mut Budget) -> Answer {
         let Self { slice, kept, .. } = self;
         let mut marginals = BTreeMap::new();
-        let mut alike = IndexMap::<Vec<u32>, (&[u32], f64)>::new();
+        let mut alike = IndexMap::<Vec<u32>, (&[UnitState], f64)>::new();
         for (states, cost) in &kept.markings {
             for fault in slice.faults(states) {
                 *marginals.entry(fault).or_default() += weight_of(*cost);
             }
-            let shown =
-                (0..).zip(states).map(|(unit, &s)| slice.tables.states.shown_class(unit, s));
+            let shown = UnitId::enumerate(states)
+                .map(|(unit, &s)| slice.tables.states.shown_class(unit, s));
             alike.entry(shown.collect()).or_insert((states, 0.0)).1 += weight_of(*cost);
         }
         alike.sort_by(|_, a, _, b| b.1.total_cmp(&a.1));
-        let candidate = |&(states, chance): &(&[u32], f64)| Candidate {
+        let candidate = |&(states, chance): &(&[UnitState], f64)| Candidate {
             probability: Some(chance),
             ..slice.candidate(states)
         };
@@ -103,8 +104,9 @@ impl Method for Enumeration {
 
     fn chances(&mut self, conditions: &[&Expr]) -> Vec<f64> {
         let chance = |condition: &&Expr| {
-            let share = |(states, cost): &(Vec<u32>, f64)| {
-                let changes: Vec<(u32, u32)> = (0..).zip(states.iter().copied()).collect();
+            let share = |(states, cost): &(Vec<UnitState>, f64)| {
+                let changes: Vec<(UnitId, UnitState)> =
+                    UnitId::enumerate(states.iter().copied()).collect();
                 weight_of(*cost) * self.slice.chance_of(condition, &changes)
             };
             self.kept.markings.iter().map(share).sum()

@@ -16,7 +16,8 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::combinations::Cheapest;
-use super::slice::{Choice, Guide, Slice, States};
+use super::slice::{Choice, Guide, Slice, States, UnitState};
+use crate::compiler::{TaskId, UnitId};
 use crate::{Plan, Row, Scoring};
 use tree::{Conflicts, Tree};
 
@@ -41,7 +42,7 @@ pub(super) struct Enumeration {
 struct Kept {
     /// Joint states, likeliest first, with costs whose weights sum to 1. If there is no row yet,
     /// they are where the run starts, and none stands for the model's start.
-    markings: Vec<(Vec<u32>, f64)>,
+    markings: Vec<(Vec<UnitState>, f64)>,
     step: u64,
     row: Option<Row>,
     /// The cost of having kept only what was kept.
@@ -54,7 +55,7 @@ struct Kept {
 struct Pending {
     priors: Vec<Prior>,
     /// The nodes at which the whole row failed.
-    violated: Vec<u32>,
+    violated: Vec<TaskId>,
     /// What the latest try found.
     found: Found,
 }
@@ -65,10 +66,10 @@ type Prior = (f64, Vec<Arc<Choice>>);
 /// What one search found.
 #[derive(Debug, Clone, Default)]
 struct Found {
-    markings: Vec<(Vec<u32>, f64)>,
+    markings: Vec<(Vec<UnitState>, f64)>,
     /// The bound on each branch that was left open.
     left: Vec<f64>,
-    violated: Vec<u32>,
+    violated: Vec<TaskId>,
     expansions: u64,
 }
 
@@ -91,9 +92,9 @@ impl Enumeration {
         self.slice.guide(|| Guide::Row(row.clone()));
         let Self { plan, slice, kept, .. } = self;
         let certain = |(unit, state)| Arc::new(Choice::new(&[unit], vec![([state], 0.0)]));
-        let prior = |(states, cost): &(Vec<u32>, f64)| {
+        let prior = |(states, cost): &(Vec<UnitState>, f64)| {
             if kept.row.is_none() {
-                return (*cost, (0..).zip(states.iter().copied()).map(certain).collect());
+                return (*cost, UnitId::enumerate(states.iter().copied()).map(certain).collect());
             }
             slice.set_states(states);
             slice.update();
@@ -101,7 +102,7 @@ impl Enumeration {
         };
         let mut priors: Vec<Prior> = kept.markings.iter().map(prior).collect();
         if priors.is_empty() {
-            let units = 0..plan.units().len() as u32;
+            let units = UnitId::all(plan.units().len());
             priors.push((0.0, units.map(|u| Arc::new(slice.tables.start(plan, u))).collect()));
         }
         slice.guide(Guide::default);
@@ -129,7 +130,7 @@ impl Enumeration {
                 .peek()
                 .filter(|_| found.expansions < max_work.max(1) || desperate)
                 .map_or(f64::INFINITY, |node| node.cost);
-            if leaves.peek().is_some_and(|leaf: &Cheapest<Vec<u32>>| leaf.cost <= open) {
+            if leaves.peek().is_some_and(|leaf: &Cheapest<Vec<UnitState>>| leaf.cost <= open) {
                 found.markings.extend(leaves.pop().map(|leaf| (leaf.value, leaf.cost)));
                 continue;
             } else if open == f64::INFINITY {
@@ -183,15 +184,15 @@ impl Enumeration {
     /// Notes, for each node that the slice's marking pays for, the states that it depends on.
     fn learn(&self, conflicts: &mut Conflicts) {
         let (network, slice) = (self.plan.network(), &self.slice);
-        let costly = (0..)
-            .zip(&slice.costs)
+        let costly = TaskId::enumerate(&slice.costs)
             .filter(|(_, cost)| **cost >= MIN_CONFLICT)
             .map(|(node, &cost)| (node, cost));
         for (node, cost) in slice.violated.iter().map(|&node| (node, f64::INFINITY)).chain(costly) {
             let cone = network.cone(slice.entangled(node), false);
-            let inputs = cone.iter().flat_map(|&node| &network.nodes[node as usize].inputs);
-            let states: IndexSet<(u32, u32), FxBuildHasher> = inputs
-                .filter_map(|&slot| Some((slot, *slice.states().get(slot as usize)?)))
+            let inputs = cone.iter().flat_map(|&node| network.nodes[node].inputs());
+            let states: IndexSet<(UnitId, UnitState), FxBuildHasher> = inputs
+                .filter_map(|slot| network.unit_in(slot))
+                .map(|unit| (unit, slice.states()[unit]))
                 .collect();
             conflicts.entry((node, states.into_iter().collect())).or_insert(cost);
         }

@@ -6,13 +6,14 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::Prior;
+use crate::compiler::UnitId;
 use crate::estimator::cost::Merge;
-use crate::estimator::slice::Choice;
+use crate::estimator::slice::{Choice, UnitState};
 
 /// Next states for some of the units.
 #[derive(Clone)]
 pub struct Partial<'a> {
-    pub states: Vec<Option<u32>>,
+    pub states: Vec<Option<UnitState>>,
     /// The priors that can still agree with `states`, each with the cost of its best way to.
     alive: Vec<(&'a Prior, f64)>,
 }
@@ -34,16 +35,16 @@ impl<'a> Partial<'a> {
     }
 
     /// By prior, its cost once the unit has this state.
-    fn costs_with(&self, unit: u32, state: u32) -> impl Iterator<Item = f64> {
+    fn costs_with(&self, unit: UnitId, state: UnitState) -> impl Iterator<Item = f64> {
         let mut last: Option<(&Arc<Choice>, f64)> = None;
         self.alive.iter().map(move |&((_, choices), cost)| {
-            let choice = &choices[unit as usize];
+            let choice = &choices[unit];
 
             let rise = last
                 .filter(|last| Arc::ptr_eq(last.0, choice))
                 .map(|last| last.1)
                 .unwrap_or_else(|| {
-                    let given = |other: u32| self.states[other as usize];
+                    let given = |other: UnitId| self.states[other];
                     choice
                         .cost_given(&|other| if other == unit { Some(state) } else { given(other) })
                         - choice.cost_given(&given)
@@ -54,23 +55,23 @@ impl<'a> Partial<'a> {
     }
 
     /// The states that the unit can still take, each with the bound that it leaves.
-    pub fn options(&self, unit: u32) -> Vec<(u32, f64)> {
+    pub fn options(&self, unit: UnitId) -> Vec<(UnitState, f64)> {
         let alive = self.alive.iter();
         let mut choices: Vec<&Arc<Choice>> =
-            alive.map(|((_, choices), _)| &choices[unit as usize]).collect();
+            alive.map(|((_, choices), _)| &choices[unit]).collect();
         choices.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        let states: IndexSet<u32, FxBuildHasher> =
+        let states: IndexSet<UnitState, FxBuildHasher> =
             choices.iter().flat_map(|choice| choice.possible(unit)).collect();
         let bounds =
             states.into_iter().map(|state| (state, Merge::Sum.all(self.costs_with(unit, state))));
         bounds.filter(|(_, bound)| bound.is_finite()).collect()
     }
 
-    pub fn assign(&mut self, unit: u32, state: u32) {
+    pub fn assign(&mut self, unit: UnitId, state: UnitState) {
         let priors = self.alive.iter().map(|alive| alive.0);
         self.alive =
             priors.zip(self.costs_with(unit, state)).filter(|alive| alive.1.is_finite()).collect();
-        self.states[unit as usize] = Some(state);
+        self.states[unit] = Some(state);
     }
 }
 
@@ -81,9 +82,9 @@ mod tests {
 
     #[test]
     fn three_switches_have_the_published_bounds() {
-        const ON: u32 = 1;
-        const BROKEN: u32 = 2;
-        let switch = |(unit, state): (u32, u32)| {
+        const ON: UnitState = UnitState(1);
+        const BROKEN: UnitState = UnitState(2);
+        let switch = |(unit, state): (UnitId, UnitState)| {
             let next = if state == ON {
                 vec![([ON], cost_of(0.7)), ([BROKEN], cost_of(0.3))]
             } else {
@@ -91,8 +92,9 @@ mod tests {
             };
             Arc::new(Choice::new(&[unit], next))
         };
-        let prior =
-            |weight, states: [u32; 3]| (cost_of(weight), (0..).zip(states).map(switch).collect());
+        let prior = |weight, states: [UnitState; 3]| {
+            (cost_of(weight), UnitId::enumerate(states).map(switch).collect())
+        };
         let priors = [prior(0.7, [ON, BROKEN, ON]), prior(0.3, [BROKEN, ON, BROKEN])];
         for (states, expected) in [
             (&[BROKEN][..], 0.357),
@@ -101,7 +103,7 @@ mod tests {
             (&[BROKEN, ON], 0.21),
         ] {
             let mut partial = Partial::new(&priors);
-            (0..).zip(states).for_each(|(unit, &state)| partial.assign(unit, state));
+            UnitId::enumerate(states).for_each(|(unit, &state)| partial.assign(unit, state));
             assert!((weight_of(partial.bound()) - expected).abs() < 1e-12, "{states:?}");
         }
     }

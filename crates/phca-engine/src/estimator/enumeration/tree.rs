@@ -7,10 +7,12 @@ use rustc_hash::FxBuildHasher;
 
 use super::Prior;
 use super::partial::Partial;
+use crate::compiler::{TaskId, UnitId};
 use crate::estimator::combinations::Cheapest;
+use crate::estimator::slice::UnitState;
 
 /// For a node and the states of the units that it depends on, what it costs.
-pub type Conflicts = IndexMap<(u32, Vec<(u32, u32)>), f64, FxBuildHasher>;
+pub type Conflicts = IndexMap<(TaskId, Vec<(UnitId, UnitState)>), f64, FxBuildHasher>;
 
 /// An index into a tree's nodes. The root has none.
 #[derive(Debug, Clone, Copy)]
@@ -19,7 +21,7 @@ pub struct BranchId(usize);
 /// The search tree. Each of its nodes adds one unit's state to those of its parent.
 pub struct Tree<'a> {
     root: Partial<'a>,
-    nodes: Vec<(Option<BranchId>, u32, u32)>,
+    nodes: Vec<(Option<BranchId>, UnitId, UnitState)>,
     pub open: BinaryHeap<Cheapest<Option<BranchId>>>,
     /// Open nodes that were set aside to go depth first.
     pub shelved: Vec<Cheapest<Option<BranchId>>>,
@@ -43,7 +45,7 @@ impl<'a> Tree<'a> {
     }
 
     /// As `descend`, but the next node will be one of those that this opens.
-    pub fn plunge(&mut self) -> Option<(Vec<u32>, f64)> {
+    pub fn plunge(&mut self) -> Option<(Vec<UnitState>, f64)> {
         let best = self.open.pop();
         self.shelved.extend(
             std::mem::replace(&mut self.open, best.into_iter().collect()).into_sorted_vec(),
@@ -57,7 +59,7 @@ impl<'a> Tree<'a> {
 
     /// Follows the best open node down to a whole marking, opening the branches that it passes, and
     /// returns that marking with its cost before the row.
-    pub fn descend(&mut self) -> Option<(Vec<u32>, f64)> {
+    pub fn descend(&mut self) -> Option<(Vec<UnitState>, f64)> {
         let mut at = self.open.pop()?.value;
         let mut partial = self.root.clone();
         let ancestry = std::iter::successors(at, |node| self.nodes[node.0].0);
@@ -67,9 +69,9 @@ impl<'a> Tree<'a> {
         for index in 0..self.conflicts.len() {
             let Some(((node, states), &cost)) = self.conflicts.get_index(index) else { break };
             let refuted = |partial: &Partial| {
-                states.iter().any(|&(unit, state)| {
-                    partial.states[unit as usize].is_some_and(|own| own != state)
-                })
+                states
+                    .iter()
+                    .any(|&(unit, state)| partial.states[unit].is_some_and(|own| own != state))
             };
             if charged.contains(node) || refuted(&partial) {
                 continue;
@@ -77,7 +79,7 @@ impl<'a> Tree<'a> {
             charged.push(*node);
             // The search walks into the conflict, so that each way out of it is opened.
             for (unit, state) in states.clone() {
-                if partial.states[unit as usize].is_none() {
+                if partial.states[unit].is_none() {
                     at = Some(self.branch(&mut partial, at, (unit, Some(state)), penalty)?);
                 }
             }
@@ -86,8 +88,8 @@ impl<'a> Tree<'a> {
                 return None;
             }
         }
-        for unit in 0..partial.states.len() as u32 {
-            if partial.states[unit as usize].is_none() {
+        for unit in UnitId::all(partial.states.len()) {
+            if partial.states[unit].is_none() {
                 at = Some(self.branch(&mut partial, at, (unit, None), penalty)?);
             }
         }
@@ -99,7 +101,7 @@ impl<'a> Tree<'a> {
         &mut self,
         partial: &mut Partial,
         parent: Option<BranchId>,
-        (unit, state): (u32, Option<u32>),
+        (unit, state): (UnitId, Option<UnitState>),
         penalty: f64,
     ) -> Option<BranchId> {
         let Self { nodes, open, .. } = self;

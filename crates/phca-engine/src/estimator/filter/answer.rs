@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use super::beam::{Beam, MAX_DEPTH};
 use crate::Distinct;
+use crate::compiler::UnitId;
 use crate::estimator::cost::TIE;
 use crate::estimator::method::{Answer, Candidate};
 use crate::estimator::population::{Hypothesis, Population};
+use crate::estimator::slice::UnitState;
 use crate::estimator::ties::{Piece, Ties};
 
 /// The most estimates in a report, however many are asked for.
@@ -67,11 +69,11 @@ fn ties(population: &mut Population, exact: bool) -> Ties {
     let (mut pieces, mut varying) = (Vec::new(), BTreeSet::new());
     for group in &groups {
         let ways: Vec<_> = group.iter().map(|one| population.changes_of(one)).collect();
-        let units: BTreeSet<u32> = ways.iter().flatten().map(|change| change.0).collect();
-        let set = |changes: &Vec<(u32, u32)>| {
-            let faults = |&unit: &u32| {
+        let units: BTreeSet<UnitId> = ways.iter().flatten().map(|change| change.0).collect();
+        let set = |changes: &Vec<(UnitId, UnitState)>| {
+            let faults = |&unit: &UnitId| {
                 let own = changes.iter().find(|change| change.0 == unit);
-                table.faults(unit, own.map_or(leader[unit as usize], |change| change.1))
+                table.faults(unit, own.map_or(leader[unit], |change| change.1))
             };
             units.iter().flat_map(faults).copied().collect()
         };
@@ -79,7 +81,7 @@ fn ties(population: &mut Population, exact: bool) -> Ties {
         pieces.push(Piece { sets: ways.iter().map(set).collect(), complete });
         varying.extend(units);
     }
-    let steady = (0..).zip(leader).filter(|(unit, _)| !varying.contains(unit));
+    let steady = UnitId::enumerate(leader).filter(|(unit, _)| !varying.contains(unit));
     let common = steady.flat_map(|(unit, &state)| table.faults(unit, state)).copied().collect();
     Ties::Listed { pieces, common }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::window::Pruned;
 use super::{Filter, Saved};
+use crate::compiler::SiteId;
 use crate::estimator::budget::Budget;
 use crate::estimator::conflict::{causes_at, readings_near};
 use crate::estimator::method::{Answer, Fit, Headline, Method};
@@ -78,7 +79,7 @@ impl Method for Beam {
         budget.cut_short_if(population.bounded);
         let nodes = &population.plan().network().nodes;
         let violated = population.slice.violated.iter();
-        let mut sites: Vec<u32> = violated.map(|&node| nodes[node as usize].site).collect();
+        let mut sites: Vec<SiteId> = violated.map(|&node| nodes[node].site).collect();
         sites.sort_unstable();
         sites.dedup();
         Ok(if sites.is_empty() { Fit::Fits } else { Fit::Fails(sites.len()) })

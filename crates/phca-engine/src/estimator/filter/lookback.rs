@@ -5,6 +5,7 @@
 
 use super::Filter;
 use super::review::Inquiry;
+use crate::compiler::UnitId;
 use crate::estimator::cost::TIE;
 use crate::estimator::population::{Frame, Log, Logs};
 use crate::estimator::slice::VOID;
@@ -77,7 +78,7 @@ impl Filter {
     /// The steps at which the leader's faults changed, in units where that is news since `before`.
     fn onsets_since<'a>(&'a self, before: &'a Logs) -> impl Iterator<Item = u64> + 'a {
         let states = &self.population.slice.tables.states;
-        let units = (0..).zip(self.population.frame.logs.iter().zip(before.iter()));
+        let units = UnitId::enumerate(self.population.frame.logs.iter().zip(before.iter()));
         units.filter_map(move |(unit, (log, old))| {
             let latest = |log: &Log| log.changes.last().copied().unwrap_or((0, VOID));
             let ((step, state), (old_step, old_state)) = (latest(log), latest(old));

@@ -16,6 +16,7 @@ pub(super) use beam::Beam;
 
 use super::population::{Difference, Differences, Focus, Frame, Population};
 use super::slice::States;
+use crate::compiler::TaskId;
 use crate::{Plan, Row};
 use review::{Burden, Inquiry, Strain};
 
@@ -53,7 +54,7 @@ struct Past {
     /// How many rows may yet be run again for lesser reasons than a surprise. Each row earns one.
     credit: u64,
     /// The nodes that made the last row unexplained.
-    unexplained: Vec<u32>,
+    unexplained: Vec<TaskId>,
 }
 
 impl Past {

@@ -2,7 +2,7 @@
 //! leader that fits it, however many faults that takes at once.
 
 use super::Filter;
-use crate::compiler::Window;
+use crate::compiler::{UnitId, Window};
 use crate::estimator::population::{Frame, Logs};
 use crate::model::LocationId;
 use crate::solver::{HARD, Optimizer, Ranking, Work};
@@ -48,7 +48,8 @@ impl Filter {
                 population.lead_freely();
                 population.settle();
                 let slice = &population.slice;
-                let leader = slice.tables.states.joint((0..).zip(slice.states().iter().copied()));
+                let leader =
+                    slice.tables.states.joint(UnitId::enumerate(slice.states().iter().copied()));
                 population.injected.push((now, best_marking(&plan, Some((&leader, taken)), row)?));
             }
             population.advance(past.row_at(now, step + 1));

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::{Filter, MAX_REACH};
+use crate::compiler::{SiteId, TaskId};
 use crate::estimator::combinations::overlap;
 use crate::estimator::population::Upset;
 
@@ -16,7 +17,7 @@ const RELIEF: f64 = 0.15;
 /// A node at which the leader keeps paying, as when it puts a lasting symptom down to noise.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Strain {
-    node: u32,
+    node: TaskId,
     level: f64,
     /// It is not looked into again before this step.
     due: u64,
@@ -36,7 +37,7 @@ pub struct Burden {
 pub struct Inquiry {
     pub steps: RangeInclusive<u64>,
     /// Where the beams are widened, sorted.
-    pub sites: Vec<u32>,
+    pub sites: Vec<SiteId>,
     /// By how much.
     pub extra: f64,
     /// As in a focus.
@@ -77,7 +78,7 @@ impl Filter {
     }
 
     /// The search of the window for other causes of what happened at these nodes.
-    fn inquiry(&self, upset: &Upset, nodes: &[u32]) -> Inquiry {
+    fn inquiry(&self, upset: &Upset, nodes: &[TaskId]) -> Inquiry {
         let (now, joint) = (self.step(), self.population.beams.joint);
         let (first, sites) = (self.window_start(), self.causes_of(nodes));
         // One explanation may stand in for all that the leader has lately taken on there.
@@ -89,7 +90,7 @@ impl Filter {
             .strained
             .iter()
             .filter(|node| nodes.contains(node))
-            .map(|&node| slice.costs[node as usize]);
+            .map(|&node| slice.costs[node]);
         let stake = upset.cost.max(upset.entries)
             + paid.sum::<f64>()
             + recent.map(|other| other.stake).fold(0.0, f64::max);
@@ -104,11 +105,11 @@ impl Filter {
 
     /// A leader that keeps paying may have blamed the wrong fault long ago. This opens an inquiry
     /// around the onset of each that these nodes depend on, and returns the first step of them all.
-    fn doubt_faults_behind(&mut self, strained: &[u32]) -> Option<u64> {
+    fn doubt_faults_behind(&mut self, strained: &[TaskId]) -> Option<u64> {
         let (sites, horizon) = (self.causes_of(strained), self.horizon as u64);
         let (network, logs) = (self.population.plan().network(), &self.population.frame.logs);
-        let units = sites.iter().flat_map(|&site| &network.sites[site as usize].units);
-        let onsets = units.flat_map(|&unit| logs[unit as usize].faults.onsets());
+        let units = sites.iter().flat_map(|&site| &network.sites[site].units);
+        let onsets = units.flat_map(|&unit| logs[unit].faults.onsets());
         let remembered = self.past.snapshots[0].step..self.window_start();
         let onsets: Vec<u64> = onsets.filter(|onset| remembered.contains(onset)).collect();
         let from = self.afford(onsets.iter().min()?.saturating_sub(horizon))?;
@@ -133,7 +134,7 @@ impl Filter {
     /// Whether the last rows have cost the leader, at all nodes together, far more than rows usually do.
     fn is_overwhelmed(&mut self) -> bool {
         let (slice, Burden { recent, usual }) = (&self.population.slice, &mut self.past.burden);
-        let paid: f64 = slice.strained.iter().map(|&node| slice.costs[node as usize]).sum();
+        let paid: f64 = slice.strained.iter().map(|&node| slice.costs[node]).sum();
         *recent = *recent / 2.0 + paid;
         let overwhelmed = *recent >= self.population.beams.joint + 6.0 * *usual;
         *usual += (paid - *usual) / 64.0;
@@ -142,7 +143,7 @@ impl Filter {
     }
 
     /// Returns the nodes whose strain now calls for a look back.
-    fn update_strains(&mut self) -> Vec<u32> {
+    fn update_strains(&mut self) -> Vec<TaskId> {
         let (slice, strains, now) =
             (&self.population.slice, &mut self.past.strains, self.population.frame.step);
         for &node in &slice.strained {
@@ -150,7 +151,7 @@ impl Filter {
             if strains.get(at).is_none_or(|strain| strain.node != node) {
                 strains.insert(at, Strain { node, level: 0.0, due: now, wait: 8 });
             }
-            strains[at].level += slice.costs[node as usize];
+            strains[at].level += slice.costs[node];
         }
         let (mut due, unbearable) = (Vec::new(), self.population.beams.joint + SURPRISE);
         strains.retain_mut(|strain| {
@@ -165,12 +166,11 @@ impl Filter {
     }
 
     /// The sites that these nodes depend on, sorted.
-    pub(super) fn causes_of(&self, nodes: &[u32]) -> Vec<u32> {
+    pub(super) fn causes_of(&self, nodes: &[TaskId]) -> Vec<SiteId> {
         let network = self.population.plan().network();
         let entangled = nodes.iter().flat_map(|&node| self.population.slice.entangled(node));
         let cone = network.cone(entangled, true);
-        let mut sites: Vec<u32> =
-            cone.iter().map(|&node| network.nodes[node as usize].site).collect();
+        let mut sites: Vec<SiteId> = cone.iter().map(|&node| network.nodes[node].site).collect();
         sites.sort_unstable();
         sites.dedup();
         sites

@@ -2,13 +2,14 @@
 
 use super::Filter;
 use crate::estimator::population::{Focus, Population};
+use crate::estimator::slice::UnitState;
 use crate::{Distinct, Row};
 
 /// The state of the papers' tracker, beyond the filter's own.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Pruned {
     /// The joint states that the best trajectories have where the window will start next.
-    survivors: Vec<Vec<u32>>,
+    survivors: Vec<Vec<UnitState>>,
 }
 
 impl Filter {

@@ -7,10 +7,11 @@ use smallvec::SmallVec;
 use super::differences::{Changes, Child};
 use super::hindsight::Due;
 use super::history::History;
-use super::{Difference, ORDINARY, Population, Rival, Weight};
+use super::{Difference, DifferenceId, ORDINARY, Population, Rival, Weight};
 use crate::Row;
+use crate::compiler::{SiteId, UnitId};
 use crate::estimator::cost::TIE;
-use crate::estimator::slice::{Choice, Guide, Sites, each_joint_outcome};
+use crate::estimator::slice::{Choice, Guide, Sites, UnitState, each_joint_outcome};
 
 /// The most children of a rival, beyond four for each site that it reaches.
 const MAX_CHILDREN: usize = 96;
@@ -21,7 +22,7 @@ pub struct Branches {
     /// The site's situation when they were listed, if they have been.
     situation: Option<u64>,
     /// Differences, with their costs.
-    ways: SmallVec<[(u32, f64); 3]>,
+    ways: SmallVec<[(DifferenceId, f64); 3]>,
 }
 
 impl Population {
@@ -66,18 +67,18 @@ impl Population {
 
     /// Adds a rival for each way that the leader could go other than its likeliest.
     fn branch_from_leader(&mut self, next: &mut Vec<Rival>) {
-        for site in 0..self.branches.len() {
-            if self.branches[site].situation != Some(self.slice.situation(&[site as u32])) {
-                self.list_branches(site as u32);
+        for site in SiteId::all(self.branches.len()) {
+            if self.branches[site].situation != Some(self.slice.situation(&[site])) {
+                self.list_branches(site);
             }
             for &(difference, cost) in &self.branches[site].ways {
-                self.differences.positions[difference as usize] = next.len() as u32;
+                self.differences.positions[difference] = next.len() as u32;
                 next.push(Rival::new(difference, cost, History::default()));
             }
         }
     }
 
-    fn list_branches(&mut self, site: u32) {
+    fn list_branches(&mut self, site: SiteId) {
         let sites = self.slice.region_of(site);
         let mut ways = SmallVec::new();
         // A region branches as a whole, from its first site.
@@ -87,8 +88,7 @@ impl Population {
             let children = self.children(sites, &[], &[], slack);
             ways.extend(children[1..].iter().map(|child| (child.difference, child.cost)));
         }
-        self.branches[site as usize] =
-            Branches { situation: Some(self.slice.situation(&[site])), ways };
+        self.branches[site] = Branches { situation: Some(self.slice.situation(&[site])), ways };
     }
 
     /// How far from its best child a weighed rival may branch. Negative if it is dropped.
@@ -138,7 +138,7 @@ impl Population {
     }
 
     #[inline(never)]
-    fn list_children(&mut self, number: u32, slack: f64) {
+    fn list_children(&mut self, number: DifferenceId, slack: f64) {
         let choices = self.differences.trial(number).choices_within(slack);
         let children = self.children_of(number, &choices, slack);
         self.differences.set_children(number, children, slack);
@@ -147,7 +147,7 @@ impl Population {
     /// Where a weighed difference can go by these choices, best first.
     pub(super) fn children_of(
         &mut self,
-        number: u32,
+        number: DifferenceId,
         choices: &[Arc<Choice>],
         slack: f64,
     ) -> SmallVec<[Child; 1]> {
@@ -160,20 +160,20 @@ impl Population {
     fn children(
         &mut self,
         sites: Sites,
-        parent: &[(u32, u32)],
+        parent: &[(UnitId, UnitState)],
         own: &[Arc<Choice>],
         slack: f64,
     ) -> SmallVec<[Child; 1]> {
         let (slice, network) = (&self.slice, self.plan.network());
         let mut choices: SmallVec<[&Choice; 8]> = own.iter().map(|choice| &**choice).collect();
-        let mut own: SmallVec<[u32; 8]> =
+        let mut own: SmallVec<[UnitId; 8]> =
             choices.iter().flat_map(|choice| &choice.units).copied().collect();
         own.sort_unstable();
         let best: f64 = choices.iter().map(|choice| choice.costs[0]).sum();
-        let relative = best - own.iter().map(|&unit| slice.move_costs[unit as usize]).sum::<f64>();
+        let relative = best - own.iter().map(|&unit| slice.move_costs[unit]).sum::<f64>();
         // No other rival can share its territory, so it must branch wherever the leader can there.
-        for &unit in sites.iter().flat_map(|&site| &network.sites[site as usize].units) {
-            let choice = &slice.choices[unit as usize];
+        for &unit in sites.iter().flat_map(|&site| &network.sites[site].units) {
+            let choice = &slice.choices[unit];
             if choice.units[0] == unit && own.binary_search(&unit).is_err() {
                 choices.extend(
                     choice
@@ -190,20 +190,20 @@ impl Population {
             let states =
                 choices.iter().zip(outcomes).flat_map(|(choice, &outcome)| choice.outcome(outcome));
             let mut changes: Changes =
-                states.filter(|&(unit, state)| slice.next[unit as usize] != state).collect();
+                states.filter(|&(unit, state)| slice.next[unit] != state).collect();
             changes.sort_unstable();
             found.push((changes, extra));
         });
         drop(choices);
 
-        let class = |unit: u32, changes: &[(u32, u32)], leaders: &[u32]| {
+        let class = |unit: UnitId, changes: &[(UnitId, UnitState)], leaders: &[UnitState]| {
             let own = changes.iter().find(|change| change.0 == unit).map(|change| change.1);
-            slice.tables.states.fault_class(unit, own.unwrap_or(leaders[unit as usize]))
+            slice.tables.states.fault_class(unit, own.unwrap_or(leaders[unit]))
         };
-        let stays = |unit: u32, changes: &[(u32, u32)]| {
+        let stays = |unit: UnitId, changes: &[(UnitId, UnitState)]| {
             class(unit, parent, slice.states()) == class(unit, changes, &slice.next)
         };
-        let units = sites.iter().flat_map(|&site| &network.sites[site as usize].units);
+        let units = sites.iter().flat_map(|&site| &network.sites[site].units);
         let leader_stays = units
             .copied()
             .all(|unit| class(unit, &[], slice.states()) == class(unit, &[], &slice.next));
@@ -233,7 +233,7 @@ impl Population {
         if child.rejoins && self.depth == 1 && cost >= -TIE {
             return;
         }
-        let position = &mut self.differences.positions[child.difference as usize];
+        let position = &mut self.differences.positions[child.difference];
         // The older wins a tie, so that a hidden fault is dated as early as it can be.
         let margin = if (*position as usize) < fresh { TIE } else { -TIE } / 1e3;
         let known = next

@@ -1,6 +1,7 @@
 //! How far down the odds hypotheses are followed. All figures are costs above the leader's.
 
 use crate::Plan;
+use crate::compiler::SiteId;
 
 /// Alternatives that cost no more than this are ordinary behaviour, and any rival may take them.
 pub const ORDINARY: f64 = 5.0;
@@ -59,10 +60,10 @@ pub struct Focus {
 
 impl Focus {
     /// Takes in more sites, and widens the beams by at least `extra`.
-    pub fn extend(&mut self, sites: &[u32], extra: f64) {
-        let needed = sites.iter().max().map_or(0, |&last| last as usize + 1);
+    pub fn extend(&mut self, sites: &[SiteId], extra: f64) {
+        let needed = sites.iter().max().map_or(0, |&last| last.index() + 1);
         self.sites.resize(self.sites.len().max(needed), false);
-        sites.iter().for_each(|&site| self.sites[site as usize] = true);
+        sites.iter().for_each(|&site| self.sites[site] = true);
         self.extra = self.extra.max(extra);
     }
 
@@ -72,13 +73,13 @@ impl Focus {
     }
 
     #[inline]
-    pub fn covers(&self, sites: &[u32]) -> bool {
-        !self.is_empty() && sites.iter().any(|&site| self.sites.get(site as usize) == Some(&true))
+    pub fn covers(&self, sites: &[SiteId]) -> bool {
+        !self.is_empty() && sites.iter().any(|&site| self.sites.get(site.index()) == Some(&true))
     }
 
     /// How much the beams are widened for a difference that reaches these sites.
     #[inline]
-    pub fn widening(&self, sites: &[u32]) -> f64 {
+    pub fn widening(&self, sites: &[SiteId]) -> f64 {
         if self.covers(sites) { self.extra } else { 0.0 }
     }
 }

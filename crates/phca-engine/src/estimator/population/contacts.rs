@@ -1,7 +1,7 @@
 //! Finds the rivals that reach a common site under this row, without comparing every pair.
 
-use super::{Population, Rival, mask};
-use crate::compiler::NONE;
+use super::{NONE, Population, Rival, mask};
+use crate::compiler::SiteId;
 
 /// Which carried rivals reach each site. It is filled in only where it is asked.
 #[derive(Debug, Clone, Default)]
@@ -10,7 +10,7 @@ pub struct Contacts {
     heads: Vec<[u32; 2]>,
     /// A rival, and the next link.
     links: Vec<(u32, u32)>,
-    used: Vec<u32>,
+    used: Vec<SiteId>,
     /// For each list, the mask of the sites at which it is filled in.
     filled: [u64; 2],
     /// By rival, the last search that met it.
@@ -20,7 +20,7 @@ pub struct Contacts {
 impl Contacts {
     pub fn clear(&mut self, sites: usize, rivals: usize) {
         self.heads.resize(sites, [NONE; 2]);
-        self.used.drain(..).for_each(|site| self.heads[site as usize] = [NONE; 2]);
+        self.used.drain(..).for_each(|site| self.heads[site] = [NONE; 2]);
         self.links.clear();
         self.filled = [0; 2];
         self.met.clear();
@@ -50,14 +50,14 @@ impl Population {
             }
             let Rival { difference, cost, .. } = self.frame.rivals[index as usize];
             let holds =
-                |site: u32| self.differences.get(difference).sites.binary_search(&site).is_ok();
+                |site: SiteId| self.differences.get(difference).sites.binary_search(&site).is_ok();
             for &site in
                 self.differences.trial(difference).reach().iter().filter(|_| cost <= dearest)
             {
                 let bit = mask(&[site]);
                 let list = usize::from(gained & bit != 0 && (held & bit == 0 || !holds(site)));
                 if missing[list] & bit != 0 {
-                    let heads = &mut heads[site as usize];
+                    let heads = &mut heads[site];
                     used.extend((*heads == [NONE; 2]).then_some(site));
                     links.push((index, std::mem::replace(&mut heads[list], links.len() as u32)));
                 }
@@ -73,7 +73,7 @@ impl Population {
         let difference = self.frame.rivals[index].difference;
         let (trial, held) =
             (self.differences.trial(difference), &self.differences.get(difference).sites);
-        let is_searched = |site: &u32| {
+        let is_searched = |site: &SiteId| {
             searched.iter().any(|&other| {
                 self.differences
                     .trial(self.frame.rivals[other as usize].difference)
@@ -83,7 +83,7 @@ impl Population {
             })
         };
         for &site in trial.reach().iter().filter(|site| !is_searched(site)) {
-            let [holders, newcomers] = heads[site as usize];
+            let [holders, newcomers] = heads[site];
             let is_newcomer = trial.sites.len() > held.len() && held.binary_search(&site).is_err();
             for head in [newcomers, if is_newcomer { holders } else { NONE }] {
                 let unmet = |&other: &usize| {

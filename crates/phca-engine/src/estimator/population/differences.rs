@@ -5,15 +5,22 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Beams, Frame, ORDINARY};
-use crate::compiler::NONE;
-use crate::estimator::slice::{Sites, Slice, Trial, mix};
+use super::{Beams, Frame, NONE, ORDINARY};
+use crate::compiler::{SiteId, UnitId};
+use crate::estimator::slice::{Sites, Slice, Trial, UnitState, mix};
+
+crate::index! {
+    /// A difference.
+    DifferenceId,
+    /// A memo.
+    MemoId
+}
 
 /// A trial that reaches more sites than this will seldom meet the same situation twice.
 const MAX_RECURRING_SITES: usize = 6;
 
 /// Pairs of a unit and a state, sorted by unit.
-pub type Changes = SmallVec<[(u32, u32); 2]>;
+pub type Changes = SmallVec<[(UnitId, UnitState); 2]>;
 
 /// Another way that a connected piece of the plant might be.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -28,7 +35,7 @@ pub struct Difference {
 /// What a difference can become at the next step.
 #[derive(Debug, Clone, Copy)]
 pub struct Child {
-    pub difference: u32,
+    pub difference: DifferenceId,
     /// Whether it is in the leader's state again.
     pub rejoins: bool,
     /// Whether it has the faults that its parent has.
@@ -51,7 +58,7 @@ pub struct Memo {
     /// How far behind the leader it is followed. Infinite at an exhaustive site.
     pub limit: f64,
     /// Its territory if that is one site, or `NONE`.
-    pub lone: u32,
+    pub lone: SiteId,
     /// Whether it is kept for when its situation comes back.
     filed: bool,
 }
@@ -66,7 +73,7 @@ impl Default for Memo {
             reach,
             faults: 0.0,
             limit: 0.0,
-            lone: NONE,
+            lone: SiteId::NONE,
             filed: true,
         }
     }
@@ -78,11 +85,11 @@ pub struct Differences {
     /// The first is blank, and stands for every difference that is yet to be tried.
     memos: Vec<Memo>,
     /// By difference, its latest memo.
-    latest: Vec<u32>,
+    latest: Vec<MemoId>,
     /// By a digest of a difference and a situation, the memo that was made for them.
-    filed: FxHashMap<u64, u32>,
+    filed: FxHashMap<u64, MemoId>,
     /// By two differences, their union.
-    unions: FxHashMap<(u32, u32), u32>,
+    unions: FxHashMap<(DifferenceId, DifferenceId), DifferenceId>,
     /// While the next step's rivals are gathered, where each difference is if it is among them.
     pub positions: Vec<u32>,
     /// About how many bytes it holds.
@@ -101,7 +108,7 @@ impl Default for Differences {
 pub struct Reach(pub [u64; 2]);
 
 impl Reach {
-    pub fn of(held: &[u32], reached: &[u32]) -> Self {
+    pub fn of(held: &[SiteId], reached: &[SiteId]) -> Self {
         let mut masks = [0; 2];
         reached.iter().for_each(|site| {
             masks[usize::from(held.binary_search(site).is_err())] |= mask(&[*site])
@@ -123,31 +130,31 @@ impl Reach {
 
 /// Sites folded into one word. Sets whose masks are disjoint are disjoint.
 #[inline]
-pub fn mask(sites: &[u32]) -> u64 {
-    sites.iter().fold(0, |mask, site| mask | 1 << (site % 64))
+pub fn mask(sites: &[SiteId]) -> u64 {
+    sites.iter().fold(0, |mask, site| mask | 1 << (site.0 % 64))
 }
 
 impl Differences {
-    pub fn number(&mut self, difference: Difference) -> u32 {
+    pub fn number(&mut self, difference: Difference) -> DifferenceId {
         let bytes = 2 * size_of::<Difference>()
             + size_of_val(&*difference.changes)
             + size_of_val(&*difference.sites);
         let (index, new) = self.all.insert_full(difference);
         if new {
             self.bytes += bytes;
-            self.latest.push(0);
+            self.latest.push(MemoId(0));
             self.positions.push(NONE);
         }
-        index as u32
+        DifferenceId::new(index)
     }
 
     #[inline]
-    pub fn get(&self, number: u32) -> &Difference {
-        &self.all[number as usize]
+    pub fn get(&self, number: DifferenceId) -> &Difference {
+        &self.all[number.index()]
     }
 
     /// The number of two differences taken together.
-    pub fn unite(&mut self, first: u32, second: u32) -> u32 {
+    pub fn unite(&mut self, first: DifferenceId, second: DifferenceId) -> DifferenceId {
         if let Some(&known) = self.unions.get(&(first, second)) {
             return known;
         }
@@ -158,51 +165,55 @@ impl Differences {
     }
 
     #[inline]
-    pub fn memo(&self, number: u32) -> &Memo {
-        &self.memos[self.latest[number as usize] as usize]
+    pub fn memo(&self, number: DifferenceId) -> &Memo {
+        &self.memos[self.latest[number]]
     }
 
     /// Gives the latest memo its children, listed out to `slack`.
-    pub fn set_children(&mut self, number: u32, children: SmallVec<[Child; 1]>, slack: f64) {
-        let memo = &mut self.memos[self.latest[number as usize] as usize];
+    pub fn set_children(
+        &mut self,
+        number: DifferenceId,
+        children: SmallVec<[Child; 1]>,
+        slack: f64,
+    ) {
+        let memo = &mut self.memos[self.latest[number]];
         self.bytes = self.bytes + size_of_val(&*children) - size_of_val(&*memo.children);
         (memo.children, memo.slack) = (children, slack);
     }
 
     #[inline]
-    pub fn trial(&self, number: u32) -> &Trial {
+    pub fn trial(&self, number: DifferenceId) -> &Trial {
         &self.memo(number).trial
     }
 
     /// Brings a difference's memo up to date, by a new trial unless the situation was met before.
     #[inline(never)]
-    pub fn try_again(&mut self, number: u32, slice: &mut Slice, beams: &Beams) {
+    pub fn try_again(&mut self, number: DifferenceId, slice: &mut Slice, beams: &Beams) {
         let (Difference { changes, sites }, latest) =
-            (&self.all[number as usize], &mut self.latest[number as usize]);
-        let last = &self.memos[*latest as usize];
+            (&self.all[number.index()], &mut self.latest[number]);
+        let last = &self.memos[*latest];
         let exhaustive = slice.is_exhaustive(sites);
         // It most likely reaches the same sites as it last did.
         let likely = if last.trial.sites.is_empty() { sites } else { &last.trial.sites };
         let key = (!exhaustive && likely.len() <= MAX_RECURRING_SITES)
-            .then(|| mix(slice.situation(likely), number.into()));
+            .then(|| mix(slice.situation(likely), number.0.into()));
         let known = key.and_then(|key| self.filed.get(&key));
-        if let Some(&known) = known.filter(|&&at| slice.is_current(&self.memos[at as usize].trial))
-        {
+        if let Some(&known) = known.filter(|&&at| slice.is_current(&self.memos[at].trial)) {
             return *latest = known;
         }
         if last.filed {
-            *latest = self.memos.len() as u32;
+            *latest = MemoId::new(self.memos.len());
             self.memos.push(Memo::default());
             self.bytes += size_of::<Memo>() + 32;
         }
         self.filed.extend(key.map(|key| (key, *latest)));
-        let memo = &mut self.memos[*latest as usize];
+        let memo = &mut self.memos[*latest];
         let patience = if exhaustive { f64::INFINITY } else { beams.joint + ORDINARY };
         self.bytes -= memo.trial.bytes();
         slice.try_changes(changes, sites, patience, &mut memo.trial);
         self.bytes += memo.trial.bytes();
         (memo.slack, memo.filed) = (-1.0, key.is_some());
-        memo.lone = if let [site] = sites[..] { site } else { NONE };
+        memo.lone = if let [site] = sites[..] { site } else { SiteId::NONE };
         memo.reach = Reach::of(sites, memo.trial.reach());
         memo.faults = slice.cost_of_new_faults(changes);
         memo.limit = if exhaustive {
@@ -215,10 +226,10 @@ impl Differences {
     /// A table of only the differences that these frames use, which are renumbered to match.
     pub fn used_by<'a>(&self, frames: impl IntoIterator<Item = &'a mut Frame>) -> Self {
         let mut used = Self::default();
-        let mut renumbered = vec![NONE; self.all.len()];
+        let mut renumbered = vec![DifferenceId::NONE; self.all.len()];
         for rival in frames.into_iter().flat_map(|frame| &mut frame.rivals) {
-            let number = &mut renumbered[rival.difference as usize];
-            if *number == NONE {
+            let number = &mut renumbered[rival.difference];
+            if *number == DifferenceId::NONE {
                 *number = used.number(self.get(rival.difference).clone());
             }
             rival.difference = *number;
@@ -228,7 +239,7 @@ impl Differences {
 }
 
 impl Difference {
-    pub fn state_of(&self, unit: u32) -> Option<u32> {
+    pub fn state_of(&self, unit: UnitId) -> Option<UnitState> {
         self.changes
             .binary_search_by_key(&unit, |change| change.0)
             .ok()

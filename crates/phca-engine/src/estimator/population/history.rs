@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Population;
+use crate::compiler::UnitId;
 use crate::estimator::past::Past;
-use crate::estimator::slice::{States, VOID};
+use crate::estimator::slice::{States, UnitState, VOID};
 
 /// How many of a unit's changes of fault are remembered, beyond each fault's latest stretch.
 const REMEMBERED_CHANGES: usize = 8;
@@ -17,7 +18,7 @@ const REMEMBERED_CHANGES: usize = 8;
 pub struct Log {
     /// The steps at which its faults changed, each with its new state. While paths are recorded,
     /// every change of state is here.
-    pub changes: SmallVec<[(u64, u32); 1]>,
+    pub changes: SmallVec<[(u64, UnitState); 1]>,
     pub faults: Past,
 }
 
@@ -28,11 +29,11 @@ pub type Logs = Arc<Vec<Arc<Log>>>;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct History(Option<Arc<SmallVec<[UnitLog; 1]>>>);
 
-type UnitLog = (u32, Arc<Log>);
+type UnitLog = (UnitId, Arc<Log>);
 
 impl Log {
     /// The state last recorded at or before a step.
-    pub fn state_at(&self, step: u64) -> u32 {
+    pub fn state_at(&self, step: u64) -> UnitState {
         self.changes.iter().rfind(|change| change.0 <= step).map_or(VOID, |change| change.1)
     }
 
@@ -40,8 +41,8 @@ impl Log {
     fn extended(
         &self,
         states: &States,
-        unit: u32,
-        state: u32,
+        unit: UnitId,
+        state: UnitState,
         step: u64,
         paths: bool,
     ) -> Option<Arc<Self>> {
@@ -67,11 +68,11 @@ impl History {
         self.0.as_deref().map_or(&[], SmallVec::as_slice)
     }
 
-    pub fn get(&self, unit: u32) -> Option<&Arc<Log>> {
+    pub fn get(&self, unit: UnitId) -> Option<&Arc<Log>> {
         self.logs().iter().find(|(own, _)| *own == unit).map(|(_, log)| log)
     }
 
-    fn set(&mut self, unit: u32, log: Arc<Log>) {
+    fn set(&mut self, unit: UnitId, log: Arc<Log>) {
         let logs = Arc::make_mut(self.0.get_or_insert_default());
         match logs.iter_mut().find(|(own, _)| *own == unit) {
             Some((_, slot)) => *slot = log,
@@ -80,7 +81,7 @@ impl History {
     }
 
     /// Holds on to the leader's log of a unit, which is about to change.
-    pub fn retain(&mut self, unit: u32, leaders: &Arc<Log>) {
+    pub fn retain(&mut self, unit: UnitId, leaders: &Arc<Log>) {
         if self.get(unit).is_none() {
             self.set(unit, leaders.clone());
         }
@@ -112,9 +113,9 @@ impl Population {
             .map(|(unit, _)| *unit)
             .filter(|&unit| difference.state_of(unit).is_none());
         let unchanged: SmallVec<[_; 4]> =
-            unchanged.map(|unit| (unit, self.slice.states()[unit as usize])).collect();
+            unchanged.map(|unit| (unit, self.slice.states()[unit])).collect();
         for &(unit, state) in difference.changes.iter().chain(&unchanged) {
-            let log = rival.history.get(unit).unwrap_or(&self.frame.logs[unit as usize]);
+            let log = rival.history.get(unit).unwrap_or(&self.frame.logs[unit]);
             if let Some(log) =
                 log.extended(&self.slice.tables.states, unit, state, step, self.paths)
             {
@@ -124,17 +125,17 @@ impl Population {
     }
 
     /// Notes the leader's present states of these units.
-    pub(super) fn record_leader(&mut self, units: impl IntoIterator<Item = u32>) {
+    pub(super) fn record_leader(&mut self, units: impl IntoIterator<Item = UnitId>) {
         let mut replaced = rustc_hash::FxHashMap::default();
         for unit in units {
-            let state = self.slice.states()[unit as usize];
-            let log = &self.frame.logs[unit as usize];
+            let state = self.slice.states()[unit];
+            let log = &self.frame.logs[unit];
             if let Some(log) =
                 log.extended(&self.slice.tables.states, unit, state, self.frame.step, self.paths)
             {
                 replaced.insert(
                     unit,
-                    std::mem::replace(&mut Arc::make_mut(&mut self.frame.logs)[unit as usize], log),
+                    std::mem::replace(&mut Arc::make_mut(&mut self.frame.logs)[unit], log),
                 );
             }
         }
@@ -152,6 +153,6 @@ impl Population {
         (0..self.size()).for_each(|index| self.record(index));
         (self.paths, self.depth) = (true, depth);
         self.frame.rivals.iter_mut().for_each(|rival| rival.unrecorded = 1);
-        self.record_leader(0..self.frame.logs.len() as u32);
+        self.record_leader(UnitId::all(self.frame.logs.len()));
     }
 }

@@ -2,13 +2,14 @@
 
 use super::history::History;
 use super::{Difference, Population, Rival};
+use crate::compiler::UnitId;
 use crate::estimator::slice::Choice;
 use crate::model::LocationId;
 
 impl Population {
     /// Before the first row, adds a marking that the model can start in.
     pub fn start_in(&mut self, marking: &[LocationId]) {
-        let units = 0..self.frame.logs.len() as u32;
+        let units = UnitId::all(self.frame.logs.len());
         let starts: Vec<Choice> =
             units.map(|unit| self.slice.tables.start(&self.plan, unit)).collect();
         if let Some(mut rival) = self.branch_to(marking, starts.iter()) {
@@ -36,12 +37,12 @@ impl Population {
     ) -> Option<Rival> {
         let states = self.slice.states_of(marking);
         let (mut difference, mut cost) = (Difference::default(), 0.0);
-        for choice in choices
-            .filter(|choice| choice.outcome(0).any(|(unit, state)| states[unit as usize] != state))
+        for choice in
+            choices.filter(|choice| choice.outcome(0).any(|(unit, state)| states[unit] != state))
         {
-            cost += choice.cost_given(&|unit| Some(states[unit as usize])) - choice.costs[0];
-            let wanted = choice.outcome(0).filter(|&(unit, state)| states[unit as usize] != state);
-            difference.changes.extend(wanted.map(|(unit, _)| (unit, states[unit as usize])));
+            cost += choice.cost_given(&|unit| Some(states[unit])) - choice.costs[0];
+            let wanted = choice.outcome(0).filter(|&(unit, state)| states[unit] != state);
+            difference.changes.extend(wanted.map(|(unit, _)| (unit, states[unit])));
             difference
                 .sites
                 .extend(self.slice.region_of(self.plan.network().site_of_unit(choice.units[0])));

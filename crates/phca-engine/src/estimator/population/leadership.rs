@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::history::History;
 
 use super::{Difference, Differences, Population, Rival};
+use crate::compiler::{TaskId, UnitId};
 use crate::estimator::combinations::{Picks, combinations, overlap};
+use crate::estimator::slice::UnitState;
 
 /// The most times that the lead changes hands on one row.
 const MAX_ROUNDS: usize = 64;
@@ -16,7 +18,7 @@ const MAX_SETS: usize = 128;
 #[derive(Debug, Clone, Default)]
 pub struct Upset {
     /// The nodes at which the old leader was refuted or strained.
-    pub nodes: Vec<u32>,
+    pub nodes: Vec<TaskId>,
     /// How far behind the new leader had been.
     pub cost: f64,
     /// What it cost to enter the faults that it adds.
@@ -75,7 +77,7 @@ impl Population {
             if rival.cost > self.beams.single || !overlap(&own.sites, &won.sites) {
                 continue;
             }
-            let elsewhere = |&(unit, state): &(u32, u32)| {
+            let elsewhere = |&(unit, state): &(UnitId, UnitState)| {
                 self.is_news(unit, state)
                     && won.state_of(unit).is_none_or(|won| !self.is_news(unit, won))
             };
@@ -91,18 +93,17 @@ impl Population {
     /// The earliest step since which a recorded rival has had other faults than the leader in a unit.
     fn first_onset(&self, rival: &Rival) -> Option<u64> {
         let changes = self.differences.get(rival.difference).changes.iter();
-        let onset = |&(unit, _): &(u32, u32)| {
-            let logs = [rival.history.get(unit)?, &self.frame.logs[unit as usize]];
+        let onset = |&(unit, _): &(UnitId, UnitState)| {
+            let logs = [rival.history.get(unit)?, &self.frame.logs[unit]];
             logs.iter().filter_map(|log| log.changes.last()).map(|change| change.0).max()
         };
         changes.filter(|&&(unit, state)| self.is_news(unit, state)).filter_map(onset).min()
     }
 
     /// Whether a unit has other faults in this state than the leader gives it.
-    pub(super) fn is_news(&self, unit: u32, state: u32) -> bool {
+    pub(super) fn is_news(&self, unit: UnitId, state: UnitState) -> bool {
         let states = &self.slice.tables.states;
-        states.fault_class(unit, state)
-            != states.fault_class(unit, self.slice.states()[unit as usize])
+        states.fault_class(unit, state) != states.fault_class(unit, self.slice.states()[unit])
     }
 
     /// Makes a rival, already removed, the leader. Rivals that overlap it are restated against it,
@@ -141,7 +142,7 @@ impl Population {
                 .history
                 .logs()
                 .iter()
-                .for_each(|(unit, _)| history.retain(*unit, &self.frame.logs[*unit as usize]));
+                .for_each(|(unit, _)| history.retain(*unit, &self.frame.logs[*unit]));
             let cost = members().map(|rival| rival.cost).sum::<f64>() - winner.cost;
             self.frame.rivals.push(Rival::new(self.differences.number(restated), cost, history));
         }
@@ -149,14 +150,14 @@ impl Population {
         self.frame.total.add(winner.cost);
         won.changes.iter().for_each(|&(unit, state)| self.slice.set(unit, state));
         for (unit, log) in winner.history.logs() {
-            Arc::make_mut(&mut self.frame.logs)[*unit as usize] = log.clone();
+            Arc::make_mut(&mut self.frame.logs)[*unit] = log.clone();
         }
     }
 
     /// A difference from the leader, as a difference from the leader with `won` applied.
     fn restate(&self, difference: Difference, won: &Difference) -> Difference {
         let undone = won.changes.iter().filter(|change| difference.state_of(change.0).is_none());
-        let undone = undone.map(|&(unit, _)| (unit, self.slice.states()[unit as usize]));
+        let undone = undone.map(|&(unit, _)| (unit, self.slice.states()[unit]));
         let own = difference
             .changes
             .iter()

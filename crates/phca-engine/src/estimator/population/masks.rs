@@ -4,8 +4,7 @@
 //! none of them a surprise. So a fault that a reading refutes is also tried together with the
 //! likeliest fault that would silence that reading.
 
-use super::{Population, Weight};
-use crate::compiler::NONE;
+use super::{NONE, Population, Weight};
 
 /// A mask that costs more than this a step cannot lie in wait, so it is tried only under a focus.
 const SILENT: f64 = 0.05;
@@ -25,7 +24,7 @@ impl Masks {
     #[inline]
     pub fn consider(&mut self, index: u32, weights: &[Weight]) {
         let weight = &weights[index as usize];
-        let Some(best) = self.0.get_mut(weight.lone as usize).filter(|_| weight.cost.is_finite())
+        let Some(best) = self.0.get_mut(weight.lone.index()).filter(|_| weight.cost.is_finite())
         else {
             return;
         };
@@ -41,7 +40,7 @@ impl Population {
     /// The rival that would best silence the witness against this one, if the two are within the beam.
     pub(super) fn likeliest_mask(&self, index: usize) -> Option<u32> {
         let weight = &self.weights[index];
-        let masks = self.unions.masks.0.get(weight.witness as usize)?;
+        let masks = self.unions.masks.0.get(weight.witness.index())?;
         let sites = &self.differences.get(self.frame.rivals[index].difference).sites;
         let mask = masks[usize::from(!self.focus.covers(sites))];
         let sweep = self

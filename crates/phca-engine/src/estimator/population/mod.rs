@@ -27,24 +27,27 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(super) use beams::Focus;
-pub(super) use differences::{Difference, Differences};
+pub(super) use differences::{Difference, DifferenceId, Differences};
 pub(super) use history::{Log, Logs};
 pub(super) use leadership::Upset;
 pub(super) use ranking::Hypothesis;
 
 use super::cost::Total;
-use super::slice::{Slice, States, Trial, each_joint_outcome};
-use crate::compiler::NONE;
+use super::slice::{Slice, States, Trial, UnitState, each_joint_outcome};
+use crate::compiler::{SiteId, TaskId, UnitId};
 use crate::{Plan, Row};
 use advance::Branches;
 use beams::{Beams, ORDINARY};
 use differences::{Memo, Reach, mask};
 use history::History;
 
+/// Stands for no place in a list of rivals.
+const NONE: u32 = u32::MAX;
+
 /// A difference from the leader, with what it has cost so far and how it came about.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Rival {
-    difference: u32,
+    difference: DifferenceId,
     /// For how many steps, this one included, its faults have been as they are without `history`
     /// saying so. Most rivals are gone before anyone asks.
     unrecorded: u32,
@@ -65,9 +68,9 @@ struct Weight {
     faults: f64,
     reach: Reach,
     /// Its trial's witness, or `NONE`.
-    witness: u32,
+    witness: SiteId,
     /// Its territory if that is one site, or `NONE`.
-    lone: u32,
+    lone: SiteId,
 }
 
 impl Weight {
@@ -88,7 +91,7 @@ pub(super) struct Frame {
     /// The leader's cost before this step's row is weighed.
     total: Total,
     /// The leader's states. While the frame is in use they are in the slice instead.
-    states: Vec<u32>,
+    states: Vec<UnitState>,
     pub logs: Logs,
     rivals: Vec<Rival>,
     /// How many rivals came from the step before. The rest are unions made for this step's row.
@@ -124,7 +127,7 @@ pub(super) struct Population {
     branches: Vec<Branches>,
     unions: unions::Unions,
     spare: Vec<Rival>,
-    moved: Vec<u32>,
+    moved: Vec<UnitId>,
 }
 
 impl Population {
@@ -146,7 +149,7 @@ impl Population {
             complete,
         };
         let mut population = Self::new(plan, States::new(units), Differences::default(), frame);
-        for (index, site) in network.sites.iter().enumerate() {
+        for (index, site) in SiteId::enumerate(&network.sites) {
             let Self { slice, differences, frame, .. } = &mut population;
             let starts: Vec<_> =
                 site.units.iter().map(|&unit| slice.tables.start(plan, unit)).collect();
@@ -163,7 +166,7 @@ impl Population {
                     let mut changes: differences::Changes =
                         others.flat_map(|(start, &outcome)| start.outcome(outcome)).collect();
                     changes.sort_unstable();
-                    let difference = Difference { changes, sites: [index as u32][..].into() };
+                    let difference = Difference { changes, sites: [index][..].into() };
                     if !difference.changes.is_empty() {
                         frame.rivals.push(Rival::new(
                             differences.number(difference),
@@ -175,7 +178,7 @@ impl Population {
             );
         }
         population.frame.carried = population.frame.rivals.len();
-        population.record_leader(0..units as u32);
+        population.record_leader(UnitId::all(units));
         population
     }
 
@@ -263,14 +266,14 @@ impl Population {
             limit: memo.limit,
             faults: memo.faults,
             reach: memo.reach,
-            witness: memo.trial.witness.unwrap_or(NONE),
+            witness: memo.trial.witness.unwrap_or(SiteId::NONE),
             lone: memo.lone,
         };
         self.weights.push(weight);
     }
 
     #[inline(always)]
-    fn assess(&mut self, number: u32) -> &Memo {
+    fn assess(&mut self, number: DifferenceId) -> &Memo {
         if !self.slice.is_current(self.differences.trial(number)) {
             self.differences.try_again(number, &mut self.slice, &self.beams);
         }
@@ -293,9 +296,9 @@ impl Population {
         rival.cost + self.differences.trial(rival.difference).cost
     }
 
-    fn nodes_of(&self, rival: &Rival) -> impl Iterator<Item = u32> {
+    fn nodes_of(&self, rival: &Rival) -> impl Iterator<Item = TaskId> {
         let sites = self.differences.get(rival.difference).sites.iter();
-        sites.flat_map(|&site| &self.plan.network().sites[site as usize].nodes).copied()
+        sites.flat_map(|&site| &self.plan.network().sites[site].nodes).copied()
     }
 
     /// Takes from the step's allowance of work, and says whether there was enough.
@@ -318,7 +321,7 @@ impl Population {
 }
 
 impl Rival {
-    fn new(difference: u32, cost: f64, history: History) -> Self {
+    fn new(difference: DifferenceId, cost: f64, history: History) -> Self {
         Self { difference, unrecorded: 1, cost, history }
     }
 }

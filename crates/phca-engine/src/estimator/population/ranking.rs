@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 use super::history::Log;
 use super::{Difference, Population};
 use crate::Distinct;
-use crate::compiler::Partition;
+use crate::compiler::{Partition, SiteId, UnitId};
 use crate::estimator::combinations::{Picks, combinations, overlap};
 use crate::estimator::cost::TIE;
+use crate::estimator::slice::UnitState;
 
 /// The most combinations tried beyond those asked for, in search of ones that differ.
 const MAX_REPEATS: usize = 20_000;
@@ -24,7 +25,7 @@ pub struct Hypothesis {
 
 /// In what a hypothesis differs from the leader, as far as a report is concerned: units, each with
 /// a step and a class of states.
-type Signature = SmallVec<[(u32, u64, u32); 2]>;
+type Signature = SmallVec<[(UnitId, u64, u32); 2]>;
 
 impl Population {
     /// The best hypotheses that differ as `distinct` says, at most `most` of them and within `limit`
@@ -74,7 +75,7 @@ impl Population {
         let sites = |option: usize| self.sites_of(&options[option].1);
         let mut linked = Partition::new(options.len() + self.plan.network().sites.len());
         (0..options.len()).for_each(|at| {
-            linked.join(sites(at).iter().map(|&site| options.len() + site as usize).chain([at]))
+            linked.join(sites(at).iter().map(|&site| options.len() + site.index()).chain([at]))
         });
         let ways = |group: Vec<usize>| {
             let costs = vec![0.0; group.len()];
@@ -92,7 +93,7 @@ impl Population {
     }
 
     /// The territory of a hypothesis that has one rival.
-    fn sites_of(&self, option: &Hypothesis) -> &[u32] {
+    fn sites_of(&self, option: &Hypothesis) -> &[SiteId] {
         &self.differences.trial(self.frame.rivals[option.rivals[0] as usize].difference).sites
     }
 
@@ -106,7 +107,7 @@ impl Population {
         if distinct == Distinct::Trajectories {
             (0..self.size()).for_each(|index| self.record(index));
         }
-        let mut options = IndexMap::<(Signature, &[u32]), Hypothesis, FxBuildHasher>::default();
+        let mut options = IndexMap::<(Signature, &[SiteId]), Hypothesis, FxBuildHasher>::default();
         for (index, rival) in self.frame.rivals.iter().enumerate() {
             let cost = self.weighed(rival);
             if cost == f64::INFINITY || cost > limit {
@@ -133,20 +134,18 @@ impl Population {
             Distinct::Faults => states.fault_class(unit, state),
             Distinct::States | Distinct::Trajectories => states.shown_class(unit, state),
         };
-        let departure = |unit: u32, step: u64, own: u32, leaders: u32| {
+        let departure = |unit: UnitId, step: u64, own: UnitState, leaders: UnitState| {
             (class(unit, own) != class(unit, leaders)).then(|| (unit, step, class(unit, own)))
         };
         if distinct != Distinct::Trajectories {
             let changes = self.differences.get(rival.difference).changes.iter();
             return changes
-                .filter_map(|&(unit, state)| {
-                    departure(unit, 0, state, self.slice.states()[unit as usize])
-                })
+                .filter_map(|&(unit, state)| departure(unit, 0, state, self.slice.states()[unit]))
                 .collect();
         }
         let mut signature = Signature::new();
         for (unit, log) in rival.history.logs() {
-            let leaders = &self.frame.logs[*unit as usize];
+            let leaders = &self.frame.logs[*unit];
             let steps = from..=self.frame.step;
             signature.extend(steps.filter_map(|step| {
                 departure(*unit, step, log.state_at(step), leaders.state_at(step))
@@ -157,7 +156,7 @@ impl Population {
     }
 
     /// The units in which a hypothesis differs from the leader now, with their states.
-    pub fn changes_of(&self, hypothesis: &Hypothesis) -> Vec<(u32, u32)> {
+    pub fn changes_of(&self, hypothesis: &Hypothesis) -> Vec<(UnitId, UnitState)> {
         let rivals = hypothesis.rivals.iter().map(|&index| &self.frame.rivals[index as usize]);
         Difference::union(rivals.map(|rival| self.differences.get(rival.difference)))
             .changes
@@ -165,11 +164,9 @@ impl Population {
     }
 
     /// Each unit's state now in a hypothesis.
-    pub fn states_of(&self, hypothesis: &Hypothesis) -> Vec<u32> {
+    pub fn states_of(&self, hypothesis: &Hypothesis) -> Vec<UnitState> {
         let mut states = self.slice.states().to_vec();
-        self.changes_of(hypothesis)
-            .into_iter()
-            .for_each(|(unit, state)| states[unit as usize] = state);
+        self.changes_of(hypothesis).into_iter().for_each(|(unit, state)| states[unit] = state);
         states
     }
 
@@ -180,7 +177,7 @@ impl Population {
             .rivals
             .iter()
             .flat_map(|&index| self.frame.rivals[index as usize].history.logs());
-        own.for_each(|(unit, log)| logs[*unit as usize] = log);
+        own.for_each(|(unit, log)| logs[*unit] = log);
         logs
     }
 }

@@ -7,11 +7,12 @@ use rustc_hash::FxHashMap;
 use super::differences::Changes;
 use super::history::History;
 use super::{Difference, Frame, Log, Population, Rival};
+use crate::compiler::{SiteId, UnitId};
 use crate::estimator::combinations::overlap;
 use crate::estimator::cost::{TIE, Total};
 use crate::estimator::reporter::differences;
-use crate::estimator::slice::{Sites, VOID};
-use crate::estimator::snapshot::{Departure, Rivalry, Snapshot, Story, UnitId, Weights};
+use crate::estimator::slice::{Sites, UnitState, VOID};
+use crate::estimator::snapshot::{self, Departure, Rivalry, Snapshot, Story, Weights};
 use crate::model::Marking;
 
 /// The most rivals that a run starts with, outside exhaustive sites.
@@ -30,7 +31,7 @@ impl Population {
             return Snapshot::default();
         }
         let states = &self.slice.tables.states;
-        let own = |unit: u32, state: u32, log: &Log| {
+        let own = |unit: UnitId, state: UnitState, log: &Log| {
             (state != VOID)
                 .then(|| (Marking::from_slice(states.marking(unit, state)), log.faults.clone()))
         };
@@ -38,23 +39,23 @@ impl Population {
             let difference = self.differences.get(rival.difference);
             let logged = rival.history.logs().iter().map(|(unit, _)| *unit);
             let units = logged.filter(|&unit| difference.state_of(unit).is_none());
-            let change = |unit: u32| {
-                let state = difference.state_of(unit).unwrap_or(frame.states[unit as usize]);
-                let log = rival.history.get(unit).unwrap_or(&frame.logs[unit as usize]);
+            let change = |unit: UnitId| {
+                let state = difference.state_of(unit).unwrap_or(frame.states[unit]);
+                let log = rival.history.get(unit).unwrap_or(&frame.logs[unit]);
                 let mut share = own(unit, state, log);
                 if let Some(((_, past), age)) = share.as_mut().zip(rival.unrecorded.checked_sub(1))
                 {
                     past.extend(frame.step - u64::from(age), states.faults(unit, state));
                 }
-                (UnitId(unit as usize), share)
+                (snapshot::UnitId(unit.index()), share)
             };
             Departure {
                 log_odds: -rival.cost,
-                territory: difference.sites.iter().map(|&site| site as usize).collect(),
+                territory: difference.sites.iter().map(|&site| site.index()).collect(),
                 changes: difference.changes.iter().map(|c| c.0).chain(units).map(change).collect(),
             }
         };
-        let leader = (0..).zip(&frame.states).zip(frame.logs.iter());
+        let leader = UnitId::enumerate(&frame.states).zip(frame.logs.iter());
         let rivalry = Rivalry {
             log_weight: -frame.total.get(),
             leader: leader.map(|((unit, &state), log)| own(unit, state, log)).collect(),
@@ -83,7 +84,8 @@ impl Population {
         let Some(leader) = stories.first().cloned().or_else(|| variants.next()) else { return };
         let states = self.slice.states_of(&leader.marking);
         self.slice.set_states(&states);
-        let logs = (0..).zip(&states).map(|(unit, &state)| self.log_of(&leader, unit, state));
+        let logs =
+            UnitId::enumerate(&states).map(|(unit, &state)| self.log_of(&leader, unit, state));
         self.frame.logs = Arc::new(logs.collect());
         self.frame.total = Total::default();
         self.frame.total.add(-leader.log_weight);
@@ -98,14 +100,11 @@ impl Population {
             rivals.iter_mut().for_each(|rival| rival.0.sites = Sites::from_slice(&sites));
         } else {
             variants.for_each(|story| rivals.push(self.depart(&leader, &story, None)));
-            rivals.retain(|rival| {
-                rival.0.sites.iter().any(|&site| !network.sites[site as usize].exhaustive)
-            });
+            rivals
+                .retain(|rival| rival.0.sites.iter().any(|&site| !network.sites[site].exhaustive));
             rivals = without_products(rivals);
             self.part_clashing(snapshot, &leader, &mut rivals);
-            for site in
-                (0..self.branches.len() as u32).filter(|&s| network.sites[s as usize].exhaustive)
-            {
+            for site in SiteId::all(self.branches.len()).filter(|&s| network.sites[s].exhaustive) {
                 rivals.extend(self.joint_states(snapshot, &leader, site));
             }
         }
@@ -135,7 +134,7 @@ impl Population {
             }
             let mut states = self.slice.states().to_vec();
             for &(unit, state) in first.0.changes.iter().chain(&second.0.changes) {
-                states[unit as usize] = state;
+                states[unit] = state;
             }
             let weight = snapshot.best_weight(self.plan.model(), &self.slice.marking(&states));
             if weight < leader.log_weight - first.1 - second.1 - slack {
@@ -146,9 +145,14 @@ impl Population {
     }
 
     /// A rival for each joint state of an exhaustive site, which depends on no other.
-    fn joint_states(&mut self, snapshot: &Snapshot, leader: &Story, site: u32) -> Vec<Unnumbered> {
+    fn joint_states(
+        &mut self,
+        snapshot: &Snapshot,
+        leader: &Story,
+        site: SiteId,
+    ) -> Vec<Unnumbered> {
         let plan = self.plan.clone();
-        let site_of = |at: usize| plan.network().site_of_unit(plan.network().unit_of[at]);
+        let site_of = |at: usize| plan.network().site_of_unit(plan.network().unit_of(at));
         let stories = snapshot.projected(plan.model(), &|primitive| site_of(primitive) == site);
         let mut rivals: Vec<_> =
             stories.iter().map(|story| self.depart(leader, story, Some(site))).collect();
@@ -158,7 +162,7 @@ impl Population {
     }
 
     /// How a story differs from the leader: everywhere, or at one site.
-    fn depart(&mut self, leader: &Story, story: &Story, site: Option<u32>) -> Unnumbered {
+    fn depart(&mut self, leader: &Story, story: &Story, site: Option<SiteId>) -> Unnumbered {
         let plan = self.plan.clone();
         let network = plan.network();
         let [ours, theirs] = [story, leader].map(|story| story.past.stretches());
@@ -166,16 +170,16 @@ impl Population {
         let redated = redated.chain(theirs.iter().filter(|stretch| !ours.contains(stretch)));
         let places = differences(&story.marking, &leader.marking).into_iter();
         let units =
-            places.chain(redated.map(|stretch| stretch.fault)).map(|at| network.unit_of[at]);
-        let mut units: Vec<u32> =
+            places.chain(redated.map(|stretch| stretch.fault)).map(|at| network.unit_of(at));
+        let mut units: Vec<UnitId> =
             units.filter(|&unit| site.is_none_or(|s| network.site_of_unit(unit) == s)).collect();
         units.sort_unstable();
         units.dedup();
         let (mut difference, mut history) = (Difference::default(), History::default());
         for unit in units {
-            let own = story.marking.iter().copied().filter(|&at| network.unit_of[at] == unit);
+            let own = story.marking.iter().copied().filter(|&at| network.unit_of(at) == unit);
             let state = self.slice.tables.states.number(plan.model(), unit, own.collect());
-            if state != self.slice.states()[unit as usize] {
+            if state != self.slice.states()[unit] {
                 difference.changes.push((unit, state));
             }
             difference.sites.push(network.site_of_unit(unit));
@@ -186,8 +190,8 @@ impl Population {
         (difference, leader.log_weight - story.log_weight, history)
     }
 
-    fn log_of(&self, story: &Story, unit: u32, state: u32) -> Arc<Log> {
-        let faults = story.past.of_those(|fault| self.plan.network().unit_of[fault] == unit);
+    fn log_of(&self, story: &Story, unit: UnitId, state: UnitState) -> Arc<Log> {
+        let faults = story.past.of_those(|fault| self.plan.network().unit_of(fault) == unit);
         let changed = faults.stretches().iter().map(|s| s.until.unwrap_or(s.since)).max();
         Arc::new(Log { changes: [(changed.unwrap_or(0), state)].into(), faults })
     }
@@ -200,7 +204,7 @@ type Unnumbered = (Difference, f64, History);
 fn without_products(mut rivals: Vec<Unnumbered>) -> Vec<Unnumbered> {
     let costs: FxHashMap<Changes, f64> =
         rivals.iter().map(|r| (r.0.changes.clone(), r.1)).collect();
-    let mut by_first = FxHashMap::<(u32, u32), Vec<(&Changes, f64)>>::default();
+    let mut by_first = FxHashMap::<(UnitId, UnitState), Vec<(&Changes, f64)>>::default();
     for (changes, &cost) in costs.iter().filter(|(changes, _)| !changes.is_empty()) {
         by_first.entry(changes[0]).or_default().push((changes, cost));
     }

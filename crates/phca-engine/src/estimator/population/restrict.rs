@@ -2,14 +2,16 @@
 
 use super::history::History;
 use super::{Difference, Population, Rival};
+use crate::compiler::UnitId;
 use crate::estimator::combinations::{Picks, overlap};
+use crate::estimator::slice::{Sites, UnitState};
 
 /// The most sets of rivals tried in search of the best way to make up one marking.
 const MAX_TRIES: usize = 10_000;
 
 impl Population {
     /// Before a row is weighed, drops every hypothesis but those in one of these joint states.
-    pub fn restrict(&mut self, markings: &[Vec<u32>]) {
+    pub fn restrict(&mut self, markings: &[Vec<UnitState>]) {
         let ways: Vec<Picks> =
             markings.iter().filter_map(|states| self.best_way_into(states)).collect();
         if ways.is_empty() {
@@ -22,7 +24,7 @@ impl Population {
             .flatten()
             .flat_map(|&index| &self.differences.get(rivals[index as usize].difference).sites);
         // One territory for all makes them exclude each other.
-        let mut sites: super::super::slice::Sites = sites.copied().collect();
+        let mut sites: Sites = sites.copied().collect();
         sites.sort_unstable();
         sites.dedup();
         let mut kept = Vec::new();
@@ -50,16 +52,15 @@ impl Population {
     }
 
     /// The cheapest set of rivals that turns the leader into these states.
-    fn best_way_into(&self, states: &[u32]) -> Option<Picks> {
+    fn best_way_into(&self, states: &[UnitState]) -> Option<Picks> {
         let difference =
             |index: u32| self.differences.get(self.frame.rivals[index as usize].difference);
         let agrees = |&index: &u32| {
-            difference(index).changes.iter().all(|&(unit, state)| states[unit as usize] == state)
+            difference(index).changes.iter().all(|&(unit, state)| states[unit] == state)
         };
         let usable: Vec<u32> = (0..self.size() as u32).filter(agrees).collect();
-        let wanted: Vec<u32> = (0..)
-            .zip(states)
-            .filter(|&(unit, &state)| self.slice.states()[unit as usize] != state)
+        let wanted: Vec<UnitId> = UnitId::enumerate(states)
+            .filter(|&(unit, &state)| self.slice.states()[unit] != state)
             .map(|(unit, _)| unit)
             .collect();
         let cost = |set: &Picks| {
@@ -72,7 +73,7 @@ impl Population {
         let mut open = vec![Picks::new()];
         for _ in 0..MAX_TRIES {
             let Some(set) = open.pop() else { break };
-            let sets = |index: u32, unit: u32| difference(index).state_of(unit).is_some();
+            let sets = |index: u32, unit: UnitId| difference(index).state_of(unit).is_some();
             match wanted.iter().find(|&&unit| !set.iter().any(|&index| sets(index, unit))) {
                 Some(&unit) => {
                     let more =

@@ -4,8 +4,10 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Difference, Population};
+use super::{Difference, DifferenceId, Population};
+use crate::compiler::UnitId;
 use crate::estimator::cost::TIE;
+use crate::estimator::slice::UnitState;
 
 /// Steps between looks for rivals that repeat each other.
 const INTERVAL: u64 = 32;
@@ -36,7 +38,7 @@ impl Population {
     }
 
     fn keep_best_ways_in(&mut self) {
-        let mut ways = FxHashMap::<u32, usize>::default();
+        let mut ways = FxHashMap::<DifferenceId, usize>::default();
         self.frame.rivals.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         self.frame.rivals.retain(|rival| {
             let count = ways.entry(rival.difference).or_default();
@@ -49,13 +51,13 @@ impl Population {
     fn merge_variants(&mut self) {
         let (differences, rivals) = (&self.differences, &mut self.frame.rivals);
         let mut by_state =
-            IndexMap::<&[(u32, u32)], SmallVec<[usize; 2]>, FxBuildHasher>::default();
+            IndexMap::<&[(UnitId, UnitState)], SmallVec<[usize; 2]>, FxBuildHasher>::default();
         by_state.reserve(rivals.len());
         for (index, rival) in rivals.iter().enumerate() {
             by_state.entry(&differences.get(rival.difference).changes).or_default().push(index);
         }
         for mut variants in by_state.into_values().filter(|variants| variants.len() > 1) {
-            let sites = |difference: u32| &differences.get(difference).sites;
+            let sites = |difference: DifferenceId| &differences.get(difference).sites;
             variants.sort_by_key(|&index| {
                 ((rivals[index].cost / TIE).round() as i64, sites(rivals[index].difference).len())
             });

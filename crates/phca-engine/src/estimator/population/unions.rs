@@ -11,7 +11,7 @@ use super::contacts::Contacts;
 use super::history::History;
 use super::masks::Masks;
 use super::{ORDINARY, Population, Rival};
-use crate::compiler::NONE;
+use crate::compiler::SiteId;
 use crate::estimator::combinations::{Cheapest, Picks, overlap};
 
 /// The sites that one step's unions may visit in all, for each rival carried.
@@ -107,7 +107,7 @@ impl Population {
                 seeds.push(index);
                 sought = [0, 1].map(|list| sought[list] | weight.reach.sought()[list]);
             }
-            refuted.extend((weight.witness != NONE).then_some(index));
+            refuted.extend((weight.witness != SiteId::NONE).then_some(index));
             self.unions.masks.consider(index, &self.weights);
         }
         self.unions.seen.clear();
@@ -152,7 +152,7 @@ impl Population {
         let mut partners = std::mem::take(&mut self.unions.partners);
         partners.clear();
         let net: f64 = self.frame.rivals[index].cost;
-        let refuted = widening > 0.0 && self.weights[index].witness != NONE;
+        let refuted = widening > 0.0 && self.weights[index].witness != SiteId::NONE;
         let is_union = members.len() > 1;
         if !is_union || refuted {
             self.find_contacts(index, &[], &mut partners);
@@ -187,7 +187,7 @@ impl Population {
             let held = |rival: &Rival| &self.differences.get(rival.difference).sites;
             // A fault that would silence its witness matters even outside the focus.
             let lone = self.weights[other as usize].lone;
-            let silences = lone != NONE && (trial.uncertain || trial.witness == Some(lone));
+            let silences = lone != SiteId::NONE && (trial.uncertain || trial.witness == Some(lone));
             if (!ordinary && !silences && sum > beams.joint + self.focus.widening(&theirs.sites))
                 || overlap(held(own), held(partner))
                 || (at >= contacts && !overlap(trial.reach(), theirs.reach()))

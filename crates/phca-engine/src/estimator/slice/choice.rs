@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::VOID;
+use super::{UnitState, VOID};
+use crate::compiler::UnitId;
 use crate::estimator::combinations::combinations;
 use crate::estimator::cost::Merge;
 
@@ -16,11 +17,11 @@ const MAX_PAIRS: usize = 1 << 20;
 /// The joint next states of one unit, or of several that read one uncertain variable.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Choice {
-    pub units: SmallVec<[u32; 2]>,
+    pub units: SmallVec<[UnitId; 2]>,
     /// By outcome, rising. There is always at least one.
     pub costs: SmallVec<[f64; 4]>,
     /// For each outcome in turn, a state for each unit.
-    states: SmallVec<[u32; 4]>,
+    states: SmallVec<[UnitState; 4]>,
     /// If not all outcomes are listed, what they are drawn from.
     pub unlisted: Option<Mixture>,
     /// How far from the best they were sought.
@@ -45,7 +46,7 @@ impl Mixture {
 }
 
 impl Choice {
-    pub fn new<S: AsRef<[u32]>>(units: &[u32], mut outcomes: Vec<(S, f64)>) -> Self {
+    pub fn new<S: AsRef<[UnitState]>>(units: &[UnitId], mut outcomes: Vec<(S, f64)>) -> Self {
         outcomes.sort_by(|a, b| a.1.total_cmp(&b.1));
         let mut costs: SmallVec<_> = outcomes.iter().map(|(_, cost)| *cost).collect();
         let mut states: SmallVec<_> =
@@ -59,7 +60,7 @@ impl Choice {
 
     /// The joint next states of units that share some possible worlds. With a `slack`, only those
     /// that are that near the best, and among the likeliest of some world, are listed.
-    pub fn of_mixture(units: &[u32], mixture: Mixture, slack: Option<f64>) -> Self {
+    pub fn of_mixture(units: &[UnitId], mixture: Mixture, slack: Option<f64>) -> Self {
         let worlds = &mixture.worlds;
         let most = slack.map_or((MAX_PAIRS / worlds.len()).max(64), |_| 16 + 4 * units.len());
         let slack = slack.unwrap_or(f64::INFINITY);
@@ -69,7 +70,7 @@ impl Choice {
         // Many worlds may each give a little to an outcome.
         let reach = slack + libm::log(worlds.len() as f64);
         let limit = worlds.iter().map(best_in).fold(f64::INFINITY, f64::min) + reach;
-        let mut joint = IndexMap::<SmallVec<[u32; 8]>, f64, FxBuildHasher>::default();
+        let mut joint = IndexMap::<SmallVec<[UnitState; 8]>, f64, FxBuildHasher>::default();
         let mut cut = slack.is_finite();
         for (world, best) in
             worlds.iter().map(|world| (world, best_in(world))).filter(|(_, best)| *best <= limit)
@@ -120,24 +121,23 @@ impl Choice {
 
     /// Of choices listed by unit, each one once, however many units it has.
     pub fn distinct(by_unit: &[Arc<Self>]) -> impl Iterator<Item = &Self> {
-        (0..)
-            .zip(by_unit)
+        UnitId::enumerate(by_unit)
             .filter(|(unit, choice)| choice.units[0] == *unit)
             .map(|(_, choice)| &**choice)
     }
 
     /// An outcome's state for each unit.
-    pub fn states(&self, outcome: usize) -> &[u32] {
+    pub fn states(&self, outcome: usize) -> &[UnitState] {
         &self.states[outcome * self.units.len()..][..self.units.len()]
     }
 
     /// An outcome, as pairs of a unit and its state.
-    pub fn outcome(&self, outcome: usize) -> impl Iterator<Item = (u32, u32)> + '_ {
+    pub fn outcome(&self, outcome: usize) -> impl Iterator<Item = (UnitId, UnitState)> + '_ {
         self.units.iter().copied().zip(self.states(outcome).iter().copied())
     }
 
     /// Only the outcomes in which a unit's state passes a test, unless there are none.
-    pub fn narrowed(&self, unit: u32, test: impl Fn(u32) -> bool) -> Option<Self> {
+    pub fn narrowed(&self, unit: UnitId, test: impl Fn(UnitState) -> bool) -> Option<Self> {
         let at = self.units.iter().position(|&own| own == unit)?;
         let outcomes = (0..self.costs.len()).map(|index| (self.states(index), self.costs[index]));
         let passed: Vec<_> = outcomes.filter(|(states, _)| test(states[at])).collect();
@@ -145,7 +145,7 @@ impl Choice {
     }
 
     /// The states that one of its units can go to, with repeats.
-    pub fn possible(&self, unit: u32) -> Vec<u32> {
+    pub fn possible(&self, unit: UnitId) -> Vec<UnitState> {
         if let Some(mixture) = &self.unlisted {
             return mixture
                 .worlds
@@ -162,7 +162,7 @@ impl Choice {
 
     /// A lower bound on the cost of any outcome that agrees with the states that are given. It is
     /// that outcome's cost when all are given.
-    pub fn cost_given(&self, state: &dyn Fn(u32) -> Option<u32>) -> f64 {
+    pub fn cost_given(&self, state: &dyn Fn(UnitId) -> Option<UnitState>) -> f64 {
         if let Some(mixture) = &self.unlisted {
             return mixture.cost(|_, choice| choice.cost_given(state));
         }

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::choice::Mixture;
-use super::tables::Tables;
+use super::tables::{Tables, TaskEntryId};
+use crate::compiler::{SlotId, TaskId, UnitId};
 
 use crate::estimator::cost::Merge;
 
@@ -16,9 +17,9 @@ const MAX_WORLDS: usize = 1 << 14;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Column {
     /// Holds a variable's value.
-    Slot(u32),
+    Slot(SlotId),
     /// Holds the table entry that gives this unit's next states.
-    Move(u32),
+    Move(UnitId),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -29,7 +30,7 @@ pub struct Cloud {
     /// By world.
     pub costs: SmallVec<[f64; 4]>,
     /// The nodes that it has taken in.
-    pub nodes: SmallVec<[u32; 4]>,
+    pub nodes: SmallVec<[TaskId; 4]>,
 }
 
 impl Cloud {
@@ -51,7 +52,7 @@ impl Cloud {
     pub fn show(&self, index: usize, slots: &mut [u32]) {
         for (column, &cell) in self.columns.iter().zip(self.world(index)) {
             if let Column::Slot(slot) = column {
-                slots[*slot as usize] = cell;
+                slots[*slot] = cell;
             }
         }
     }
@@ -77,7 +78,7 @@ impl Cloud {
     pub fn simplify(
         &mut self,
         merge: Merge,
-        needed: impl Fn(u32) -> bool,
+        needed: impl Fn(SlotId) -> bool,
         mut closed: impl FnMut(Column, u32),
         truncated: &mut bool,
     ) {
@@ -150,19 +151,19 @@ impl Cloud {
     }
 
     /// The units that read this cloud, and their moves in each world, given that its cost is paid.
-    pub fn mixture(&self, merge: Merge, tables: &Tables) -> Option<(Vec<u32>, Mixture)> {
+    pub fn mixture(&self, merge: Merge, tables: &Tables) -> Option<(Vec<UnitId>, Mixture)> {
         let moves = self.columns.iter().enumerate().filter_map(|(at, column)| match column {
             Column::Move(unit) => Some((at, *unit)),
             Column::Slot(_) => None,
         });
-        let (positions, units): (Vec<usize>, Vec<u32>) = moves.unzip();
+        let (positions, units): (Vec<usize>, Vec<UnitId>) = moves.unzip();
         if units.is_empty() {
             return None;
         }
         let total = merge.all(self.costs.iter().copied());
         let world = |world: usize| {
             let entries =
-                positions.iter().map(|&at| &tables.entries[self.world(world)[at] as usize]);
+                positions.iter().map(|&at| &tables.entries[TaskEntryId(self.world(world)[at])]);
             (self.costs[world] - total, entries.filter_map(|entry| entry.choice.clone()).collect())
         };
         Some((units, Mixture { merge, worlds: (0..self.costs.len()).map(world).collect() }))

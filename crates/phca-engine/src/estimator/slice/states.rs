@@ -4,10 +4,16 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
+use crate::compiler::UnitId;
 use crate::model::{LocationId, Marking, Model};
 
+crate::index! {
+    /// One of a unit's markings.
+    UnitState
+}
+
 /// The state of a unit all of whose draws had weight 0. No trajectory goes on from it.
-pub const VOID: u32 = 0;
+pub const VOID: UnitState = UnitState(0);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct States(Vec<UnitStates>);
@@ -27,8 +33,8 @@ impl States {
         Self(vec![UnitStates { classes: vec![(0, 0)], ..UnitStates::default() }; units])
     }
 
-    pub fn number(&mut self, model: &Model, unit: u32, marking: Marking) -> u32 {
-        let states = &mut self.0[unit as usize];
+    pub fn number(&mut self, model: &Model, unit: UnitId, marking: Marking) -> UnitState {
+        let states = &mut self.0[unit];
         let (index, new) = states.markings.insert_full(marking);
         if new {
             let marking = &states.markings[index];
@@ -37,30 +43,30 @@ impl States {
             });
             states.classes.push((faults, shown));
         }
-        index as u32 + 1
+        UnitState::new(index + 1)
     }
 
-    pub fn marking(&self, unit: u32, state: u32) -> &[LocationId] {
-        member(&self.0[unit as usize].markings, state)
+    pub fn marking(&self, unit: UnitId, state: UnitState) -> &[LocationId] {
+        member(&self.0[unit].markings, state.0)
     }
 
     /// Equal for two states of a unit when they have the same faults, and 0 when they have none.
     #[inline]
-    pub fn fault_class(&self, unit: u32, state: u32) -> u32 {
-        self.0[unit as usize].classes[state as usize].0
+    pub fn fault_class(&self, unit: UnitId, state: UnitState) -> u32 {
+        self.0[unit].classes[state].0
     }
 
     /// Equal for two states of a unit when results name the same locations for them.
-    pub fn shown_class(&self, unit: u32, state: u32) -> u32 {
-        self.0[unit as usize].classes[state as usize].1
+    pub fn shown_class(&self, unit: UnitId, state: UnitState) -> u32 {
+        self.0[unit].classes[state].1
     }
 
-    pub fn faults(&self, unit: u32, state: u32) -> &[LocationId] {
-        member(&self.0[unit as usize].sets, self.fault_class(unit, state))
+    pub fn faults(&self, unit: UnitId, state: UnitState) -> &[LocationId] {
+        member(&self.0[unit].sets, self.fault_class(unit, state))
     }
 
     /// The marking that these states make up.
-    pub fn joint(&self, states: impl IntoIterator<Item = (u32, u32)>) -> Marking {
+    pub fn joint(&self, states: impl IntoIterator<Item = (UnitId, UnitState)>) -> Marking {
         let marked = states.into_iter().flat_map(|(unit, state)| self.marking(unit, state));
         let mut marking: Marking = marked.copied().collect();
         marking.sort_unstable();

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Choice, Guide, States, VOID};
-use crate::compiler::{Node, Task};
+use super::{Choice, Guide, States, UnitState, VOID};
+use crate::compiler::{Node, SlotId, Task, TaskId, UnitId};
 use crate::estimator::cost::cost_of;
 use crate::model::{Expr, Follow, Markings, Mechanism, Span, Stepper, Value};
 use crate::{Plan, Row};
@@ -18,6 +18,14 @@ const MAX_SUCCESSORS: usize = 1 << 14;
 const MAX_ENTRIES: usize = 1 << 20;
 /// How many of a node's entries a new one is compared with, to share equal choices.
 const SHARING_SPAN: usize = 64;
+
+crate::index! {
+    /// An entry of a node's table.
+    TaskEntryId
+}
+
+/// Stands for an entry that is yet to be worked out.
+const UNFILLED: TaskEntryId = TaskEntryId(0);
 
 /// What a node gives under one set of inputs.
 #[derive(Debug, Clone, Default)]
@@ -36,9 +44,10 @@ pub struct Entry {
 pub struct Tables {
     pub states: States,
     pub entries: Vec<Entry>,
-    /// By node and then by inputs, an index into `entries`, or 0 if there is none yet.
-    dense: Vec<Vec<u32>>,
-    hashed: FxHashMap<SmallVec<[u32; 6]>, u32>,
+    /// By node and then by inputs, its entry.
+    dense: Vec<Vec<TaskEntryId>>,
+    /// By a node's inputs, followed by the node's own number.
+    hashed: FxHashMap<SmallVec<[u32; 6]>, TaskEntryId>,
     /// Set once any outcome has been left out for want of room.
     pub truncated: bool,
     /// A `holds` that ties together too many variables to weigh.
@@ -64,14 +73,14 @@ impl Tables {
     }
 
     /// Changes the guide, and forgets the moves that were picked under the last.
-    pub fn set_guide(&mut self, guide: Guide, movers: &[u32]) {
+    pub fn set_guide(&mut self, guide: Guide, movers: &[TaskId]) {
         self.guide = guide;
         self.forget(movers);
     }
 
-    pub fn forget(&mut self, nodes: &[u32]) {
-        nodes.iter().for_each(|&node| self.dense[node as usize].clear());
-        self.hashed.retain(|key, _| key.last().is_none_or(|node| !nodes.contains(node)));
+    pub fn forget(&mut self, nodes: &[TaskId]) {
+        nodes.iter().for_each(|&node| self.dense[node].clear());
+        self.hashed.retain(|key, _| key.last().is_none_or(|&node| !nodes.contains(&TaskId(node))));
     }
 
     pub fn shrink_if_large(&mut self) {
@@ -84,37 +93,49 @@ impl Tables {
 
     /// The index of a node's entry under the slots' present values.
     #[inline]
-    pub fn look_up(&mut self, plan: &Plan, index: u32, node: &Node, slots: &[u32]) -> u32 {
+    pub fn look_up(
+        &mut self,
+        plan: &Plan,
+        index: TaskId,
+        node: &Node,
+        slots: &[u32],
+    ) -> TaskEntryId {
         if node.strides.len() != node.inputs.len() {
             return self.look_up_hashed(plan, index, node, slots);
         }
-        let terms = node.inputs.iter().zip(&node.strides);
-        let key: usize =
-            terms.map(|(&slot, &stride)| slots[slot as usize] as usize * stride as usize).sum();
-        match self.dense[index as usize].get(key) {
-            Some(&entry) if entry != 0 => entry,
+        let terms = node.inputs().zip(&node.strides);
+        let key: usize = terms.map(|(slot, &stride)| slots[slot] as usize * stride as usize).sum();
+        match self.dense[index].get(key) {
+            Some(&entry) if entry != UNFILLED => entry,
             _ => self.fill(plan, index, key, slots),
         }
     }
 
-    fn look_up_hashed(&mut self, plan: &Plan, index: u32, node: &Node, slots: &[u32]) -> u32 {
+    fn look_up_hashed(
+        &mut self,
+        plan: &Plan,
+        index: TaskId,
+        node: &Node,
+        slots: &[u32],
+    ) -> TaskEntryId {
         let key: SmallVec<[u32; 6]> =
-            node.inputs.iter().map(|&slot| slots[slot as usize]).chain([index]).collect();
+            node.inputs().map(|slot| slots[slot]).chain([index.0]).collect();
         if let Some(&entry) = self.hashed.get(&key) {
             return entry;
         }
-        let entry = self.fill(plan, index, self.dense[index as usize].len(), slots);
+        let entry = self.fill(plan, index, self.dense[index].len(), slots);
         self.hashed.insert(key, entry);
         entry
     }
 
     #[cold]
-    fn fill(&mut self, plan: &Plan, index: u32, key: usize, slots: &[u32]) -> u32 {
+    fn fill(&mut self, plan: &Plan, index: TaskId, key: usize, slots: &[u32]) -> TaskEntryId {
         let (model, network) = (plan.model(), plan.network());
-        let node = &network.nodes[index as usize];
-        let units = node.inputs.iter().filter(|&&slot| (slot as usize) < network.mover.len());
-        let marking = self.states.joint(units.map(|&unit| (unit, slots[unit as usize])));
-        let value = |variable| slots[network.slot(variable) as usize] as Value;
+        let node = &network.nodes[index];
+        let units = node.inputs().filter_map(|slot| network.unit_in(slot));
+        let state_of = |unit: UnitId| UnitState(slots[unit.slot()]);
+        let marking = self.states.joint(units.map(|unit| (unit, state_of(unit))));
+        let value = |variable| slots[network.slot_of(variable)] as Value;
         let marked = |location| model.is_marked(&marking, location);
         let entry = match node.task {
             Task::Weigh(mechanism) => {
@@ -129,7 +150,8 @@ impl Tables {
                 weighed(plan, node, mechanism, &assignments, &self.row)
             }
             Task::Move(unit) => {
-                let state = slots[unit as usize];
+                let unit = UnitId(unit);
+                let state = state_of(unit);
                 let step = |mut stepper: Stepper<'_>| {
                     let next = stepper.step(self.states.marking(unit, state), &|guard: &Expr| {
                         guard.eval(&value, &marked)
@@ -150,11 +172,11 @@ impl Tables {
                 }
             }
         };
-        let table = &mut self.dense[index as usize];
-        table.resize(table.len().max(key + 1), 0);
+        let table = &mut self.dense[index];
+        table.resize(table.len().max(key + 1), UNFILLED);
         // Values that lead to the same choice share an entry, so that their worlds can merge.
-        let same = |&&other: &&u32| {
-            let other = &self.entries[other as usize];
+        let same = |&&other: &&TaskEntryId| {
+            let other = &self.entries[other];
             entry.choice.is_some()
                 && other.choice == entry.choice
                 && other.violated == entry.violated
@@ -162,20 +184,20 @@ impl Tables {
         let nearby = &table[key.saturating_sub(SHARING_SPAN)..table.len().min(key + SHARING_SPAN)];
         table[key] = nearby.iter().find(same).copied().unwrap_or_else(|| {
             self.entries.push(entry);
-            self.entries.len() as u32 - 1
+            TaskEntryId::new(self.entries.len() - 1)
         });
         table[key]
     }
 
     /// A unit's states at step 0.
-    pub fn start(&mut self, plan: &Plan, unit: u32) -> Choice {
+    pub fn start(&mut self, plan: &Plan, unit: UnitId) -> Choice {
         let mut stepper = Stepper::new(plan.model(), Follow::Likeliest(MAX_SUCCESSORS));
-        let markings = stepper.start(&plan.units()[unit as usize].threads);
+        let markings = stepper.start(&plan.units()[unit].threads);
         self.truncated |= stepper.truncated;
         self.choice(plan, unit, markings)
     }
 
-    fn choice(&mut self, plan: &Plan, unit: u32, markings: Markings) -> Choice {
+    fn choice(&mut self, plan: &Plan, unit: UnitId, markings: Markings) -> Choice {
         let outcome = |(marking, weight)| {
             ([self.states.number(plan.model(), unit, marking)], cost_of(weight))
         };
@@ -196,9 +218,9 @@ fn weighed(
 ) -> Entry {
     let (model, network) = (plan.model(), plan.network());
     let position =
-        |slot: u32| mechanism.outputs.partition_point(|&output| network.slot(output) < slot);
+        |slot: SlotId| mechanism.outputs.partition_point(|&output| network.slot_of(output) < slot);
     let read = |&signal: &usize| {
-        Some((signal, network.slot(model.signals[signal].variable), row.get(signal)?))
+        Some((signal, network.slot_of(model.signals[signal].variable), row.get(signal)?))
     };
     let readings: SmallVec<[_; 2]> = node.readings.iter().filter_map(read).collect();
     let mut outcomes = IndexMap::<SmallVec<[u32; 2]>, f64, FxBuildHasher>::default();
@@ -209,14 +231,14 @@ fn weighed(
         let weight = weight * factors.product::<f64>();
         if weight > 0.0 {
             let sum = outcomes
-                .entry(node.outputs.iter().map(|&slot| values[position(slot)].into()).collect())
+                .entry(node.outputs().map(|slot| values[position(slot)].into()).collect())
                 .or_default();
             *sum = model.scoring.combine(*sum, weight);
         }
     }
     if outcomes.is_empty() {
         // What was read is the best guess at what the nodes downstream see.
-        let stand_in = |&slot: &u32| {
+        let stand_in = |slot: SlotId| {
             let read = readings.iter().find(|reading| reading.1 == slot).map(|reading| reading.2);
             read.or(assignments.first().map(|(values, _)| values[position(slot)]))
                 .unwrap_or(0)
@@ -225,7 +247,7 @@ fn weighed(
         return Entry {
             violated: true,
             costs: smallvec![0.0],
-            values: node.outputs.iter().map(stand_in).collect(),
+            values: node.outputs().map(stand_in).collect(),
             choice: None,
         };
     }

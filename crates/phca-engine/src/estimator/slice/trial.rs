@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::board::Visit;
+use super::board::{Visit, VisitId};
 use super::pass::Pass;
-use super::{Choice, Slice};
-use crate::compiler::NONE;
+use super::{Choice, Slice, UnitState};
+use crate::compiler::{SiteId, SlotId, TaskId, UnitId};
 use crate::estimator::cost::Merge;
 use crate::model::{Expr, Value};
 
@@ -21,7 +21,7 @@ const TESTIMONY: f64 = 4.0;
 const FIRST_SLACK: f64 = 5.5;
 
 /// Sorted indices of sites.
-pub type Sites = SmallVec<[u32; 4]>;
+pub type Sites = SmallVec<[SiteId; 4]>;
 
 /// How a different marking fares under the row, relative to the slice's own.
 #[derive(Debug, Clone, Default)]
@@ -37,7 +37,7 @@ pub struct Trial {
     /// If it does not fit, the sites at which another change could make it fit.
     pub blamed: Sites,
     /// The first site that spoke against it, if it has effects that a fault there would not hide.
-    pub witness: Option<u32>,
+    pub witness: Option<SiteId>,
     /// Whether that site spoke only against some of its possible worlds.
     pub is_mild: bool,
     /// Whether it summed over possible worlds, any of whose readings may be what speaks against it.
@@ -64,7 +64,7 @@ impl Trial {
     }
 
     /// The sites through which it could interact with another change to any purpose.
-    pub fn reach(&self) -> &[u32] {
+    pub fn reach(&self) -> &[SiteId] {
         if self.fits() { &self.sites } else { &self.blamed }
     }
 }
@@ -81,14 +81,14 @@ impl Slice {
     /// it is given up once its extra cost passes `patience`.
     pub fn try_changes(
         &mut self,
-        changes: &[(u32, u32)],
-        sites: &[u32],
+        changes: &[(UnitId, UnitState)],
+        sites: &[SiteId],
         patience: f64,
         trial: &mut Trial,
     ) {
         let Self { plan, tables, board, costs, violated, troubled, .. } = self;
         sites.iter().for_each(|&site| _ = board.touch(site));
-        changes.iter().for_each(|&(unit, state)| board.write(plan.network(), unit, state));
+        changes.iter().for_each(|&(unit, state)| board.write(plan.network(), unit.slot(), state.0));
         let mut pass = Pass::new(plan, tables, board);
         pass.gap =
             if *troubled || pass.board.thorough { f64::INFINITY } else { patience + HOPELESS };
@@ -97,9 +97,8 @@ impl Slice {
         trial.given_up = None;
         let (mut witness, mut decider) = (None, None);
         let ended = pass.run(|visit| {
-            extra += visit.cost - costs[visit.node as usize];
-            if witness.is_none()
-                && (visit.violated || visit.cost - costs[visit.node as usize] >= TESTIMONY)
+            extra += visit.cost - costs[visit.node];
+            if witness.is_none() && (visit.violated || visit.cost - costs[visit.node] >= TESTIMONY)
             {
                 witness = Some(visit.node);
             }
@@ -118,14 +117,14 @@ impl Slice {
         trial.witness = witness
             .or(decider)
             .filter(|&node| pass.spreads_past(node))
-            .map(|node| plan.network().nodes[node as usize].site);
+            .map(|node| plan.network().nodes[node].site);
         trial.blamed.clear();
         (trial.cost, trial.cures) = (f64::INFINITY, 0);
         if ended {
-            let extra = |visit: &Visit| visit.cost - costs[visit.node as usize];
+            let extra = |visit: &Visit| visit.cost - costs[visit.node];
             trial.cost = pass.board.visits.iter().map(extra).sum();
             trial.cures =
-                violated.iter().filter(|&&node| pass.board.visit_of[node as usize] != NONE).count()
+                violated.iter().filter(|&&node| pass.board.visit_of[node] != VisitId::NONE).count()
                     as u32;
             pass.each_choice(FIRST_SLACK, |choice| trial.choices.push(choice));
         } else {
@@ -142,30 +141,30 @@ impl Slice {
     }
 
     /// The probability of a condition under the row, with `changes` made to the marking.
-    pub fn chance_of(&mut self, condition: &Expr, changes: &[(u32, u32)]) -> f64 {
+    pub fn chance_of(&mut self, condition: &Expr, changes: &[(UnitId, UnitState)]) -> f64 {
         let Self { plan, tables, board, .. } = self;
         let (model, network) = (plan.model(), plan.network());
-        let watched: Vec<u32> =
-            condition.variables().into_iter().map(|variable| network.slot(variable)).collect();
-        changes.iter().for_each(|&(unit, state)| board.write(network, unit, state));
-        for producer in watched
-            .iter()
-            .filter_map(|&slot| network.nodes.get(network.producer[slot as usize] as usize))
+        let watched: Vec<SlotId> =
+            condition.variables().into_iter().map(|variable| network.slot_of(variable)).collect();
+        changes.iter().for_each(|&(unit, state)| board.write(network, unit.slot(), state.0));
+        for producer in
+            watched.iter().filter_map(|&slot| network.nodes.get(network.producer[slot].index()))
         {
             board.touch(producer.site);
         }
         let mut pass = Pass::new(plan, tables, board);
         pass.watched = &watched;
         pass.run(|_| true);
-        let (cloud, merge) = (pass.gather(&watched), pass.merge());
+        let (cloud, merge) = (pass.gather(watched.iter().copied()), pass.merge());
         let slots = &mut board.slots;
         let units = network.units_deciding(model, plan.units(), &condition.locations());
-        let marking =
-            tables.states.joint(units.into_iter().map(|unit| (unit, slots[unit as usize])));
+        let marking = tables
+            .states
+            .joint(units.into_iter().map(|unit| (unit, UnitState(slots[unit.slot()]))));
         let mut costs = [f64::INFINITY; 2];
         for (world, &cost) in cloud.costs.iter().enumerate() {
             cloud.show(world, slots);
-            let value = |variable| slots[network.slot(variable) as usize] as Value;
+            let value = |variable| slots[network.slot_of(variable)] as Value;
             let side =
                 &mut costs[usize::from(condition.eval(&value, &|l| model.is_marked(&marking, l)))];
             *side = merge.costs(*side, cost);
@@ -178,18 +177,20 @@ impl Slice {
 /// Walks back from the node that stopped a pass, through the nodes that the pass ran.
 fn blame(pass: &mut Pass<'_>, blamed: &mut Sites) {
     let (network, board) = (pass.network, &mut *pass.board);
-    let mut open: SmallVec<[u32; 8]> =
+    let mut open: SmallVec<[TaskId; 8]> =
         board.visits.last().map(|visit| visit.node).into_iter().collect();
     if let Some(cloud) = board.clouds.iter().find(|cloud| cloud.nodes.last() == open.last()) {
         open.extend_from_slice(&cloud.nodes);
     }
     while let Some(index) = open.pop() {
-        if index == NONE || std::mem::replace(&mut board.visit_of[index as usize], NONE) == NONE {
+        if index == TaskId::NONE
+            || std::mem::replace(&mut board.visit_of[index], VisitId::NONE) == VisitId::NONE
+        {
             continue;
         }
-        let node = &network.nodes[index as usize];
+        let node = &network.nodes[index];
         blamed.push(node.site);
-        open.extend(node.inputs.iter().map(|&slot| network.producer[slot as usize]));
+        open.extend(node.inputs().map(|slot| network.producer[slot]));
     }
     blamed.sort_unstable();
     blamed.dedup();

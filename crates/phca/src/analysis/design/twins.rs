@@ -6,7 +6,7 @@
 
 use crate::Model;
 use crate::analysis::logic::{Excerpt, Links, Origin, Premise, Prover, Theory};
-use crate::compiler::Task;
+use crate::compiler::{TaskId, UnitId};
 use crate::model::{LocationId, SignalKind};
 use crate::solver::Lit;
 
@@ -14,20 +14,20 @@ use crate::solver::Lit;
 pub fn are_alike(links: &Links, first: LocationId, second: Option<LocationId>) -> bool {
     let (plan, network, whole) = (links.plan, links.plan.network(), links.plan.model());
     let faults: Vec<_> = second.into_iter().chain([first]).collect();
-    let seeds: Vec<u32> = faults.iter().flat_map(|&fault| links.readers(fault)).collect();
-    let is_read = |node: &u32| !network.nodes[*node as usize].readings.is_empty();
+    let seeds: Vec<TaskId> = faults.iter().flat_map(|&fault| links.readers(fault)).collect();
+    let is_read = |node: &TaskId| !network.nodes[*node].readings.is_empty();
     if !links.effects(seeds.clone(), true).iter().any(is_read) {
         return true;
     } else if second.is_some() && !faults.iter().all(|&fault| is_permanent(whole, fault)) {
         return false;
     }
-    let units: Vec<u32> = faults.iter().map(|&fault| network.unit_of[fault]).collect();
+    let units: Vec<UnitId> = faults.iter().map(|&fault| network.unit_of(fault)).collect();
     let (mut affected, mut watched) = (Vec::new(), Vec::new());
     for node in links.effects(seeds.clone(), false) {
-        match (network.nodes[node as usize].task, links.mechanism(node)) {
-            (Task::Move(unit), _) if units.contains(&unit) => {}
-            (Task::Move(_), _) if seeds.contains(&node) => return false,
-            (Task::Move(unit), _) => watched.extend(&plan.units()[unit as usize].variables),
+        match (network.nodes[node].moved(), links.mechanism(node)) {
+            (Some(unit), _) if units.contains(&unit) => {}
+            (Some(_), _) if seeds.contains(&node) => return false,
+            (Some(unit), _) => watched.extend(&plan.units()[unit].variables),
             (_, Some(mechanism)) if !mechanism.outputs.is_empty() => {
                 affected.extend(&mechanism.outputs)
             }
@@ -44,7 +44,7 @@ pub fn are_alike(links: &Links, first: LocationId, second: Option<LocationId>) -
     let twin = |lit: Lit| lit.under(&images);
     for (own, &location) in excerpt.locations.iter().enumerate() {
         let lit = stage.marked[own];
-        if !units.contains(&network.unit_of[location]) && whole.subtree(location).len() == 1 {
+        if !units.contains(&network.unit_of(location)) && whole.subtree(location).len() == 1 {
             problem.require([lit, !twin(lit)]);
             problem.require([!lit, twin(lit)]);
         }

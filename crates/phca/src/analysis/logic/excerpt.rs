@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Links, Scope};
 use crate::Model;
-use crate::compiler::Task;
+
 use crate::model::{Density, Draw, Expr, Holds, LocationId, Quantity, SignalId, Value, VariableId};
 
 type Ids = IndexSet<usize, FxBuildHasher>;
@@ -36,9 +36,9 @@ impl Excerpt {
             if let Some(mechanism) = links.mechanism(node) {
                 variables.extend(mechanism.inputs.iter().chain(&mechanism.outputs));
                 outside.extend(mechanism.constraints.iter().filter(|one| one.part.is_none()));
-            } else if let Task::Move(unit) = plan.network().nodes[node as usize].task {
-                variables.extend(&plan.units()[unit as usize].variables);
-                units.push(unit as usize);
+            } else if let Some(unit) = plan.network().nodes[node].moved() {
+                variables.extend(&plan.units()[unit].variables);
+                units.push(unit.index());
             }
         }
         let parts: Ids = parts.into_iter().collect();

@@ -5,6 +5,7 @@ use crate::analysis::logic::{
     Excerpt, Kind, Links, Origin, Premise, Prover, Scope, Stage, Theory, Unrolled,
 };
 use crate::analysis::wording::listed;
+use crate::compiler::TaskId;
 use crate::model::{Expr, PartId, SignalKind};
 use crate::solver::Solution;
 
@@ -29,7 +30,7 @@ impl Search {
         budget: &mut Budget,
     ) -> Option<Self> {
         let steps = (2 * links.plan.default_horizon() + 2).min(MOST_STEPS);
-        let is_static = |node: &u32| {
+        let is_static = |node: &TaskId| {
             links.part(*node).is_none_or(|part| {
                 let model = links.plan.model();
                 model.locations[model.subtree(model.parts[part].body)]

@@ -10,6 +10,7 @@ use super::{Budget, MOST_INSTANCES};
 use crate::Diagnostic;
 use crate::analysis::logic::{Kind, Links, Premise};
 use crate::analysis::wording::listed;
+use crate::compiler::TaskId;
 use crate::model::{Expr, LocationId, Mechanism, SignalKind, Span, Value};
 use crate::solver::{HARD, Solution};
 
@@ -25,7 +26,7 @@ pub fn find(links: &Links, budget: &mut Budget) -> Vec<Diagnostic> {
     let mut tries = FxHashMap::<Vec<Span>, usize>::default();
     let (mut found, mut cases) = (Vec::<Diagnostic>::new(), Budget(64 * MOST_CASES));
     let mut search: Option<(_, Search)> = None;
-    for node in 0..links.plan.network().nodes.len() as u32 {
+    for node in TaskId::all(links.plan.network().nodes.len()) {
         let Some(mechanism) = links.mechanism(node) else { continue };
         let hard = mechanism.constraints.iter().filter(|constraint| constraint.probability >= 1.0);
         let spans: Vec<Span> = hard.map(|constraint| constraint.span).collect();
@@ -58,13 +59,13 @@ pub fn find(links: &Links, budget: &mut Budget) -> Vec<Diagnostic> {
 /// Each gap is a list of conditions on single variables and locations.
 fn gaps(
     links: &Links,
-    node: u32,
+    node: TaskId,
     mechanism: &Mechanism,
     budget: &mut Budget,
 ) -> Vec<Vec<(Expr, bool)>> {
     let (plan, model) = (links.plan, links.plan.model());
-    let slots = plan.network().nodes[node as usize].inputs.iter();
-    let units = slots.filter_map(|&slot| plan.units().get(slot as usize));
+    let slots = plan.network().nodes[node].inputs();
+    let units = slots.filter_map(|slot| plan.units().get(slot.index()));
     let markings: Option<Vec<_>> = units.map(|unit| Some(unit.reachable(model, 256)?.0)).collect();
     let Some(markings) = markings else { return Vec::new() };
     let sizes = mechanism.inputs.iter().map(|&input| model.values(input).len());

@@ -98,7 +98,7 @@ impl Piece {
         for node in 0..count {
             let (variables, locations) = reads(node);
             let units = plan.network().units_deciding(model, plan.units(), &locations).into_iter();
-            let units = units.map(|unit| mechanisms.len() + unit as usize);
+            let units = units.map(|unit| mechanisms.len() + unit.index());
             connected
                 .join(variables.iter().filter_map(|&it| producers[it]).chain(units).chain([node]));
         }
@@ -333,7 +333,7 @@ impl Lattice {
         // A label that a fault in another piece could meet asks nothing of this one.
         let is_own = |&location: &LocationId| {
             let units = plan.network().units_deciding(model, plan.units(), &[location]);
-            units.iter().all(|&unit| self.piece.units.contains(&(unit as usize)))
+            units.iter().all(|&unit| self.piece.units.contains(&unit.index()))
         };
         let binding: Vec<_> = labels.iter().filter(|it| it.locations.iter().all(is_own)).collect();
         for (_, events) in ways {
