@@ -1,8 +1,8 @@
 //! The one interface to every way of estimating. A method gives ids and weights, never names.
 //!
 //! A step is one or more calls of [`Method::try_row`], then one of [`Method::take`]. The first try
-//! has the whole row. If that fails, later tries have it with some readings emptied. The last try
-//! is always of the row that is then taken, and it fitted. A method that gave an error, or that no
+//! has the whole row. If that fails, later tries have it with its numbers tempered, or some readings
+//! emptied. The last try is always of the row that is then taken, and it fitted. A method that gave an error, or that no
 //! row fitted, is asked for nothing more but its [`Method::snapshot`].
 
 use std::any::Any;

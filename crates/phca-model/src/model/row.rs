@@ -134,6 +134,25 @@ impl Row {
         (case < cases && self.number(signal).is_some()).then(|| (pair[0], pair[1]))
     }
 
+    /// How far its numbers together can put a hypothesis behind: minus the log of the least weight.
+    #[doc(hidden)]
+    pub fn evidence(&self) -> f64 {
+        let least = |signal| self.weights(signal).iter().copied().fold(1.0, f64::min);
+        (0..self.cells.len()).map(|signal| -libm::log(least(signal))).sum()
+    }
+
+    /// The same row, with each number's weights raised to a power.
+    #[doc(hidden)]
+    pub fn tempered(&self, power: f64) -> Self {
+        let mut row = self.clone();
+        for signal in 0..self.cells.len() {
+            let cases = self.weights(signal).len();
+            let weights = row.numbers_mut(signal).iter_mut().skip(1).take(cases);
+            weights.for_each(|weight| *weight = libm::pow(*weight, power));
+        }
+        row
+    }
+
     /// Whether a signal counts for the same here as in another row.
     #[inline]
     #[doc(hidden)]

@@ -16,6 +16,8 @@ use crate::{Diagnostic, Error, ErrorKind, Model, Plan, Result, Row};
 
 /// The most causes that the error for a stuck model shows.
 const MAX_CAUSES: usize = 8;
+/// Numbers that put no hypothesis further behind than this, in log weight, underflow in no method.
+const SAFE_EVIDENCE: f64 = 200.0;
 
 /// Has a method take a row, and returns the readings that had to be set aside.
 pub(super) fn take(
@@ -25,7 +27,16 @@ pub(super) fn take(
     row: &Row,
     budget: &mut Budget,
 ) -> Result<Vec<SignalId>> {
-    let Fit::Fails(places) = method.try_row(row, budget)? else {
+    let mut fit = method.try_row(row, budget)?;
+    if !fit.fits() && row.evidence() > SAFE_EVIDENCE {
+        if let Some(tempered) = temper(method, row, budget)? {
+            budget.cut_short_if(true);
+            method.take(&tempered, budget);
+            return Ok(Vec::new());
+        }
+        fit = method.try_row(row, budget)?;
+    }
+    let Fit::Fails(places) = fit else {
         method.take(row, budget);
         return Ok(Vec::new());
     };
@@ -38,6 +49,20 @@ pub(super) fn take(
     tries.must_fit_without(&conflict)?;
     method.take(&without(row, &conflict), budget);
     Ok(conflict)
+}
+
+/// No number rules anything out, but many far ones together weigh less than a float can hold. This
+/// halves their evidence until the row fits, which keeps the order of the hypotheses that they weigh.
+fn temper(method: &mut dyn Method, row: &Row, budget: &mut Budget) -> Result<Option<Row>> {
+    let (evidence, mut power) = (row.evidence(), 1.0);
+    while power * evidence > SAFE_EVIDENCE {
+        power /= 2.0;
+        let tempered = row.tempered(power);
+        if method.try_row(&tempered, budget)?.fits() {
+            return Ok(Some(tempered));
+        }
+    }
+    Ok(None)
 }
 
 fn without(row: &Row, signals: &[SignalId]) -> Row {
