@@ -165,6 +165,11 @@ impl Mechanism {
         Some(found)
     }
 
+    /// The power to which its likelihood is raised in a row that has all its readings.
+    pub fn power(&self) -> f64 {
+        self.discounts.iter().map(|it| it.1).fold(1.0, f64::min)
+    }
+
     /// Scales its assignments so that the likelihood of each reading with a memory is discounted.
     /// `read` gives a signal's cell. An empty one has the likelihood 1, and so stays as it is.
     pub fn discount(

@@ -24,9 +24,9 @@ use serde::{Deserialize, Serialize};
 pub use states::{StateVariable, States};
 use threads::Threads;
 
-use crate::model::SignalKind;
+use crate::model::{Signal, SignalKind};
 use crate::solver::{Decomposition, Lit, Problem, Variable};
-use crate::{Model, Plan, Row};
+use crate::{Model, Plan, Row, Scoring};
 
 /// Decomposing stops at this width, far past any use.
 const WIDEST: usize = 200;
@@ -55,6 +55,9 @@ pub struct Encoding {
     pub order: Vec<usize>,
     #[serde(with = "super::once")]
     dominance: OnceLock<Dominance>,
+    /// By signal, the power to which its noise is raised.
+    #[serde(skip)]
+    powers: OnceLock<Vec<f64>>,
 }
 
 /// The size of a window's constraint problem, once simplified, before any row is known.
@@ -107,7 +110,8 @@ impl Encoding {
         outputs.zip(1..).for_each(|(&output, rank)| ranks[output] = rank);
         let mut order: Vec<usize> = (0..sizes.len()).collect();
         order.sort_by_key(|&variable| ranks[variable]);
-        Self { states, row, start, step, moves, sizes, order, dominance: OnceLock::new() }
+        let (dominance, powers) = Default::default();
+        Self { states, row, start, step, moves, sizes, order, dominance, powers }
     }
 
     /// Whether no part ever changes its marking.
@@ -142,6 +146,7 @@ impl Encoding {
         }
         let values = self.write_holds(problem, state, &known, times);
         for id in noisy {
+            let times = times * self.powers.get_or_init(|| powers(model))[id];
             let cost = |value| cost_of(model.cell_weight(row, id, value as u16)) * times;
             problem.charge(values[model.signals[id].variable], cost);
         }
@@ -195,6 +200,17 @@ pub fn cost_of(weight: f64) -> f64 {
     (-libm::log(weight)).max(0.0)
 }
 
+/// A number's weights are discounted already, and only an owner's mechanism discounts noise.
+fn powers(model: &Model) -> Vec<f64> {
+    let power = |(signal, memory): (&Signal, f64)| {
+        let is_owned = model.variables[signal.variable].owner.is_some();
+        let is_discounted =
+            model.scoring == Scoring::Likelihood && is_owned && !signal.is_numeric();
+        if is_discounted { 1.0 / memory } else { 1.0 }
+    };
+    model.signals.iter().zip(model.memories()).map(power).collect()
+}
+
 fn start(model: &Model, states: &States) -> Template {
     let mut writer = Writer::new(states, &[]);
     for (state, &variable) in states.variables.iter().zip(&writer.now) {
@@ -212,7 +228,9 @@ fn start(model: &Model, states: &States) -> Template {
 
 fn row(plan: &Plan, states: &States, sizes: &[usize]) -> Template {
     let mut writer = Writer::new(states, sizes);
-    for constraint in plan.mechanisms().iter().flat_map(|mechanism| &mechanism.constraints) {
+    let constraints =
+        plan.mechanisms().iter().flat_map(|it| it.constraints.iter().map(|one| (one, it.power())));
+    for (constraint, power) in constraints {
         let unmarked = constraint.location.map_or(Lit::FALSE, |location| !writer.marked(location));
         if constraint.probability >= 1.0 {
             writer.require(unmarked, &constraint.condition, true);
@@ -220,7 +238,7 @@ fn row(plan: &Plan, states: &States, sizes: &[usize]) -> Template {
             let holds = writer.name(&constraint.condition);
             let likelier = constraint.probability >= 0.5;
             let [least, most] =
-                [likelier, !likelier].map(|truth| cost_of(constraint.weight(truth)));
+                [likelier, !likelier].map(|truth| power * cost_of(constraint.weight(truth)));
             writer.problem.prefer([unmarked], least);
             writer.problem.prefer([unmarked, holds.when(likelier)], most - least);
         }
