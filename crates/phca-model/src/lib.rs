@@ -12,3 +12,4 @@ pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Model, Row, Scoring};
 pub use source::Place;
+pub use text::digits;

@@ -1,4 +1,4 @@
-//! Users' text in messages.
+//! Users' text, and numbers, in messages.
 
 /// Replaces control characters, so that users' text cannot drive a terminal.
 pub fn printable(text: &str) -> String {
@@ -15,4 +15,15 @@ pub fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a String>) -> St
         (!known.starts_with(&name) && !known.ends_with(&name), strsim::osa_distance(&name, &known))
     });
     nearest.map_or(String::new(), |nearest| format!("; the nearest is `{nearest}`"))
+}
+
+/// A number to this many digits, with an exponent only if it is very large or small.
+pub fn digits(number: f64, digits: usize) -> String {
+    let decimals = digits.saturating_sub(1);
+    let rounded: f64 = format!("{number:.decimals$e}").parse().unwrap_or(number);
+    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// Signals by name, each with a value's name.
+/// Signals by name, each with a value's name, or for a numeric reading its expected range in words.
 pub type Values = BTreeMap<String, String>;
 
 /// Whether there is a way to the goal.

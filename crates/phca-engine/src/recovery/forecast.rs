@@ -171,7 +171,12 @@ impl<'a> Forecast<'a> {
         let fit = |outcome: &Solution| -> f64 {
             let actual =
                 |id: usize| outcome.value(self.system.values[model.signals[id].variable]) as Value;
-            read.iter().map(|&(id, value)| model.reading_weight(id, value, actual(id))).product()
+            let weight = |&(id, value): &(usize, Value)| {
+                let is_other =
+                    self.plant.tells_apart(model.signals[id].variable, value, actual(id));
+                model.reading_weight(id, value, if is_other { actual(id) } else { value })
+            };
+            read.iter().map(weight).product()
         };
         let weights: Vec<_> =
             found.iter().zip(&priors).map(|(outcome, prior)| prior * fit(outcome)).collect();

@@ -1,8 +1,10 @@
 //! What depends on what in a model, so that a question is put to only the piece that bears on it.
 
+use rustc_hash::FxHashMap;
+
 use super::Values;
 use crate::compiler::{Calm, Partition, States};
-use crate::model::{Expr, LocationId, Mechanism, SignalId, SignalKind, Value, VariableId};
+use crate::model::{Cases, Expr, LocationId, Mechanism, SignalId, SignalKind, Value, VariableId};
 use crate::{Model, Plan, Row};
 
 /// The most inputs that are tried to show that a mechanism always has an output.
@@ -19,6 +21,8 @@ pub struct Plant<'a> {
     pub calm: Calm<'a>,
     /// The commands that keep their value until another is sent.
     pub held: Vec<SignalId>,
+    /// By variable, the cases of a numeric reading.
+    pub cases: FxHashMap<VariableId, Cases<'a>>,
     /// By variable, the node that gives it its value.
     producers: Vec<usize>,
     /// By node, those that it reads.
@@ -37,12 +41,14 @@ impl<'a> Plant<'a> {
     pub fn new(plan: &'a Plan, asked: &[&Expr]) -> Self {
         let (model, states, mechanisms) =
             (plan.model(), &plan.encoding().states, plan.mechanisms());
+        let numeric = model.signals.iter().enumerate().filter(|it| !it.1.densities().is_empty());
         let mut plant = Self {
             plan,
             model,
             states,
             calm: Calm::new(model, states),
             held: Vec::new(),
+            cases: numeric.map(|(id, signal)| (signal.variable, Cases::of(model, id))).collect(),
             producers: vec![0; model.variables.len()],
             inputs: Vec::new(),
             connected: Cone(Vec::new()),
@@ -175,11 +181,15 @@ impl<'a> Plant<'a> {
         self.states.encode(marking).into_iter().chain(self.held.iter().map(last)).collect()
     }
 
+    /// Whether a reading of a variable tells two of its values apart. Those of a number may overlap.
+    pub fn tells_apart(&self, variable: VariableId, first: Value, second: Value) -> bool {
+        self.cases.get(&variable).map_or(first != second, |cases| cases.are_apart(first, second))
+    }
+
     /// Signals and their values, by name.
     pub fn named(&self, cells: &[(SignalId, Value)]) -> Values {
         let named = |&(id, value): &(SignalId, Value)| {
-            let signal = &self.model.signals[id];
-            (signal.name.clone(), self.model.values(signal.variable)[usize::from(value)].clone())
+            (self.model.signals[id].name.clone(), self.model.value_text(id, value))
         };
         cells.iter().map(named).collect()
     }

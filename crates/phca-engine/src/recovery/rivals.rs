@@ -93,7 +93,7 @@ impl<'a> Tester<'a> {
             |task: Task| Task { max_steps: Some(most), ..task }.solve(&mut Work::new(EFFORT));
         let steps = match is_static || readings.is_empty() {
             true => Some(vec![Sent::new()]),
-            false => separating(&system, &readings, &next, solve),
+            false => separating(plant, &system, &readings, &next, solve),
         };
         let observed = steps.and_then(|steps| {
             let places: Vec<_> = readings.iter().map(|&id| (steps.len(), id)).collect();
@@ -197,7 +197,8 @@ impl<'a> Tester<'a> {
         };
         let rivals_allow = rivals.iter().take_while(|_| !places.is_empty()).map(allowed);
         let allowed: Vec<_> = rivals_allow.collect::<Option<_>>()?;
-        let (at, score) = parting(rivals, &allowed).next()?;
+        let variables: Vec<_> = places.iter().map(|place| place.1).collect();
+        let (at, score) = parting(&self.plant, &variables, rivals, &allowed).next()?;
         Some(Test {
             steps: steps.iter().map(|sent| self.plant.named(sent)).collect(),
             variable: places[at].1,

@@ -2,7 +2,7 @@
 //! particles' `world`s differ.
 
 use super::forecast::Particle;
-use super::plant::State;
+use super::plant::{Plant, State};
 use super::search::{Luck, Start, Task, Verdict};
 use super::system::{Sent, System};
 
@@ -14,12 +14,13 @@ const MOST_PAIRS: usize = 4;
 /// states, and which are safe from all of `states`. If no steps part all the rivals, they part the
 /// likeliest pair that can be parted.
 pub fn separating(
+    plant: &Plant,
     system: &System,
     compared: &[usize],
     states: &[Particle],
     solve: impl Fn(Task) -> Verdict,
 ) -> Option<Vec<Sent>> {
-    let twin = system.twin(compared);
+    let twin = system.twin(plant, compared);
     let start =
         |a: &State, b: &State, needs_goal| Start { state: [&a[..], b, &[0]].concat(), needs_goal };
     let rank =
@@ -47,13 +48,16 @@ pub fn separating(
 /// Given the values that each state allows each of some variables, the variable that parts the most
 /// weight of rivals, with that weight. Then the best for the rivals that are left, and so on.
 pub fn parting(
+    plant: &Plant,
+    variables: &[usize],
     states: &[Particle],
     allowed: &[Vec<Vec<u16>>],
 ) -> impl Iterator<Item = (usize, f64)> {
     let pairs = (0..states.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
     let mut pairs: Vec<_> = pairs.filter(|&(a, b)| states[a].world != states[b].world).collect();
     let parts = move |at: usize, (a, b): (usize, usize)| {
-        allowed[a][at].iter().all(|value| !allowed[b][at].contains(value))
+        let differ = |x: u16, y: u16| plant.tells_apart(variables[at], x, y);
+        allowed[a][at].iter().all(|&x| allowed[b][at].iter().all(|&y| differ(x, y)))
     };
     std::iter::from_fn(move || {
         let score = |at| {

@@ -254,7 +254,7 @@ impl System {
 
     /// Two copies under the same commands, with one more slot, which is last. It is the goal, and
     /// says that one of these variables differed at the step before.
-    pub fn twin(&self, compared: &[VariableId]) -> Self {
+    pub fn twin(&self, plant: &Plant, compared: &[VariableId]) -> Self {
         let mut problem = Problem::default();
         let mut like = |variable: Variable| problem.variable(variable.values().len());
         let now: Vec<_> = self.now.iter().chain(&self.now).map(|&own| like(own)).collect();
@@ -270,11 +270,16 @@ impl System {
             }
             stage
         });
-        let statements = compared
-            .iter()
-            .flat_map(|&id| self.values[id].values().map(move |value| self.values[id].is(value)));
-        let differences: Vec<_> =
-            statements.map(|lit| !any(&mut problem, &[!left.lit(lit), right.lit(lit)])).collect();
+        let mut differences = Vec::new();
+        for &id in compared {
+            let own = self.values[id];
+            for value in own.values() {
+                let is_alike = |other: &usize| !plant.tells_apart(id, value as u16, *other as u16);
+                let alike = own.values().filter(is_alike).map(|other| right.lit(own.is(other)));
+                let agrees: Vec<_> = [!left.lit(own.is(value))].into_iter().chain(alike).collect();
+                differences.push(!any(&mut problem, &agrees));
+            }
+        }
         let (differs, next) = (any(&mut problem, &differences), problem.variable(2));
         problem.require([!differs, next.is(1)]);
         problem.require([differs, next.is(0)]);

@@ -13,6 +13,7 @@
 //! # Ok::<(), phca::Error>(())
 //! ```
 
+mod cases;
 mod check;
 mod density;
 mod expr;
@@ -29,6 +30,8 @@ mod window;
 
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
+pub use cases::{Cases, range_text};
 pub use density::*;
 pub use expr::Expr;
 pub use location::{Draw, Holds, Location, Outcome, Rule};

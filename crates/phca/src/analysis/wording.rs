@@ -1,5 +1,7 @@
 //! A model's constraints, rules and numbers in words.
 
+pub(crate) use phca_model::digits;
+
 use crate::Model;
 use crate::model::{Expr, Holds, PartId, Rule, Span, VariableId};
 
@@ -47,17 +49,6 @@ pub(crate) fn ratio(log: f64) -> String {
 /// A number to two digits.
 pub(crate) fn about(number: f64) -> f64 {
     format!("{number:.1e}").parse().unwrap_or(number)
-}
-
-/// A number to this many digits, with an exponent only if it is very large or small.
-pub(crate) fn digits(number: f64, digits: usize) -> String {
-    let decimals = digits.saturating_sub(1);
-    let rounded: f64 = format!("{number:.decimals$e}").parse().unwrap_or(number);
-    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
-    }
 }
 
 /// A count with its noun.

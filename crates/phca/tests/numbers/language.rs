@@ -153,6 +153,51 @@ fn many_wild_numbers_in_one_row_blame_nothing() {
 }
 
 #[test]
+fn no_count_of_far_numbers_leaves_a_row_unexplained() {
+    for count in [7, 40] {
+        let model = format!(
+            "observe x[1..{count}]: number; var on: bool;
+             component G(on: bool, out x: number) {{ holds x ~ normal(if on then 100 else 0, 1); }}
+             component S(out on: bool) {{ start Off; holds on == On; mode Off; mode On; }}
+             part s = S(on); part g[i in 1..{count}] = G(on, x[i]);"
+        );
+        let header = (1..=count).map(|at| format!("x[{at}]")).collect::<Vec<_>>().join(",");
+        let log = column(&header, 3, |row| vec![["0", "100", "0"][row]; count].join(","));
+        let folder = Folder::with(&[("m.phca", &model), ("log.csv", &log)]);
+        for command in ["track", "track --order history", "belief"] {
+            let run =
+                folder.run(&format!("{command} @m.phca @log.csv --report every --format json"));
+            let statuses: Vec<_> = run.reports().iter().map(|report| report.status).collect();
+            assert_eq!(statuses, [phca::Status::Explained; 3], "{count} {command}");
+        }
+    }
+}
+
+#[test]
+fn recover_gives_ranges_and_tests_only_what_a_number_tells_apart() {
+    let model = "command go: bool = false; command spare: bool = false; observe amps: number;
+        observe volts: number; observe heat: number; var lit: bool; const shorted = 12;
+        component Lamp(go: bool, spare: bool, amps: number, out volts: number, out heat: number, out lit: bool) {
+          start Off @ 0.5 | Shorted @ 0.5; holds lit == On;
+          holds volts ~ normal(if On then 24 else if Shorted then shorted else 0, 0.5);
+          holds heat ~ normal(if On then 20 + 2 * (amps - 1) else 20, 1);
+          mode Off { when spare goto Burnt; when go goto On; } mode On;
+          fault Shorted { when go goto Burnt; when spare goto On; } fault Burnt; }
+        part lamp = Lamp(go, spare, amps, volts, heat, lit);";
+    let folder = Folder::with(&[("m.phca", model)]);
+    let text = folder.run("recover @m.phca --goal lit").success();
+    for wanted in
+        ["If volts = 11 to 13", "volts = 23.02 to 24.98", "heat = 20 + 2 * (amps - 1) \u{b1} 2"]
+    {
+        assert!(text.contains(wanted), "{text}");
+    }
+    for shorted in ["0", "0.1"] {
+        let advice = folder.json(&format!("recover @m.phca --goal lit --set shorted={shorted}"));
+        assert!(advice["branches"].is_null() && advice["certain"] == false, "{advice}");
+    }
+}
+
+#[test]
 fn slips_are_refused_with_their_cause() {
     let many: String = (0..11).map(|at| format!(" + (if b[{at}] then 1 else 0)")).collect();
     for (text, cause) in [

@@ -79,3 +79,17 @@ fn analyze_finds_what_shows_only_by_degrees() {
     assert_eq!(detections, ["detectable", "detectable", "undetectable"]);
     assert!(faults[1]["delay"][0].as_u64() > Some(3), "{analysis}");
 }
+
+#[test]
+fn analyze_groups_faults_whose_densities_are_nearly_the_same() {
+    let model = "observe load: number; observe heat: number;
+        component Engine(load: number, out heat: number) { start Ok;
+          mode Ok { holds heat ~ normal(load, 1); goto A @ 1e-5 | B @ 1e-5 | C @ 1e-5 | Slight @ 1e-5; }
+          fault A { holds heat ~ normal(load + 5, 1); } fault B { holds heat ~ normal(5.01 + load, 1.01); }
+          fault C { holds heat ~ normal(load + 6, 1); } fault Slight { holds heat ~ normal(load + 0.01, 1); } }
+        part engine = Engine(load, heat);";
+    let analysis = Folder::with(&[("m.phca", model)]).json("analyze @m.phca");
+    let group = serde_json::json!([{"faults": ["engine.A", "engine.B"], "basis": "sampled"}]);
+    assert_eq!(analysis["indistinguishable"], group);
+    assert_eq!(analysis["faults"][3]["detection"], "undetectable");
+}

@@ -1,9 +1,6 @@
 //! Advice that begins with a test, and goes on according to what is read.
 
-use std::collections::BTreeMap;
-
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Advisor, Course, ROUNDING, Situation};
 use crate::model::{LocationId, SignalId, Value};
@@ -40,9 +37,10 @@ impl<'a> Advisor<'a> {
         let mut bench = self.bench(situation, groups);
         let compared: Vec<_> =
             bench.readings.iter().map(|&id| self.plant.model.signals[id].variable).collect();
-        let cheapest = separating(&bench.watched, &compared, &bench.particles, |task| {
-            self.solve_with(32, task)
-        });
+        let cheapest =
+            separating(self.plant, &bench.watched, &compared, &bench.particles, |task| {
+                self.solve_with(32, task)
+            });
         let tries = tries.iter().map(|steps| [&steps[..], &[Sent::new()]].concat());
         let mut courses: Vec<Course> = Vec::new();
         for steps in
@@ -111,9 +109,9 @@ impl<'a> Advisor<'a> {
             .iter()
             .fold(bench.particles.clone(), |own, event| bench.moving.step(&own, event, |_| true));
         let mut recovery = Recovery { status: RecoveryStatus::Found, ..Recovery::default() };
-        let mut read = Vec::new();
+        let mut read: Vec<SignalId> = Vec::new();
         for readings in bench.outcomes(self, &particles, last)? {
-            read = readings.iter().map(|read| model.signals[read.0].name.as_str()).collect();
+            read = readings.iter().map(|read| read.0).collect();
             let reading = Event { sent: last.clone(), read: readings.clone(), is_weighed: false };
             let mut after = self.situation([&situation.events[..], &sent, &[reading]].concat());
             if !after.states.is_empty() {
@@ -136,9 +134,15 @@ impl<'a> Advisor<'a> {
             && situation.is_listed
             && recovery.branches.iter().all(|branch| branch.recovery.certain);
         recovery.probability = if recovery.certain { 1.0 } else { recovery.probability.min(1.0) };
+        let name = |&id: &SignalId| model.signals[id].name.as_str();
+        if !is_covered {
+            let names: Vec<_> = read.iter().map(name).collect();
+            recovery.rests_on.push(format!("the test reads {} truly", names.join(" and ")));
+        }
+        let numbers = read.iter().filter(|&&id| model.signals[id].is_numeric()).map(name);
         recovery
             .rests_on
-            .extend((!is_covered).then(|| format!("the test reads {} truly", read.join(" and "))));
+            .extend(numbers.map(|it| format!("{it} is nearest the range of its cause")));
         Some(Course { steps: steps.to_vec(), recovery })
     }
 
@@ -177,20 +181,36 @@ impl Bench<'_> {
             .iter()
             .map(|one| probe::values(&mut sat, &inputs(one), &variables, &mut work));
         let allowed: Vec<_> = allowed.collect::<Option<_>>()?;
-        let chosen = parting(particles, &allowed).take(MOST_READINGS).map(|(reading, _)| reading);
-        let chosen: Vec<_> = chosen.collect();
+        let plant = advisor.plant;
+        let read: Vec<_> =
+            self.readings.iter().map(|&id| plant.model.signals[id].variable).collect();
+        let alike = |at: usize, a: Value, b: Value| !plant.tells_apart(read[at], a, b);
+        // Ranges that overlap in a chain do not sort the numbers into outcomes.
+        let sorts = |&at: &usize| {
+            let values: BTreeSet<Value> =
+                allowed.iter().flat_map(|own| &own[at]).copied().collect();
+            let class = |a: Value| values.iter().map(move |&b| alike(at, a, b));
+            let is_closed = |&a: &Value| {
+                values.iter().filter(|&&b| alike(at, a, b)).all(|&b| class(a).eq(class(b)))
+            };
+            values.iter().all(is_closed)
+        };
+        let chosen = parting(plant, &read, particles, &allowed).map(|(reading, _)| reading);
+        let chosen: Vec<_> = chosen.filter(sorts).take(MOST_READINGS).collect();
         let shown: Vec<_> = chosen.iter().map(|&at| variables[at]).collect();
-        let mut outcomes = IndexSet::<Vec<_>, FxBuildHasher>::default();
+        let mut outcomes: Vec<Vec<(SignalId, Value)>> = Vec::new();
         for particle in particles {
             probe::each(&mut sat, &inputs(particle), &shown, MOST_BRANCHES, |solution| {
-                outcomes.insert(
-                    chosen
-                        .iter()
-                        .map(|&at| (self.readings[at], solution.value(variables[at]) as Value))
-                        .collect(),
-                );
+                let value = |at: usize| solution.value(variables[at]) as Value;
+                let is_same = |known: &Vec<(SignalId, Value)>| {
+                    chosen.iter().zip(known).all(|(&at, cell)| alike(at, cell.1, value(at)))
+                };
+                if outcomes.len() < MOST_BRANCHES && !outcomes.iter().any(is_same) {
+                    outcomes
+                        .push(chosen.iter().map(|&at| (self.readings[at], value(at))).collect());
+                }
             });
         }
-        (!chosen.is_empty()).then(|| outcomes.into_iter().take(MOST_BRANCHES).collect())
+        (!chosen.is_empty()).then_some(outcomes)
     }
 }

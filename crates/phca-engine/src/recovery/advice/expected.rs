@@ -70,7 +70,9 @@ impl Advisor<'_> {
             for &(id, value) in
                 event.read.iter().filter(|read| readings.contains(&read.0) && is_true(read.0))
             {
-                problem.require([stage.lit(variable(id).is(value.into()))]);
+                let (own, read) = (variable(id), model.signals[id].variable);
+                let alike = own.values().filter(|&it| !plant.tells_apart(read, value, it as Value));
+                problem.require(alike.map(|it| stage.lit(own.is(it))));
             }
             for &id in &readings {
                 let values = variable(id).values();
@@ -85,6 +87,10 @@ impl Advisor<'_> {
         let Some(mut found) = found.map(Vec::into_iter) else {
             return vec![Values::new(); steps.len()];
         };
+        let cases = |id: SignalId| plant.cases.get(&model.signals[id].variable);
+        let is_new = |id: SignalId, last: Value, value: Value| {
+            last != value && model.value_text(id, last) != model.value_text(id, value)
+        };
         let mut known = vec![None; readings.len()];
         let mut news: Vec<Vec<(SignalId, Value)>> = vec![Vec::new(); stages];
         for (at, news) in news.iter_mut().enumerate() {
@@ -93,7 +99,8 @@ impl Advisor<'_> {
                 // What changes before the first step has acted is told with what follows it.
                 if let [only] = values[..]
                     && (at != events.len() || events.is_empty())
-                    && known.replace(only) != Some(only)
+                    && known.replace(only).is_none_or(|last| is_new(id, last, only))
+                    && cases(id).is_none_or(|cases| cases.has_range(only))
                 {
                     news.push((id, only));
                 }

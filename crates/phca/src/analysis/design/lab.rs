@@ -3,11 +3,12 @@
 use rand::RngExt;
 use rand_pcg::Pcg64Mcg;
 
+use super::statistics::STEPS;
 use crate::Model;
 use crate::analysis::logic::{Origin, Premise, Prover, Theory, Unrolled};
 use crate::analysis::wording::is_measurable;
 use crate::compiler::Partition;
-use crate::model::{LocationId, SignalKind, Value, VariableId};
+use crate::model::{Cases, LEAST_WEIGHT, LocationId, SignalId, SignalKind, Value, VariableId};
 use crate::solver::{HARD, Lit, Solution};
 
 /// The chance of each command at each step, for each run in turn.
@@ -22,6 +23,8 @@ const MOST_SENSORS: usize = 48;
 /// A theory unrolled from its start, in which at most one family of faults occurs.
 pub struct Lab<'a> {
     theory: &'a Theory,
+    /// By signal, the cases of a numeric reading, and how many independent numbers a long run has.
+    cases: Vec<(Cases<'a>, f64)>,
     unrolled: Unrolled,
     prover: Prover,
     /// Each fault, with the statement that it occurs.
@@ -43,7 +46,7 @@ pub struct Run {
 }
 
 impl<'a> Lab<'a> {
-    pub fn new(theory: &'a Theory, stages: usize) -> Self {
+    pub fn new(whole: &'a Model, theory: &'a Theory, stages: usize) -> Self {
         let (model, mut unrolled) = (theory.model(), theory.unroll(&Origin::Start, stages));
         let problem = &mut unrolled.problem;
         // Its value is the family of the faults that occur, or the one after the last.
@@ -60,8 +63,11 @@ impl<'a> Lab<'a> {
         }
         let healthy = culprit.is(count);
         let measurable = (0..model.variables.len()).filter(|&v| is_measurable(model, v)).collect();
+        let cases = theory.excerpt.signals.iter().zip(model.memories());
+        let cases = cases.map(|(&id, memory)| (Cases::of(whole, id), STEPS as f64 / memory));
         Self {
             theory,
+            cases: cases.collect(),
             prover: Prover::new(&unrolled.problem),
             unrolled,
             faults,
@@ -82,7 +88,7 @@ impl<'a> Lab<'a> {
         turn: usize,
         dice: &mut Pcg64Mcg,
     ) -> Option<Run> {
-        let (theory, model, stages) = (self.theory, self.theory.model(), &self.unrolled.stages);
+        let (model, stages) = (self.theory.model(), &self.unrolled.stages);
         let onset = dice.random_range(latest / 2..=latest);
         let mut wishes = self.unrolled.premises.clone();
         wishes.push(Premise::given(self.occurs(fault)));
@@ -124,17 +130,24 @@ impl<'a> Lab<'a> {
             self.unrolled.premises.iter().copied().filter(|p| solution.holds(p.lit)).collect();
         for (index, stage) in stages.iter().enumerate() {
             for (id, signal) in model.signals.iter().enumerate() {
-                premises.extend(theory.cell(
-                    &self.unrolled,
-                    index,
-                    id,
-                    Some(stage.value(signal.variable, &solution)),
-                ));
+                premises.extend(self.cell(index, id, stage.value(signal.variable, &solution)));
             }
         }
         let (readings, given) = premises.into_iter().partition(Premise::is_reading);
         let onset = stages.iter().position(|stage| solution.holds(stage.marked[fault]))?;
         Some(Run { solution, occurs: self.occurs(fault), onset, given, readings })
+    }
+
+    /// What a signal shows. A number does not show its case apart from those that are nearly the same.
+    fn cell(&self, stage: usize, id: SignalId, value: Value) -> Vec<Premise> {
+        let (cases, numbers) = &self.cases[id];
+        let all = 0..self.theory.model().signals[id].densities().len() as Value;
+        let weight = |case| if cases.are_alike(value, case, *numbers) { 1.0 } else { LEAST_WEIGHT };
+        let weights: Vec<f64> = all.map(weight).collect();
+        if weights.iter().filter(|&&weight| weight == 1.0).count() > 1 {
+            return self.theory.cases(&self.unrolled, stage, id, &weights);
+        }
+        self.theory.cell(&self.unrolled, stage, id, Some(value)).into_iter().collect()
     }
 
     /// How many steps after its onset a run's readings rule out a healthy one, and whether they

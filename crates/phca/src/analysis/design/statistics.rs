@@ -12,7 +12,7 @@ const SETUP: usize = 500;
 const RUNS: u64 = 3;
 /// The step at which a fault is made to begin, and the last at which it may show.
 const ONSET: u64 = 30;
-const STEPS: u64 = 1000;
+pub const STEPS: u64 = 1000;
 /// The chance of each command at each step.
 const COMMAND_RATE: f64 = 0.1;
 

@@ -140,7 +140,8 @@ impl Survey<'_> {
 
     fn sample(&mut self, scope: &Scope, faults: &[LocationId], samples: usize) {
         let theory = Theory::new(Excerpt::new(&self.links, scope), false, &[]);
-        let (model, mut lab) = (theory.model(), Lab::new(&theory, self.steps));
+        let (model, mut lab) =
+            (theory.model(), Lab::new(self.links.plan.model(), &theory, self.steps));
         for (own, fault) in theory.excerpt.faults().filter(|(_, fault)| faults.contains(fault)) {
             let mut found = self.findings.remove(&fault).unwrap_or_default();
             let is_other = |&other: &LocationId| {
@@ -254,7 +255,8 @@ impl Survey<'_> {
             self.scopes.iter().filter(|(_, all)| all.iter().any(|f| rivals.contains_key(f)))
         {
             let theory = Theory::new(Excerpt::new(&self.links, scope), false, &[]);
-            let (excerpt, mut lab) = (&theory.excerpt, Lab::new(&theory, self.steps));
+            let (excerpt, mut lab) =
+                (&theory.excerpt, Lab::new(self.links.plan.model(), &theory, self.steps));
             for (own, fault) in
                 excerpt.faults().filter(|(_, f)| faults.contains(f) && rivals.contains_key(f))
             {

@@ -4,7 +4,7 @@ use super::Reading;
 use super::passage::Cell;
 use crate::analysis::Replay;
 use crate::analysis::wording::digits;
-use crate::model::Value;
+use crate::model::{Value, range_text};
 
 /// The most ranges that are given for one number.
 const MOST_RANGES: usize = 3;
@@ -34,16 +34,10 @@ impl Replay<'_> {
         };
         let mut ranges: Vec<[f64; 2]> = shown.iter().filter_map(range).take(most).collect();
         ranges.dedup();
-        let text = |&[low, high]: &[f64; 2]| {
-            let count = 2 + libm::log10(low.abs().max(high.abs()) / (high - low))
-                .clamp(0.0, 12.0)
-                .ceil() as usize;
-            format!("{} to {}", digits(low, count), digits(high, count))
-        };
         Reading {
             value: row.number(signal).map(|number| digits(number, 6)).unwrap_or_default(),
             number: row.number(signal),
-            expected: ranges.iter().map(text).collect(),
+            expected: ranges.iter().copied().map(range_text).collect(),
             ranges,
             cases: cases.to_vec(),
             ..reading

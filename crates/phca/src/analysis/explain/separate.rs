@@ -79,7 +79,11 @@ fn separators(model: &Model, tester: &Tester, rivals: &[Rival], last: usize) -> 
         let Test { mut steps, variable, delay, expected, .. } = test?;
         while steps.pop_if(|sent| sent.is_empty()).is_some() {}
         let sole = steps.first().filter(|first| (steps.len(), first.len()) == (1, 1));
-        let name = |&value: &u16| model.values(variable)[usize::from(value)].clone();
+        let signal = model.signals.iter().position(|signal| signal.variable == variable);
+        let name = |&value: &u16| match signal {
+            Some(signal) => model.value_text(signal, value),
+            None => model.values(variable)[usize::from(value)].clone(),
+        };
         Some(Separator {
             command: sole.and_then(|sent| sent.clone().pop_first()),
             steps,
