@@ -48,10 +48,11 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
         clock_resets: Count steps afresh where the time leaps back or far ahead.
         merge: Merge logs even if they give one signal over the same time.
         cell_units: The units to which cells such as "400 mV" are converted.
-        missing: More words or numbers that mean no reading, such as "-9999".
+        missing: More words or numbers that mean no reading, such as "65535".
         header: The columns' names, for a file that has no header.
         name_column: Where each row is one sample, the column of the signals' names.
         value_column: Where each row is one sample, the column of the values.
+        quality_column: The column that says whether a row's readings are good, or "none".
         encoding: A file's encoding, if it is not UTF-8.
         sheet: The sheet to read in a workbook.
 

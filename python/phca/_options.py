@@ -48,6 +48,7 @@ class LogOptions(TypedDict, total=False):
     time_zone: str | None
     name_column: str | None
     value_column: str | None
+    quality_column: str | None
     encoding: str | None
     sheet: str | None
     cell_units: list[str] | None

@@ -87,6 +87,7 @@ impl<'py> Keywords<'py> {
             time_zone: self.take("time_zone", "a string")?,
             name_column: self.take("name_column", "a string")?,
             value_column: self.take("value_column", "a string")?,
+            quality_column: self.take("quality_column", "a string")?,
             encoding: self.take("encoding", "a string")?,
             sheet: self.take("sheet", "a string")?,
             cell_units: self.take("cell_units", "a list of strings")?.unwrap_or_default(),

@@ -25,6 +25,26 @@ const PREFIXES: [(&str, i32); 10] = [
     ("G", 9),
 ];
 
+/// The numbers that data loggers, instruments and netCDF write for no reading.
+const FILL_VALUES: [f64; 14] = [
+    -999.0,
+    -999.25,
+    -999.9,
+    -999.99,
+    -6999.0,
+    -7999.0,
+    -9999.0,
+    -9999.9,
+    -9999.99,
+    -99_999.0,
+    -999_999.0,
+    -9_999_999.0,
+    9.91e37,
+    9.969_21e36,
+];
+/// No fill value is among these numbers.
+const ORDINARY: std::ops::Range<f64> = -500.0..1e36;
+
 #[derive(Debug, Default)]
 pub(crate) struct Spelling {
     pub mark: DecimalMark,
@@ -32,8 +52,8 @@ pub(crate) struct Spelling {
     units: FxHashMap<Channel, String>,
     /// The unit that a column of units gives each channel.
     stated: FxHashMap<Channel, String>,
-    /// By channel.
-    columns: Vec<Column>,
+    /// By channel, what it takes, and the number below which a fill value is far from its others.
+    columns: Vec<(Column, f64)>,
     /// Whether any number may stand for no reading.
     has_sentinels: bool,
 }
@@ -54,7 +74,11 @@ impl Spelling {
             b';' => DecimalMark::LikelyComma,
             _ => DecimalMark::Unknown,
         };
-        let column = |it: &Wiring| if it.any_number { Column::Numbers } else { Column::Other };
+        let column = |it: &Wiring| {
+            // A model with so low a threshold expects such numbers.
+            let floor = if it.least_threshold < ORDINARY.start { f64::MIN } else { ORDINARY.start };
+            (if it.any_number { Column::Numbers } else { Column::Other }, floor)
+        };
         Self {
             mark,
             units: FxHashMap::default(),
@@ -68,7 +92,8 @@ impl Spelling {
     /// and this spares them the cost of a result that could be a fault.
     #[inline(always)]
     pub fn plain_number(&mut self, channel: Channel, cell: Cell) -> Option<Sample> {
-        let number = match (self.columns.get_mut(channel)?, cell) {
+        let (column, floor) = self.columns.get_mut(channel)?;
+        let number = match (column, cell) {
             (Column::Other, _) => return None,
             _ if self.has_sentinels => return None,
             (_, Cell::Number(number)) => number,
@@ -79,7 +104,7 @@ impl Spelling {
             }
             _ => return None,
         };
-        (!number.is_nan()).then_some(Sample {
+        (*floor..ORDINARY.end).contains(&number).then_some(Sample {
             channel: channel as u32,
             word: Sample::NUMBER,
             number,
@@ -87,13 +112,47 @@ impl Spelling {
     }
 
     fn note_bare(&mut self, channel: Channel) {
-        if self.columns[channel] == Column::Numbers {
-            self.columns[channel] = Column::BareNumbers;
+        if self.columns[channel].0 == Column::Numbers {
+            self.columns[channel].0 = Column::BareNumbers;
         }
     }
 
     /// The sample in a cell, or `None` if the cell means no reading.
     pub fn sample(
+        &mut self,
+        channel: Channel,
+        cell: Cell,
+        context: &mut Context,
+    ) -> Fallible<Option<Sample>> {
+        let sample = self.as_written(channel, cell, context)?;
+        Ok(sample.filter(|sample| !self.is_fill_value(*sample, context)))
+    }
+
+    /// A fill value is no reading, unless its column has come at least half way to it.
+    fn is_fill_value(&mut self, sample: Sample, context: &mut Context) -> bool {
+        let number = sample.number;
+        let Some((_, floor)) = self.columns.get_mut(sample.channel()) else { return false };
+        if number.is_nan() || (*floor..ORDINARY.end).contains(&number) {
+            return false;
+        }
+        let is_fill = FILL_VALUES.iter().any(|&fill| fill as f32 == number as f32)
+            && !context.options.missing.iter().any(|word| word == "none");
+        if is_fill {
+            let name = &context.channels.names()[sample.channel()];
+            context.notes.once_about(name, || {
+                let number = format!("{:?}", number as f32);
+                let (number, name) = (number.trim_end_matches(".0"), quoted(name));
+                format!(
+                    "{number} in {name} is taken as no reading; --missing none keeps it a number"
+                )
+            });
+        } else {
+            *floor = floor.min(2.0 * number);
+        }
+        is_fill
+    }
+
+    fn as_written(
         &mut self,
         channel: Channel,
         cell: Cell,
@@ -167,7 +226,7 @@ impl Spelling {
             match self.units.get(&channel) {
                 Some(known) if known == unit => {}
                 Some(known) => return Err(mixed(&text, &name(), Some(known))),
-                None if self.columns[channel] == Column::BareNumbers => {
+                None if self.columns[channel].0 == Column::BareNumbers => {
                     return Err(mixed(&text, &name(), None));
                 }
                 None => {

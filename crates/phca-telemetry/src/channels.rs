@@ -60,6 +60,8 @@ pub(super) struct Wiring {
     words: Arc<Names>,
     pub any_number: bool,
     zero_or_one: bool,
+    /// The lowest of its readers' thresholds, or 0.
+    pub least_threshold: f64,
 }
 
 /// A model's channels: one for each signal's name, and for each column that a `from` names.
@@ -312,6 +314,8 @@ impl Wiring {
             }
             let (banded, boolean) =
                 (!signal.sampling.bands.is_empty(), values == ["false", "true"]);
+            let thresholds = signal.sampling.bands.iter().copied();
+            self.least_threshold = thresholds.fold(self.least_threshold, f64::min);
             reader.takes_numbers &= banded || boolean;
             self.any_number |= reader.takes_numbers && banded;
             self.zero_or_one |= reader.takes_numbers && boolean;

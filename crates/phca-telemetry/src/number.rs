@@ -90,9 +90,13 @@ pub(super) fn widen(narrow: f32) -> f64 {
     }
     // The power of ten of its first digit, or one less. 77/256 is the logarithm of 2.
     let power = ((i32::from((narrow.to_bits() >> 23) as u8) - 127) * 77) >> 8;
-    let scales = POWERS[(4 - power) as usize..].iter().take(4);
-    let mut decimals = scales.map(|scale| (wide * scale + ROUNDER - ROUNDER) / scale);
-    decimals.find(|&decimal| decimal as f32 == narrow).unwrap_or(wide)
+    let at = (5 - power) as usize;
+    let at = at - usize::from(wide.abs() * POWERS[at] >= 1e6);
+    // Any decimal of up to six digits is the nearest of six. With no branch, both are quick.
+    let decimal = |scale: f64| (wide * scale + ROUNDER - ROUNDER) / scale;
+    let (six, seven) = (decimal(POWERS[at]), decimal(POWERS[at + 1]));
+    let longer = if seven as f32 == narrow { seven } else { wide };
+    if six as f32 == narrow { six } else { longer }
 }
 
 #[cold]

@@ -35,7 +35,8 @@ pub struct ReadOptions {
     pub decimal_comma: bool,
     /// The units that the model expects, to which a cell such as `400 mV` is converted.
     pub cell_units: Vec<String>,
-    /// More words or numbers that mean no reading, such as `-9999`.
+    /// More words or numbers that mean no reading, such as `65535`. With `none` among them, fill
+    /// values such as -9999 stay numbers unless they are listed.
     pub missing: Vec<String>,
     /// The columns' names, for a file that has no header.
     pub header: Vec<String>,
@@ -43,6 +44,8 @@ pub struct ReadOptions {
     pub name_column: Option<String>,
     /// In the long form, the column of their values.
     pub value_column: Option<String>,
+    /// The column that says whether a row's readings are good, or `none`.
+    pub quality_column: Option<String>,
     /// The text's encoding, such as `windows-1252`, if it is not UTF-8.
     pub encoding: Option<String>,
     /// The sheet to read in a workbook.

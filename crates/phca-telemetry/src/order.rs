@@ -275,7 +275,7 @@ impl<'a> Ordered<'a> {
                 .add(format!("{}: the newest row is first, so it is read from its end", self.file));
         }
         if self.held.front().is_some_and(|first| self.needs_time(first, context)) {
-            strays::drop_first(&mut self.held, &self.scale, &self.file, context);
+            strays::drop_first(&mut self.held, &self.scale, &self.file, context)?;
         }
         if sorts {
             strays::sort(&mut self.held, &self.file, context);

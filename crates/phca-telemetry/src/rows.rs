@@ -3,9 +3,10 @@
 use std::hash::BuildHasher;
 
 use crate::cells::Spelling;
-use crate::channels::Sample;
+use crate::channels::{Channel, Sample};
 use crate::entry::{Context, Entry};
 use crate::layout::Layout;
+use crate::quality::Scope;
 use crate::record::{Cell, Record};
 
 pub(crate) struct Rows {
@@ -63,6 +64,22 @@ impl Rows {
         }
     }
 
+    /// Whether the whole row is marked as bad. It lists the channels that are marked so alone.
+    fn judge(&mut self, record: &Record, entry: &mut Entry, bad: &mut Vec<Channel>) -> bool {
+        let mut is_bad = false;
+        for quality in &mut self.layout.qualities {
+            match (quality.is_bad(record), quality.scope) {
+                (false, _) => {}
+                (_, Scope::Row) => is_bad = true,
+                (_, Scope::Channel(channel)) => bad.push(channel),
+                (_, Scope::Unclear) => {
+                    entry.faults.push(quality.refusal(&self.layout.names, record))
+                }
+            }
+        }
+        is_bad
+    }
+
     fn read_cells(
         &mut self,
         record: &Record,
@@ -71,7 +88,18 @@ impl Rows {
         file: &str,
         context: &mut Context,
     ) {
+        let mut bad = Vec::new();
+        let is_bad = !self.layout.qualities.is_empty() && self.judge(record, entry, &mut bad);
+        let has_bad = is_bad || !bad.is_empty();
+        if has_bad {
+            context.notes.once_about("quality", || {
+                format!("{file}:{}: samples that are marked as bad are no readings", record.line)
+            });
+        }
         for (&(column, channel), above) in self.layout.columns.iter().zip(&mut self.above) {
+            if has_bad && (is_bad || bad.contains(&channel)) {
+                continue;
+            }
             let cell = record.cell(column);
             if let Some(sample) = spelling.plain_number(channel, cell) {
                 entry.samples.push(sample);
@@ -98,33 +126,22 @@ impl Rows {
         if let Some(column) = self.layout.label {
             entry.label = Some(rustc_hash::FxBuildHasher.hash_one(record.cell(column).text()));
         }
-        let Some(long) = &mut self.layout.long else { return };
+        let Some(long) = &self.layout.long else { return };
         let name = record.cell(long.name).text();
         entry.series = Some(rustc_hash::FxBuildHasher.hash_one(&name));
-        let is_bad = long.quality.as_mut().is_some_and(|quality| quality.is_bad(record));
         for (column, suffix) in long.values.iter().filter(|_| !name.is_empty()) {
             let channel = match suffix.as_str() {
                 "" => context.channel(file, &name),
                 suffix => context.channel(file, &format!("{name}{suffix}")),
             };
-            match channel {
-                Some(_) if is_bad => context.notes.once_about("quality", || {
-                    format!(
-                        "{file}:{}: samples that are marked as bad are no readings",
-                        record.line
-                    )
-                }),
-                Some(channel) => {
-                    let sample = spelling.sample(channel, record.cell(*column), context);
-                    entry.add(match (sample, long.unit) {
-                        (Ok(Some(sample)), Some(unit)) => {
-                            spelling.in_unit(sample, &record.cell(unit).text(), context)
-                        }
-                        (sample, _) => sample,
-                    });
+            let Some(channel) = channel.filter(|_| !is_bad) else { continue };
+            let sample = spelling.sample(channel, record.cell(*column), context);
+            entry.add(match (sample, long.unit) {
+                (Ok(Some(sample)), Some(unit)) => {
+                    spelling.in_unit(sample, &record.cell(unit).text(), context)
                 }
-                None => {}
-            }
+                (sample, _) => sample,
+            });
         }
     }
 }

@@ -281,33 +281,46 @@ fn note_alone(entry: &Entry, nearest: f64, file: &str, context: &mut Context) {
     }
 }
 
-/// Drops a log's first entry if those after it agree with each other, and cannot follow it.
+/// Drops a log's first entry if those after it agree with each other, and cannot follow it. One
+/// that stands alone near zero may be from before the clock was set, and is refused.
 pub(crate) fn drop_first(
     head: &mut VecDeque<Entry>,
     scale: &Scale,
     file: &str,
     context: &mut Context,
-) {
+) -> Fallible<()> {
     let times: Vec<_> = head.iter().take(4).map(seconds).collect();
-    let [first, second, _, ..] = times[..] else { return };
+    let [first, second, _, ..] = times[..] else { return Ok(()) };
     let last = times[times.len() - 1];
     let gap = second - first;
     let is_apart = times[1..].is_sorted() && gap.abs() > slack(context).max(10.0 * (last - second));
     let is_unset = first == 0.0 && scale.counts_ticks() && last > second;
     let is_own_block = head[0].series != head[1].series && gap < 0.0;
-    if is_apart
-        && !is_own_block
-        && !context.options.sort
-        && (gap < 0.0 || gap > too_far(context) || is_unset)
-    {
+    let later = head.get(ALONE.0 as usize).map(seconds);
+    let is_alone = later.is_some_and(|it| gap > ALONE.1 * (it - second).abs() / ALONE.0 as f64);
+    let options = context.options;
+    // Signals that have rows of their own may well begin at different times.
+    let is_doubtful = is_alone
+        && (0.0..=RESET_SHARE * second).contains(&first)
+        && head[0].series.is_none()
+        && context.period.is_some()
+        && options.max_gap.is_none();
+    let is_stray =
+        gap < 0.0 || gap > too_far(context) || is_unset || is_doubtful && options.keep_going;
+    if is_apart && is_stray && !is_own_block && !options.sort {
         note(&head[0], 1, Some(second), file, context);
         head.pop_front();
-    } else if let Some(later) = head.get(ALONE.0 as usize).map(seconds)
-        && gap > ALONE.1 * (later - second).abs() / ALONE.0 as f64
-        && is_apart
-    {
+    } else if is_apart && is_doubtful && !context.is_resumed && !options.sort {
+        let cause =
+            format!("this row is {} s before all others, so its clock may be unset", shown(gap));
+        let fix = format!(
+            "pass --keep-going to drop it, or --max-gap {DEFAULT_MAX_GAP} if its time is right"
+        );
+        return Err(Fault::new(cause).hint(fix).on(head[0].stamp.line));
+    } else if is_apart && is_alone && options.max_gap.is_none() {
         note_alone(&head[0], second, file, context);
     }
+    Ok(())
 }
 
 /// Sorts a whole log, and drops a row that this moves to one end and leaves far from all others.

@@ -47,7 +47,7 @@ impl<T: Table> TableEntries<T> {
         file: &str,
         context: &mut Context,
     ) -> Result<Self, (Fault, T)> {
-        let Header { mut names, record: heading, above, below } = header;
+        let Header { mut names, record: heading, above, time_unit, below } = header;
         table.settle(heading.split.delimiter);
         if let Some(needed) = Layout::needed(&names, file, context) {
             table.select(&needed);
@@ -66,6 +66,7 @@ impl<T: Table> TableEntries<T> {
         if let Some(time) = layout.time.as_mut().filter(|time| table.is_in_utc(time.columns[0])) {
             time.zone = Some(jiff::tz::Offset::UTC);
         }
+        layout.time.iter_mut().for_each(|time| time.implied_unit = time_unit.or(time.implied_unit));
         let has_units = |row: &Record| {
             row.len() == heading.len() && row.cells().all(|it| it.is_blank() || is_unit(&it.text()))
         };

@@ -326,3 +326,30 @@ fn minutes_that_all_fall_in_one_step_are_refused() {
     assert_refused(1, &log, &plain(), "--time-unit");
     assert_eq!(steps(1, &log, &unit(TimeUnit::Min)), 20);
 }
+
+#[test]
+fn a_title_or_another_column_of_times_shows_the_unit() {
+    let beside = |heading, row: fn(u32) -> String| log(heading, (0..=120).map(row));
+    let minutes =
+        beside("time,logged", |it| format!("{it},2025-05-06 {:02}:{:02}:00", it / 60, it % 60));
+    assert_eq!(steps(60, &minutes, &plain()), 121);
+    let milliseconds =
+        beside("time,elapsed_s", |it| format!("{},{}", 2 * it, f64::from(it) / 500.0));
+    assert_eq!(steps(1, &milliseconds, &plain()), 1);
+    for title in ["Time unit:,ms", "# times in milliseconds"] {
+        assert_eq!(
+            steps(1, &format!("{title}\n{}", log("time", 0..=3000)), &plain()),
+            4,
+            "{title}"
+        );
+    }
+    assert_eq!(steps(1, &format!("Time of day\n{}", log("time", 0..9)), &plain()), 9);
+}
+
+#[test]
+fn a_change_of_the_clocks_shows_in_a_sparse_log_that_keeps_a_beat() {
+    for clocks in ["00:10 01:30 02:50 03:10 04:30", "00:00 02:00 03:00 05:00 07:00"] {
+        let log = log("time", clocks.split(' ').map(|clock| format!("2025-10-26 {clock}")));
+        assert_refused(600, &log, &plain(), "--time-zone");
+    }
+}

@@ -4,12 +4,13 @@
 //! line names any, the header is the line of words above the longest run of data.
 
 use super::{bind, long_by_names};
+use crate::TimeUnit;
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
 use crate::formats::Table;
 use crate::number::DecimalMark;
 use crate::record::{Cell, Record};
-use crate::time::{Kind, TimeColumn};
+use crate::time::{Kind, TimeColumn, unit_in_title};
 
 const MAX_TITLE_LINES: usize = 1000;
 const MAX_TITLE_BYTES: usize = 256 << 20;
@@ -20,6 +21,8 @@ pub(crate) struct Header {
     pub record: Record,
     /// The line over it, which may give units.
     pub above: Option<Record>,
+    /// The time's unit, if a title line gives it.
+    pub time_unit: Option<TimeUnit>,
     /// The lines under it that have been read.
     pub below: Vec<Record>,
 }
@@ -102,10 +105,11 @@ pub(crate) fn find(
 
 fn header(lines: Vec<Line>, index: usize, delimiter: u8) -> Header {
     let above = index.checked_sub(1).map(|above| lines[above].way(delimiter).record.clone());
+    let time_unit = lines[..index].iter().find_map(|it| unit_in_title(&it.0[0].names.join(" ")));
     let mut ways = lines.into_iter().skip(index).map(|line| line.into_way(delimiter));
     let Way { mut record, names, .. } = ways.next().expect("the header is among the lines");
     record.split.delimiter = delimiter;
-    Header { names, record, above, below: ways.map(|way| way.record).collect() }
+    Header { names, record, above, time_unit, below: ways.map(|way| way.record).collect() }
 }
 
 /// The header that an option gives, once a line has enough cells to be a row under it.
@@ -115,7 +119,7 @@ fn given(line: Line, context: &Context) -> Option<Header> {
     let is_spaced = |way: &Way| way.record.split.delimiter == b' ';
     let Way { record, .. } = wide.min_by_key(|way| (is_spaced(way), way.record.len()))?;
     names.resize(record.len(), String::new());
-    Some(Header { names, above: None, below: vec![record.clone()], record })
+    Some(Header { names, above: None, time_unit: None, below: vec![record.clone()], record })
 }
 
 /// The header and the delimiter of a table in which no line names a signal.

@@ -12,7 +12,7 @@ use crate::channels::{Channel, Channels};
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
 use crate::names::{Match, listed, quoted, words};
-use crate::quality::Quality;
+use crate::quality::{self, Quality};
 use crate::record::Record;
 use crate::time::{Evidence, NEAR, TimeColumn};
 
@@ -34,6 +34,7 @@ pub(crate) struct Layout {
     /// The columns that feed a channel.
     pub columns: Vec<(usize, Channel)>,
     pub long: Option<Long>,
+    pub qualities: Vec<Quality>,
     /// The column that says which device or run a row is from.
     pub label: Option<usize>,
 }
@@ -44,7 +45,6 @@ pub(crate) struct Long {
     /// Each column of values, with what it adds to the signal's name if the value is nested.
     pub values: Vec<(usize, String)>,
     pub unit: Option<usize>,
-    pub quality: Option<Quality>,
 }
 
 impl Layout {
@@ -91,15 +91,24 @@ impl Layout {
         let is_one_run = context.options.merge || context.catalogue.is_some() || !timed;
         let labels = (0..names.len()).rev().filter(|at| !is_one_run && is_label(at));
         let label = labels.max_by_key(varies);
-        Ok(Self { names, time, columns, long, label })
+        let mut layout = Self { names, time, columns, long, qualities: Vec::new(), label };
+        let (taken, asked) = (layout.used(), context.options.quality_column.as_deref());
+        let search = quality::Search { names: &layout.names, rows, taken: &taken, asked };
+        let times = layout.time.iter().flat_map(TimeColumn::used).count();
+        layout.qualities = match layout.long {
+            Some(_) => search.in_long_form(),
+            None => search.in_wide_form(&layout.columns, layout.names.len() == times + 2),
+        };
+        Ok(layout)
     }
 
     /// The columns that are read, in order.
     pub fn used(&self) -> Vec<usize> {
         let time = self.time.iter().flat_map(TimeColumn::used);
         let long = self.long.iter().flat_map(Long::columns).chain(self.label);
-        let mut used: Vec<_> =
-            self.columns.iter().map(|&(column, _)| column).chain(time).chain(long).collect();
+        let columns = self.columns.iter().map(|&(column, _)| column);
+        let qualities = self.qualities.iter().map(|quality| quality.column);
+        let mut used: Vec<_> = columns.chain(time).chain(long).chain(qualities).collect();
         used.sort_unstable();
         used
     }
@@ -111,7 +120,12 @@ impl Layout {
         let is_time = |name: &String| TimeColumn::is_named(name, wanted);
         let is_bound = |at: &usize| bound.binary_search_by_key(at, |it| it.0).is_ok();
         let times: Vec<_> = (0..names.len()).filter(|&at| is_time(&names[at])).collect();
-        let is_telling = |name: &str| TimeColumn::may_use(name) || crate::runs::is_label(name);
+        let quality = context.options.quality_column.as_deref();
+        let is_telling = |name: &str| {
+            TimeColumn::may_use(name)
+                || crate::runs::is_label(name)
+                || quality::is_named(name, quality)
+        };
         let is_near_time = |at: usize| {
             times
                 .get(times.partition_point(|time| time + NEAR < at))
@@ -135,7 +149,8 @@ impl Layout {
             return Err(Fault::new(format!("the heading {} is not UTF-8", quoted(garbled)))
                 .hint("name the file's encoding, as in --encoding windows-1252"));
         }
-        for asked in [&options.name_column, &options.value_column].into_iter().flatten() {
+        let quality = options.quality_column.iter().filter(|asked| !quality::is_none(asked));
+        for asked in options.name_column.iter().chain(&options.value_column).chain(quality) {
             if !self.names.iter().any(|name| name.eq_ignore_ascii_case(asked)) {
                 return Err(Fault::new(format!("there is no column called {}", quoted(asked))));
             }
@@ -174,7 +189,8 @@ impl Layout {
         let notes = &mut *context.notes;
         let mut is_used = vec![false; self.names.len()];
         self.used().into_iter().for_each(|column| is_used[column] = true);
-        self.label.into_iter().for_each(|column| is_used[column] = false);
+        let unclear = self.qualities.iter().filter(|it| it.scope == quality::Scope::Unclear);
+        unclear.map(|it| it.column).chain(self.label).for_each(|column| is_used[column] = false);
         self.columns.iter().for_each(|&(_, channel)| notes.found[channel] = true);
         if let Some(time) = self.time.as_ref().filter(|it| !it.is_certain || it.columns.len() > 1) {
             let name = match time.name.as_str() {
@@ -193,15 +209,13 @@ impl Layout {
 
 impl Long {
     fn columns(&self) -> impl Iterator<Item = usize> {
-        let asides = self.quality.map(|it| it.column).into_iter().chain(self.unit);
-        self.values.iter().map(|(column, _)| *column).chain([self.name]).chain(asides)
+        self.values.iter().map(|(column, _)| *column).chain([self.name]).chain(self.unit)
     }
 
-    fn new(name: usize, values: Vec<(usize, String)>, names: &[String], rows: &[Record]) -> Self {
+    fn new(name: usize, values: Vec<(usize, String)>, names: &[String]) -> Self {
         let is_free = |at: &usize| *at != name && values.iter().all(|(value, _)| value != at);
         let unit = position(names, UNIT_COLUMNS).filter(is_free);
-        let quality = Quality::find(names, rows).filter(|it| is_free(&it.column));
-        Self { name, values, unit, quality }
+        Self { name, values, unit }
     }
 
     /// The column of names is the one whose cells name signals, else the one with a usual name.
@@ -222,7 +236,7 @@ impl Long {
             None => by_contents.or(by_name.filter(|_| !values.is_empty())),
         }?;
         if !values.is_empty() {
-            return Some(Self::new(name, values, names, rows));
+            return Some(Self::new(name, values, names));
         }
         // Of three columns, the one that is neither the name nor the time is the value.
         let is_time = |at: &usize| {
@@ -233,7 +247,7 @@ impl Long {
         };
         let rest: Vec<_> = (0..names.len()).filter(|at| *at != name && !is_time(at)).collect();
         let &[value] = &rest[..] else { return None };
-        Some(Self::new(name, vec![(value, String::new())], names, rows))
+        Some(Self::new(name, vec![(value, String::new())], names))
     }
 }
 

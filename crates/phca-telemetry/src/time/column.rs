@@ -34,6 +34,8 @@ pub(crate) struct TimeColumn {
     /// What its heading, or a row under that, says.
     pub unit: Option<TimeUnit>,
     pub zone: Option<Offset>,
+    /// The unit that a title line, or another column of times, shows.
+    pub implied_unit: Option<TimeUnit>,
     /// Those texts, in lower case.
     pub(super) legend: Vec<String>,
     /// A column of milliseconds that are added to the time of day.
@@ -59,6 +61,7 @@ impl TimeColumn {
             join,
             unit,
             zone,
+            implied_unit: None,
             legend,
             milliseconds,
             twins,

@@ -5,6 +5,7 @@ use super::digits::Digits;
 use super::headings::{self, Grounds, unit_in};
 use super::units::SINCE_1970;
 use super::{Kind, calendar, rough_seconds};
+use crate::TimeUnit;
 use crate::entry::Context;
 use crate::fault::{Fallible, Fault};
 use crate::names::{Match, listed, quoted, words};
@@ -41,7 +42,31 @@ enum Likeness {
 
 impl Evidence<'_> {
     pub fn time(&self, context: &Context) -> Fallible<Option<TimeColumn>> {
-        Ok(self.choose(context)?.map(|time| self.with_details(self.of_the_signals(time))))
+        let time = self.choose(context)?.map(|time| self.with_details(self.of_the_signals(time)));
+        Ok(time.map(|time| TimeColumn { implied_unit: self.unit_by_others(&time), ..time }))
+    }
+
+    /// The unit in which plain numbers keep pace with another column of times.
+    fn unit_by_others(&self, time: &TimeColumn) -> Option<TimeUnit> {
+        let ([own], [first, _, .., last], true) = (&time.columns[..], self.rows, self.timed) else {
+            return None;
+        };
+        let start = rough_seconds(first.cell(*own)).filter(|&start| !is_since_1970(start))?;
+        let count = rough_seconds(last.cell(*own))? - start;
+        let unit = |other: usize| {
+            let (start, name) = (rough_seconds(first.cell(other))?, &self.names[other]);
+            let scale = match self.kind(other) {
+                Kind::Date | Kind::Clock | Kind::Duration => TimeUnit::S,
+                _ if !TimeColumn::is_hinted(name) => return None,
+                _ => unit_in(name).or(SINCE_1970.contains(&start).then_some(TimeUnit::S))?,
+            };
+            let seconds = scale.seconds(rough_seconds(last.cell(other))? - start);
+            let fits = |unit: &TimeUnit| (unit.seconds(count) / seconds - 1.0).abs() < 0.2;
+            TimeUnit::ALL.into_iter().find(fits)
+        };
+        let near = own.saturating_sub(NEAR)..self.names.len().min(own + NEAR + 1);
+        let mut others = near.filter(|other| other != own && !self.taken.contains(other));
+        (self.kind(*own) == Kind::Number).then(|| others.find_map(unit))?
     }
 
     fn choose(&self, context: &Context) -> Fallible<Option<TimeColumn>> {

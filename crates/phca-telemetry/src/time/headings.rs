@@ -112,6 +112,14 @@ pub(crate) fn unit_in(text: &str) -> Option<TimeUnit> {
     usual(&words).and_then(|(_, unit)| unit).or_else(|| last_in(before)).or_else(|| last_in(after))
 }
 
+/// The unit in a title line that says nothing else, such as `Time unit: ms` or `# times in minutes`.
+pub(crate) fn unit_in_title(line: &str) -> Option<TimeUnit> {
+    let [time, between @ .., unit] = &words(line)[..] else { return None };
+    let is_filler = |word: &String| ["unit", "units", "base", "is", "are", "in"].contains(&&**word);
+    let is_time = ["time", "timestamp"].contains(&time.trim_end_matches('s'));
+    TimeUnit::named(unit).filter(|_| is_time && between.iter().all(is_filler))
+}
+
 /// How many ticks make a second, if a heading ends in a unit such as `(1/100 s)` or `[10 ms]`.
 pub(super) fn ticks_in(text: &str) -> Option<f64> {
     let inside = text.trim_end().strip_suffix([')', ']'])?.rsplit(['(', '[']).next()?;

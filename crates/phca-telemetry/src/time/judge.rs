@@ -104,7 +104,8 @@ impl Scale {
         let is_told = options.time_unit.is_some() || options.time_format.is_some();
         if let Some(period) = context.period.filter(|_| !is_told) {
             let least = scale.clone().least_gap(head, period, is_all)?;
-            scale.is_sparse = least.is_some_and(|least| least >= 10.0 * period);
+            let is_doubtful = |gap: f64| gap >= 10.0 || (60.0 * gap - 1.0).abs() < 0.05;
+            scale.is_doubtful = least.is_some_and(|least| is_doubtful(least / period));
         }
         Ok(scale)
     }
@@ -202,7 +203,7 @@ fn numeric(column: &TimeColumn, head: &[Entry], is_all: bool, context: &Context)
         return Err(Fault::new("`Time_ms` may be milliseconds, or WinCC's millionths of a day")
             .hint("pass --time-unit ms, or export WinCC's `TimeString` column too"));
     }
-    let stated = stated.or(column.is_wincc.then_some(TimeUnit::Ms));
+    let stated = stated.or(column.is_wincc.then_some(TimeUnit::Ms)).or(column.implied_unit);
     let guess = || {
         let unit = spacing.unit(&column.name, context.period, is_all && !context.is_resumed)?;
         match context.period.filter(|_| unit == TimeUnit::S) {

@@ -15,7 +15,7 @@ use crate::fault::{Fallible, Fault};
 /// A gap that differs from the usual one by this much may be a change of the clocks.
 const LEAPS: Range<f64> = 0.5 * HOUR..2.25 * HOUR;
 /// Between rows that are further apart than this, an hour more or less does not stand out.
-const MAX_USUAL_GAP: f64 = 1.25 * HOUR;
+const MAX_USUAL_GAP: f64 = 1.5 * HOUR;
 /// Under a longer period, an hour moves no sample to another step than the nearest.
 const MAX_PERIOD: f64 = 2.0 * HOUR;
 /// The times of day at which clocks show the first time after a change.

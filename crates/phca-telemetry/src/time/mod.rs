@@ -18,7 +18,7 @@ mod units;
 
 pub(crate) use column::TimeColumn;
 pub(crate) use evidence::{Evidence, NEAR};
-pub(crate) use headings::unit_in;
+pub(crate) use headings::{unit_in, unit_in_title};
 pub(crate) use judge::{Doubt, HEAD};
 pub(crate) use scale::Scale;
 

@@ -51,8 +51,8 @@ pub(crate) struct Scale {
     last: Option<f64>,
     last_text: String,
     count: Count,
-    /// Whether its first stamps are all so far apart that seconds may be the wrong unit.
-    pub(super) is_sparse: bool,
+    /// Whether its first stamps are far apart as seconds, or one period apart as minutes.
+    pub(super) is_doubtful: bool,
     /// Whether later rows could show that its first ones were an hour later.
     pub is_tentative: bool,
 }
@@ -68,7 +68,7 @@ impl Default for Scale {
             last: None,
             last_text: String::new(),
             count: Count::default(),
-            is_sparse: false,
+            is_doubtful: false,
             is_tentative: false,
         }
     }
@@ -132,7 +132,7 @@ impl Scale {
     /// How its stamps are read, unless that is plain to see.
     pub fn reading(&self) -> Option<String> {
         match &self.form {
-            Form::Number(unit) if *unit != TimeUnit::S || self.is_sparse => {
+            Form::Number(unit) if *unit != TimeUnit::S || self.is_doubtful => {
                 Some(format!("in {}", unit.symbol()))
             }
             Form::Serial(1.0) => Some("as a spreadsheet's day numbers".to_owned()),

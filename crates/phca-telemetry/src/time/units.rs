@@ -25,6 +25,8 @@ const WINDOWS_TICKS: [std::ops::Range<f64>; 2] = [1.26e17..1.57e17, 6.31e17..6.6
 const HINT: &str = "give their unit with --time-unit";
 
 impl TimeUnit {
+    pub(super) const ALL: [Self; 7] = [S, Ms, Us, Ns, Min, H, D];
+
     /// The unit that a word in lower case names.
     pub(crate) fn named(word: &str) -> Option<Self> {
         Some(match word {

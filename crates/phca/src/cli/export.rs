@@ -19,10 +19,6 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
 
-    /// The log's file, or - for standard input. Several are merged by time
-    #[arg(value_name = "LOG", required = true, value_hint = clap::ValueHint::FilePath)]
-    logs: Vec<PathBuf>,
-
     /// How many transitions the window has
     #[arg(long, value_name = "N", default_value_t = 10)]
     horizon: usize,
@@ -36,7 +32,7 @@ pub struct Args {
     output: Option<PathBuf>,
 
     #[command(flatten)]
-    input: input::Args,
+    input: input::Logs,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -44,12 +40,10 @@ pub fn run(args: Args) -> Result<()> {
     let model = plan.model();
     let options = TrackOptions { best: Some(1), horizon: Some(args.horizon), ..Default::default() };
     let mut tracker = Tracker::new(&plan, options)?;
-    let mut log = args.input.open(model, &args.logs)?;
+    let mut log = args.input.open(model)?;
     let (mut rows, mut row, mut steps) = (VecDeque::new(), Row::new(model), 0);
     while args.step.is_none_or(|last| steps <= last) {
-        let more = log.read(&mut row);
-        log.take_notes().iter().for_each(|note| console::note(note));
-        if !more? {
+        if !input::read(&mut log, &mut row)? {
             break;
         }
         let mut kept = row.clone();
@@ -64,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
         steps += 1;
     }
     if steps <= args.step.unwrap_or(0) {
-        let (name, step) = (args.logs[0].display(), args.step.unwrap_or(0));
+        let (name, step) = (args.input.logs[0].display(), args.step.unwrap_or(0));
         return Err(ErrorKind::Usage
             .error(format!("there is no step {step}, as it has {steps} rows"))
             .at(Place::file(name)));

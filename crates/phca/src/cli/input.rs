@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::choice::choice;
 use super::live::{IdleNotice, Live};
 use crate::telemetry::{Log, LogSource, ReadOptions, TimeUnit};
-use crate::{Error, ErrorKind, Model, Result};
+use crate::{Error, ErrorKind, Model, Result, Row};
 
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "input")]
@@ -52,7 +52,7 @@ pub struct Args {
     /// Convert cells such as `400 mV` to this unit. It can be given several times
     #[arg(long, value_name = "UNIT")]
     cell_unit: Vec<String>,
-    /// More words or numbers that mean no reading, such as -9999
+    /// More words or numbers that mean no reading, such as 65535. `none` keeps -9999 and its like as numbers
     #[arg(long, value_name = "WORD,...", value_delimiter = ',', allow_hyphen_values = true)]
     missing: Vec<String>,
     /// The columns' names, for a file that has no header
@@ -64,12 +64,39 @@ pub struct Args {
     /// Where each row is one sample, the column of the values
     #[arg(long, value_name = "NAME")]
     value_column: Option<String>,
+    /// The column that says whether a row's readings are good, or `none`
+    #[arg(long, value_name = "NAME")]
+    quality_column: Option<String>,
     /// The text's encoding, such as windows-1252 [default: UTF-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     /// The sheet to read in a workbook [default: the first that names a signal]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+}
+
+/// The logs of one run, and how to read them.
+#[derive(clap::Args)]
+pub struct Logs {
+    /// The log's file, or - for standard input. Several are merged by time
+    #[arg(value_name = "LOG", required = true, value_hint = clap::ValueHint::FilePath)]
+    pub logs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    reading: Args,
+}
+
+impl Logs {
+    pub fn open(&self, model: &Model) -> Result<Log<'static>> {
+        self.reading.open(model, &self.logs)
+    }
+}
+
+/// Reads the next row, and prints the notes that came of that. False at the end of the log.
+pub fn read(log: &mut Log, row: &mut Row) -> Result<bool> {
+    let more = log.read(row);
+    log.take_notes().iter().for_each(|note| super::console::note(note));
+    more
 }
 
 impl Args {
@@ -122,6 +149,7 @@ impl Args {
             header: given.header,
             name_column: given.name_column,
             value_column: given.value_column,
+            quality_column: given.quality_column,
             encoding: given.encoding,
             sheet: given.sheet,
         }

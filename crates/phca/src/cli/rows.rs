@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::input;
 use super::model::ModelArgs;
 use super::table::Table;
-use super::{console, input};
 use crate::analysis::wording::digits;
 use crate::output::{Cell, RowView};
 use crate::{Result, Row};
@@ -15,10 +15,6 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
 
-    /// The log's file, or - for standard input. Several are merged by time
-    #[arg(value_name = "LOG", required = true, value_hint = clap::ValueHint::FilePath)]
-    logs: Vec<PathBuf>,
-
     /// Print only these signals and named numbers
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     only: Vec<String>,
@@ -28,19 +24,17 @@ pub struct Args {
     output: Option<PathBuf>,
 
     #[command(flatten)]
-    input: input::Args,
+    input: input::Logs,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let model = args.model.read()?;
     let view = RowView::new(&model, &args.only)?;
-    let (mut log, mut row) = (args.input.open(view.model(), &args.logs)?, Row::new(view.model()));
+    let (mut log, mut row) = (args.input.open(view.model())?, Row::new(view.model()));
     let mut table = Table::create(args.output.as_deref(), &model)?;
     table.write(["step", "time"].into_iter().chain(view.names()))?;
     for step in 0u64.. {
-        let more = log.read(&mut row);
-        log.take_notes().iter().for_each(|note| console::note(note));
-        if !more? {
+        if !input::read(&mut log, &mut row)? {
             break;
         }
         let text = |cell: Cell| match cell {

@@ -232,3 +232,39 @@ fn a_user_can_say_what_else_means_no_reading() {
     let reading = read_with(SWITCH, &[log], &ReadOptions { missing, ..ReadOptions::default() });
     assert_eq!(reading.rows, ["- high -", "- - -", "- - -", "- low -"]);
 }
+
+#[test]
+fn a_wide_logs_bad_samples_are_no_readings() {
+    let wanted = ["- high true", "- - true"];
+    for log in [
+        "time,volts,volts_quality,lit\n0,9,Good,1\n1,0,Bad,1\n",
+        "time,volts,lit,Quality of nothing,volts.valid\n0,9,1,bad,1\n1,junk,1,bad,0\n",
+        "time,volts,Quality,lit,Quality\n0,9,192,1,192\n1,0,24,1,192\n",
+        "time,volts,Status,lit,Status.1\n0,9,0,1,0\n1,0,2150694912,1,0\n",
+    ] {
+        assert_eq!(rows(SWITCH, log), wanted, "{log}");
+    }
+    assert_eq!(rows(SWITCH, "time,volts,Quality\n0,9,Good\n1,0,Bad\n"), ["- high -", "- - -"]);
+    // A signal's strength is no OPC code, though it passes 192.
+    assert_eq!(rows(SWITCH, "time,volts,quality\n0,9,180\n1,9,192\n2,9,20\n"), ["- high -"; 3]);
+
+    let unclear = "time,volts,lit,quality\n0,9,1,good\n1,0,1,bad\n";
+    assert_refused(SWITCH, unclear, &["a.csv:3", "--quality-column"]);
+    for (column, last) in [("quality", "- - -"), ("none", "- low true")] {
+        let options = ReadOptions { quality_column: Some(column.into()), ..Default::default() };
+        assert_eq!(read_with(SWITCH, &[unclear], &options).rows, ["- high true", last]);
+    }
+}
+
+#[test]
+fn a_fill_value_is_no_reading_unless_such_numbers_are_usual() {
+    for fill in ["-9999", "-9999.0", "-999.9", "-6999", "9.91E+37"] {
+        let reading = read(SWITCH, &format!("volts\n{fill}\n9\n{fill}\n"));
+        assert_eq!(reading.rows, ["- - -", "- high -", "- - -"], "{fill}");
+        assert_eq!(reading.notes.matches("--missing none").count(), 1);
+    }
+    assert_eq!(rows(SWITCH, "volts\n-9000\n-9999\n"), ["- low -"; 2]);
+    assert_eq!(rows("observe sane: bool bands [-1000];", "sane\n-9999\n"), ["false"]);
+    let options = ReadOptions { missing: vec!["none".into()], ..Default::default() };
+    assert_eq!(read_with(SWITCH, &["volts\n-9999\n"], &options).rows, ["- low -"]);
+}

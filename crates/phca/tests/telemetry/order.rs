@@ -114,10 +114,20 @@ fn devices_and_runs_in_one_file_are_not_merged() {
 #[test]
 fn a_lone_row_at_either_end_is_dropped_only_beyond_the_longest_gap() {
     let near = ReadOptions { max_gap: Some(100), ..ReadOptions::default() };
-    for log in [log([0].into_iter().chain(1000..1010)), log((1000..1010).chain([2009]))] {
+    for log in [log([500].into_iter().chain(1500..1510)), log((1000..1010).chain([2009]))] {
         let reading = read(LAMP, &log);
         assert!(reading.rows.len() == 1010 && reading.notes.contains("1000 s from all others"));
         assert_eq!(read_with(LAMP, &[&log], &near).rows.len(), 10);
     }
     assert_eq!(rows(LAMP, &log((1000..1010).chain([u32::MAX]))).len(), 10);
+}
+
+#[test]
+fn a_lone_first_row_near_zero_is_refused_until_an_option_says() {
+    let log = log([0].into_iter().chain(1000..1010));
+    assert_refused(LAMP, &log, &["a.csv:2", "--keep-going", "--max-gap"]);
+    let dropping = ReadOptions { keep_going: true, ..ReadOptions::default() };
+    let keeping = ReadOptions { max_gap: Some(100_000), ..ReadOptions::default() };
+    assert_eq!(read_with(LAMP, &[&log], &dropping).rows.len(), 10);
+    assert_eq!(read_with(LAMP, &[&log], &keeping).rows.len(), 1010);
 }
