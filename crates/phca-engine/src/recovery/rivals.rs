@@ -3,7 +3,7 @@
 use super::forecast::Particle;
 use super::origin::Event;
 use super::plant::{Plant, State};
-use super::search::Task;
+use super::search::{Luck, Task, Verdict};
 use super::separate::{parting, separating};
 use super::system::{Outcomes, Sent, Stage, System, fixed, state_in};
 use super::{Values, probe};
@@ -43,6 +43,8 @@ pub struct Tester<'a> {
     plant: Plant<'a>,
     leader: State,
     event: Event,
+    /// Whether a test that no chance can spoil is sought first. That takes far longer.
+    pub prefers_sure: bool,
 }
 
 impl<'a> Tester<'a> {
@@ -50,7 +52,8 @@ impl<'a> Tester<'a> {
     pub fn new(plan: &'a Plan, row: &Row, leader: &[LocationId], about: &[LocationId]) -> Self {
         let plant =
             Plant::new(plan, &[&Expr::Or(about.iter().copied().map(Expr::Marked).collect())]);
-        Self { leader: plant.state(leader, Some(row)), event: Event::of(&plant, row), plant }
+        let (leader, event) = (plant.state(leader, Some(row)), Event::of(&plant, row));
+        Self { plant, leader, event, prefers_sure: true }
     }
 
     /// The best test with the plant's own signals, which brings on no hazard. Then the best of the
@@ -89,8 +92,10 @@ impl<'a> Tester<'a> {
         }
         let is_static = system.commands.is_empty() && system.edges.iter().all(Vec::is_empty);
         let most = (plant.plan.default_horizon() + SPARE_STEPS).min(MOST_STEPS);
-        let solve =
-            |task: Task| Task { max_steps: Some(most), ..task }.solve(&mut Work::new(EFFORT));
+        let solve = |task: Task| match task.luck {
+            Luck::Every if system.is_chancy && !self.prefers_sure => Verdict::Unknown,
+            _ => Task { max_steps: Some(most), ..task }.glance_or_solve(&mut Work::new(EFFORT)),
+        };
         let steps = match is_static || readings.is_empty() {
             true => Some(vec![Sent::new()]),
             false => separating(plant, &system, &readings, &next, solve),

@@ -49,7 +49,8 @@ pub struct Exhaustive<'a> {
     unlisted: Box<dyn Iterator<Item = (u64, Sent)> + 'a>,
     listed: Vec<(u64, Sent)>,
     states: IndexSet<State, FxBuildHasher>,
-    successors: FxHashMap<(usize, usize), Rc<Successors>>,
+    /// By a state, some commands, and whether only usual outcomes count.
+    successors: FxHashMap<(usize, usize, bool), Rc<Successors>>,
     /// Each node, with the edge that first led to it.
     nodes: IndexMap<Node, Option<Edge>, FxBuildHasher>,
     queue: BinaryHeap<Reverse<Edge>>,
@@ -209,7 +210,8 @@ impl<'a> Exhaustive<'a> {
         for own in pairs.chunk_by(|a, b| a.0 == b.0) {
             let (start, before) = (own[0].0, next.len());
             for &(_, state) in own {
-                let successors = self.successors(state, commands, work);
+                let is_usual = luck == Luck::Usual && starts[start].needs_goal;
+                let successors = self.successors((state, commands, is_usual), work);
                 if successors.danger || self.is_too_wide {
                     return None;
                 }
@@ -226,12 +228,14 @@ impl<'a> Exhaustive<'a> {
         Some((next, if luck == Luck::One { once } else { always }))
     }
 
-    fn successors(&mut self, state: usize, commands: usize, work: &mut Work) -> Rc<Successors> {
-        if let Some(known) = self.successors.get(&(state, commands)) {
+    fn successors(&mut self, key: (usize, usize, bool), work: &mut Work) -> Rc<Successors> {
+        let (state, commands, is_usual) = key;
+        if let Some(known) = self.successors.get(&key) {
             return known.clone();
         }
         let (system, mut found) = (self.task.system, Successors::default());
-        let given = system.inputs(&self.states[state], &self.listed[commands].1, Outcomes::All);
+        let outcomes = if is_usual { Outcomes::Usual } else { Outcomes::All };
+        let given = system.inputs(&self.states[state], &self.listed[commands].1, outcomes);
         self.is_too_wide |=
             !probe::each(&mut self.sat, &given, &self.shown, MOST_SUCCESSORS, |solution| {
                 work.spend(system.effort() * (1 + found.states.len().min(4) as u64));
@@ -239,6 +243,6 @@ impl<'a> Exhaustive<'a> {
                 found.danger |= solution.holds(system.danger);
                 found.goal[usize::from(solution.holds(system.goal))] = true;
             });
-        self.successors.entry((state, commands)).or_insert(found.into()).clone()
+        self.successors.entry(key).or_insert(found.into()).clone()
     }
 }

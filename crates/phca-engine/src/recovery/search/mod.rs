@@ -101,6 +101,20 @@ impl<'a> Task<'a> {
         self.hull.is_none() && self.luck != Luck::Usual && self.max_steps.is_none()
     }
 
+    /// As `solve`, after a quick look at every state, which a limit on steps or the luck would
+    /// otherwise rule out. Under [`Luck::Usual`] the look keeps only the starts that need no goal
+    /// safe in every run, so those must cover the rest.
+    pub fn glance_or_solve(self, work: &mut Work) -> Verdict {
+        let orders = Orders::of(self.system);
+        match work.lend(GLANCE, |loan| Exhaustive::new(self, &orders).run(loan)) {
+            Verdict::Found(steps, _) if self.max_steps.is_some_and(|most| steps.len() > most) => {
+                self.solve(work)
+            }
+            Verdict::Unknown => self.solve(work),
+            settled => settled,
+        }
+    }
+
     pub fn solve(self, work: &mut Work) -> Verdict {
         let is_listed = self.is_listed();
         let orders = Orders::of(self.system);

@@ -53,7 +53,8 @@ pub fn test_latent(
     all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
     all.truncate(MOST_RIVALS);
     let faults: Vec<_> = all.iter().filter_map(|one| model.location(&one.location)).collect();
-    let tester = Tester::new(plan, row, marking, &faults);
+    let mut tester = Tester::new(plan, row, marking, &faults);
+    tester.prefers_sure = false;
     for (latent, &fault) in all.into_iter().zip(&faults).filter(|(one, _)| wanted(&one.location)) {
         // One latent fault may be all that hides another.
         let pairs = faults.iter().filter(|&&other| other != fault).map(|&other| vec![fault, other]);
