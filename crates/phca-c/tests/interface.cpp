@@ -231,6 +231,38 @@ static void recovers(const phca_model *model) {
   phca_recovery_free(recovery);
 }
 
+// A numeric reading is weighed by its densities, whose center follows another reading.
+static void weighs_numbers(const char *path) {
+  const string source = string(path) + ".phca";
+  std::ofstream(source) << "observe load: number; observe amps: number memory 2;"
+                           "component Motor(load: number, out amps: number) {"
+                           "  start Sound @ 0.5 | Rubbing @ 0.5; mode Sound; fault Rubbing;"
+                           "  holds amps ~ normal(2 * load + (if Rubbing then 1 else 0), 0.5); }"
+                           "part motor = Motor(load, amps);";
+  phca_model *model;
+  phca_tracker *tracker;
+  phca_signal load, amps;
+  OK(phca_model_load(source.c_str(), &model));
+  OK(phca_model_signal(model, "load", &load));
+  OK(phca_model_signal(model, "amps", &amps));
+  OK(phca_track(model, nullptr, &tracker));
+  REFUSED(phca_set_text(tracker, amps, "high"), "not a number");
+  for (int step = 0; step < 5; step++) {
+    OK(phca_set_number(tracker, load, step));
+    OK(phca_set_number(tracker, amps, step == 2 ? NAN : 2 * step + 1));
+    OK(phca_step(tracker, nullptr));
+  }
+  phca_report *report;
+  OK(phca_tracker_report(tracker, &report));
+  // Each of four numbers gives log odds of 2, which the memory halves.
+  const phca_estimate &leader = report->estimates[0];
+  assert(leader.fault_count == 1 && string(leader.faults[0].location) == "motor.Rubbing");
+  assert(std::abs(leader.faults[0].probability - 1 / (1 + std::exp(-4))) < 1e-9);
+  phca_report_free(report);
+  phca_tracker_free(tracker);
+  phca_model_free(model);
+}
+
 int main(int argc, char **argv) {
   assert(argc == 3);
   std::ifstream file(argv[1], std::ios::binary);
@@ -249,6 +281,7 @@ int main(int argc, char **argv) {
   refuses_bad_input_and_goes_on(model);
   resumes(model, argv[1], argv[2]);
   resumes_a_held_reading(argv[2]);
+  weighs_numbers(argv[2]);
   beside.join();
   phca_model_free(model);
 }

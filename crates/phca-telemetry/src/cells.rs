@@ -92,23 +92,32 @@ impl Spelling {
     /// and this spares them the cost of a result that could be a fault.
     #[inline(always)]
     pub fn plain_number(&mut self, channel: Channel, cell: Cell) -> Option<Sample> {
-        let (column, floor) = self.columns.get_mut(channel)?;
-        let number = match (column, cell) {
-            (Column::Other, _) => return None,
-            _ if self.has_sentinels => return None,
-            (_, Cell::Number(number)) => number,
-            (column, Cell::Text(text @ [..=b'9', ..])) if self.units.is_empty() => {
-                let number = self.mark.plain(text)?;
-                *column = if number == 0.0 { *column } else { Column::BareNumbers };
-                number
+        match cell {
+            Cell::Number(number) => self.typed_number(channel, number),
+            Cell::Text(text @ [..=b'9', ..]) if self.units.is_empty() => {
+                let (column @ (Column::Numbers | Column::BareNumbers), _) =
+                    self.columns.get(channel)?
+                else {
+                    return None;
+                };
+                let (is_first, number) = (*column == Column::Numbers, self.mark.plain(text)?);
+                let sample = self.typed_number(channel, number)?;
+                if is_first && number != 0.0 {
+                    self.note_bare(channel);
+                }
+                Some(sample)
             }
-            _ => return None,
-        };
-        (*floor..ORDINARY.end).contains(&number).then_some(Sample {
-            channel: channel as u32,
-            word: Sample::NUMBER,
-            number,
-        })
+            _ => None,
+        }
+    }
+
+    /// The same for a number that was never text.
+    #[inline(always)]
+    pub fn typed_number(&self, channel: Channel, number: f64) -> Option<Sample> {
+        let &(column, floor) = self.columns.get(channel)?;
+        let is_plain = column != Column::Other && !self.has_sentinels;
+        let sample = Sample { channel: channel as u32, word: Sample::NUMBER, number };
+        (is_plain && (floor..ORDINARY.end).contains(&number)).then_some(sample)
     }
 
     fn note_bare(&mut self, channel: Channel) {

@@ -143,6 +143,12 @@ impl Channels {
         &self.names.list
     }
 
+    /// The first few names, for a message. Those of probes are no user's.
+    pub(super) fn listed(&self) -> String {
+        let names: Vec<_> = self.names().iter().filter(|name| !name.starts_with('\0')).collect();
+        if names.is_empty() { "nothing".to_owned() } else { listed(&names, 8) }
+    }
+
     /// The channel with this name, else the only one that differs from it in case alone.
     pub fn find(&self, name: &str) -> Option<Channel> {
         self.names.find(name).index()

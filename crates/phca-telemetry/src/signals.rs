@@ -267,7 +267,7 @@ impl Signals {
 }
 
 impl Filling {
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, signal: SignalId, value: Value) {
         if value != Row::EMPTY {
             self.row.set(signal, Some(value));

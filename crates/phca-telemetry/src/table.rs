@@ -306,9 +306,12 @@ fn gives_units(layout: &Layout, row: &Record, follows_units: bool, context: &Con
     };
     let is_wordy = !time.is_empty() && Kind::of(Cell::Text(time.as_bytes())) == Kind::Word;
     let cannot_be_data = layout.long.is_some() || layout.columns.iter().any(is_bad);
+    let is_all_bad = !layout.columns.is_empty() && layout.columns.iter().all(is_bad);
     !layout.columns.iter().any(is_value)
         && ((follows_units || is_rule(row)) && layout.time.is_some()
             || is_wordy && (cannot_be_data || context.timed || unit_in(&time).is_some())
+            // pandas writes each further level of its headings so.
+            || time.is_empty() && layout.time.is_some() && context.timed && is_all_bad
             || (cannot_be_data || layout.time.is_some()) && all_units())
 }
 

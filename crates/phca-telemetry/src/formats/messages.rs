@@ -46,9 +46,23 @@ impl Batch {
     /// Adds a field to the message that is being decoded.
     #[inline(always)]
     pub fn add(&mut self, channel: Channel, cell: Cell, context: &mut Context) -> Fallible<()> {
-        match self.spelling.plain_number(channel, cell) {
+        match cell {
+            Cell::Number(number) => self.add_number(channel, number, context),
+            _ => self.add_any(channel, cell, context),
+        }
+    }
+
+    /// The same for a number. A `Cell` would go through memory, which costs more than all the rest.
+    #[inline(always)]
+    pub fn add_number(
+        &mut self,
+        channel: Channel,
+        number: f64,
+        context: &mut Context,
+    ) -> Fallible<()> {
+        match self.spelling.typed_number(channel, number) {
             Some(sample) => self.samples.push(sample),
-            None => self.add_any(channel, cell, context)?,
+            None => self.add_any(channel, Cell::Number(number), context)?,
         }
         Ok(())
     }

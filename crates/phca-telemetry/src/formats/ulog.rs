@@ -250,7 +250,10 @@ impl Ulog<'_> {
             return Ok(());
         }
         for (at, kind, channel) in &topic.fields {
-            batch.add(*channel, cell(body, *at, kind).unwrap_or(Cell::EMPTY), context)?;
+            match (kind, number(body, *at, kind).unwrap_or(f64::NAN)) {
+                (Type::Bool, number) => batch.add(*channel, Cell::Bool(number > 0.0), context)?,
+                (_, number) => batch.add_number(*channel, number, context)?,
+            }
         }
         self.firsts.extend(is_first.then_some(batch.messages.len()));
         batch.finish(time);
@@ -259,18 +262,17 @@ impl Ulog<'_> {
 }
 
 #[inline(always)]
-fn cell(body: &[u8], at: usize, kind: &Type) -> Option<Cell<'static>> {
-    Some(Cell::Number(match kind {
-        Type::Bool => return Some(Cell::Bool(*body.get(at)? != 0)),
-        Type::Float => return Some(Cell::narrow(f32::from_le_bytes(bytes_at(body, at)?))),
+fn number(body: &[u8], at: usize, kind: &Type) -> Option<f64> {
+    Some(match kind {
+        Type::Float => crate::number::widen(f32::from_le_bytes(bytes_at(body, at)?)),
         Type::Double => f64::from_le_bytes(bytes_at(body, at)?),
         Type::Int8 => i8::from_le_bytes(bytes_at(body, at)?).into(),
-        Type::UInt8 | Type::Char => u8::from_le_bytes(bytes_at(body, at)?).into(),
+        Type::UInt8 | Type::Char | Type::Bool => u8::from_le_bytes(bytes_at(body, at)?).into(),
         Type::Int16 => i16::from_le_bytes(bytes_at(body, at)?).into(),
         Type::UInt16 => u16::from_le_bytes(bytes_at(body, at)?).into(),
         Type::Int32 => i32::from_le_bytes(bytes_at(body, at)?).into(),
         Type::UInt32 => u32::from_le_bytes(bytes_at(body, at)?).into(),
         Type::Int64 => i64::from_le_bytes(bytes_at(body, at)?) as f64,
         Type::UInt64 => u64::from_le_bytes(bytes_at(body, at)?) as f64,
-    }))
+    })
 }

@@ -159,7 +159,7 @@ impl Layout {
             let fault = Fault::new(format!(
                 "no column matches a signal: the log has {}, and the model reads {}",
                 listed(&self.names, 8),
-                if known.is_empty() { "nothing".to_owned() } else { listed(known, 8) }
+                context.channels.listed()
             ));
             return Err(match long_by_names(&self.names, context) {
                 true => fault.hint("the long form needs a time, which --time-column names"),

@@ -74,7 +74,7 @@ impl Log<'_> {
             }
             _ if self.notes.has_skipped && !self.has_samples => Fault::new("no row could be read"),
             _ if is_unmatched && !self.is_resumed => {
-                let known = listed(self.sampler.channels().names(), 8);
+                let known = self.sampler.channels().listed();
                 Fault::new("no name matches a signal")
                     .hint(format!("the model reads {known}, and `phca columns` lists the log's"))
             }

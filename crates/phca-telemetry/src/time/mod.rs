@@ -2,6 +2,12 @@
 //!
 //! [`Evidence::time`] picks the column, and [`Scale::judge`] the unit or the date's format.
 //! Both go by a log's first rows, and refuse where two readings would give different steps.
+//!
+//! | job | files |
+//! |---|---|
+//! | Find the column | `evidence`, `headings`, `partners`, `calendar`, `column` |
+//! | Choose how it is read | `judge`, `units`, `digits` |
+//! | Turn each stamp into seconds | `scale`, `dates`, `clocks`, `cycles`, `local` |
 
 mod calendar;
 mod clocks;
@@ -13,13 +19,15 @@ mod evidence;
 mod headings;
 mod judge;
 mod local;
+mod partners;
 mod scale;
 mod units;
 
 pub(crate) use column::TimeColumn;
-pub(crate) use evidence::{Evidence, NEAR};
+pub(crate) use evidence::Evidence;
 pub(crate) use headings::{unit_in, unit_in_title};
 pub(crate) use judge::{Doubt, HEAD};
+pub(crate) use partners::NEAR;
 pub(crate) use scale::Scale;
 
 use jiff::tz::Offset;

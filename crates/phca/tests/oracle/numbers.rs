@@ -1,7 +1,7 @@
 //! Numeric readings and memories, through every method.
 
-use phca::internal::{compile_within, without_cache};
-use phca::{Distinct, Scoring, TrackOptions, Tracker};
+use phca::internal::{by_search, compile_within, without_cache};
+use phca::{Distinct, Estimator, Plan, Row, Scoring, TrackOptions, Tracker};
 
 use crate::generate::Shape::Gauged;
 use crate::trial::{Trial, Trials};
@@ -73,4 +73,23 @@ fn a_resumed_run_keeps_the_numbers_in_its_window() {
             resume::follow(trial, start, resume::same)
         },
     );
+}
+
+/// Undiscounted, every part would be likelier failed, and the search would not get as far as health.
+#[test]
+fn the_search_is_guided_by_the_discount() {
+    for (noise, sure) in [("", " @ 0.95"), (" noise 0.05", "")] {
+        let text = format!(
+            "observe high[1..10]: bool memory 20{noise};
+             component Part(out high: bool) {{ start Ok @ 0.99 | Failed @ 0.01;
+               mode Ok {{ holds not high{sure}; }} fault Failed {{ holds high{sure}; }} }}
+             part p[i in 1..10] = Part(high[i]);"
+        );
+        let plan = Plan::compile(phca::language::parse("m.phca", &text).unwrap()).unwrap();
+        let options = TrackOptions { best: Some(1), ..TrackOptions::histories() };
+        let (mut tracker, mut row) = (by_search(&plan, options).unwrap(), Row::new(plan.model()));
+        (0..10).for_each(|signal| row.set(signal, Some(1)));
+        (0..5).for_each(|_| _ = tracker.step(&row).unwrap());
+        assert_eq!(tracker.report().estimates[0].faults, []);
+    }
 }

@@ -103,7 +103,7 @@ fn the_time_is_found_by_its_name_or_its_contents() {
 
 #[test]
 fn a_row_under_the_header_gives_the_unit() {
-    for units in ["ms,,", "Hours of testing,Lamp,Gain\n[ms],-,-", "ms,-,1"] {
+    for units in ["ms,,", "Hours of testing,Lamp,Gain\n[ms],-,-", "ms,-,1", ",last,mean\nms,,"] {
         let log = format!("time,lit,gain\n{units}\n0,0\n1000,1\n3000,0\n4000,1\nEnd of data\n");
         assert_eq!(rows(LAMP, &log), STEPS, "{units}");
     }

@@ -158,9 +158,11 @@ impl Walk<'_, '_> {
             (_, None) => return self.skip(kind, 1, depth),
             (_, Some(node)) => node,
         };
-        let cell = self.cursor.cell(kind)?;
         let look_up = || self.batch.paths.channel(&node.path, self.context);
-        let Some(channel) = *node.channel.get_or_insert_with(look_up) else { return Some(()) };
+        let Some(channel) = *node.channel.get_or_insert_with(look_up) else {
+            return self.skip(kind, 1, depth);
+        };
+        let cell = self.cursor.cell(kind)?;
         self.batch.add(channel, cell, self.context).map_err(|it| *self.fault = Some(it)).ok()
     }
 
