@@ -34,7 +34,8 @@ pub fn report(
     let page = worker::run(options.py(), move |_| {
         let names: Vec<_> = sources.iter().map(Source::name).collect();
         let mut recording = Recording::new(plan.model(), names.join(", "));
-        let mut log = Log::open(plan.model(), Source::open_all(sources)?, &reading)?;
+        let mut log =
+            Log::open(&Recording::probed(plan.model()), Source::open_all(sources)?, &reading)?;
         recording.read(&mut log, usize::MAX)?;
         Ok((picture::report(&plan, &recording, &tracking)?, recording.notes))
     });
@@ -44,6 +45,8 @@ pub fn report(
 /// Writes a drawing or a page. A failure is an `OSError`, and leaves any old file as it was.
 #[pyfunction]
 pub fn save_text(py: Python<'_>, path: PathBuf, text: &str) -> PyResult<()> {
+    picture::check_name(&path, if text.starts_with("<svg") { "svg" } else { "html" })
+        .map_err(raise)?;
     py.detach(|| phca::store::file::write(&path, text.as_bytes())).map_err(|error| {
         match error.kind() {
             phca::ErrorKind::Io(kind) => std::io::Error::new(kind, error).into(),

@@ -2,10 +2,13 @@
 
 use std::io;
 
+use crate::analysis::narrow;
+use crate::model::LocationId;
 use crate::output::{Monitor, Printer};
 use crate::telemetry::{Log, Outlook};
 use crate::{
-    Belief, BeliefOptions, ErrorKind, Estimator, Model, Plan, Result, Row, TrackOptions, Tracker,
+    Belief, BeliefOptions, ErrorKind, Estimator, Model, Plan, Report, Result, Row, TrackOptions,
+    Tracker, Update,
 };
 
 const RERUN: &str =
@@ -17,6 +20,30 @@ pub enum Method {
     Track(TrackOptions),
     /// A [`Belief`].
     Belief(BeliefOptions),
+    /// A [`Tracker`] of a log that is read with [`Recording::probed`](crate::analysis::Recording::probed).
+    Probed(TrackOptions),
+}
+
+/// Gives a tracker each row without its probes.
+struct Probed(Box<dyn Estimator>, Row);
+
+impl Estimator for Probed {
+    fn step(&mut self, row: &Row) -> Result<Update> {
+        narrow(row, &mut self.1);
+        self.0.step(&self.1)
+    }
+
+    fn report(&mut self) -> Report {
+        self.0.report()
+    }
+
+    fn save(&self) -> Vec<u8> {
+        self.0.save()
+    }
+
+    fn leader_marking(&mut self) -> Vec<LocationId> {
+        self.0.leader_marking()
+    }
 }
 
 impl Method {
@@ -30,6 +57,10 @@ impl Method {
             (Self::Belief(options), None) => Box::new(Belief::new(plan, options.clone())?),
             (Self::Belief(options), Some(saved)) => {
                 Box::new(Belief::resume(plan, options.clone(), saved)?)
+            }
+            (Self::Probed(options), _) => {
+                let tracker = Self::Track(options.clone()).start(plan, saved)?;
+                Box::new(Probed(tracker, Row::new(plan.model())))
             }
         })
     }
@@ -46,13 +77,13 @@ pub struct Run<'a> {
 }
 
 /// What a run has to say.
-pub enum Event {
+pub enum Event<'a> {
     /// A note about the log.
     Note(String),
     /// A report, as it is printed.
     Report(String),
-    /// A row was taken, and any report on it is out.
-    Stepped,
+    /// This row was taken, and any report on it is out.
+    Stepped(&'a Row),
     /// A live source has nothing for now. It comes again for as long as that lasts.
     Idle,
     /// The input has ended or failed, so this is the last state that a later run can go on from.
@@ -118,7 +149,7 @@ impl Run<'_> {
             if let Some(report) = report.map_err(|error| self.log.locate(error))? {
                 listen(Event::Report(self.printer.render(&report)), self)?;
             }
-            listen(Event::Stepped, self)?;
+            listen(Event::Stepped(&row), self)?;
         }
     }
 

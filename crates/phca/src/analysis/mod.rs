@@ -14,6 +14,6 @@ pub(crate) mod wording;
 pub use design::*;
 pub use explain::*;
 pub use recording::Recording;
-pub(crate) use recording::Trace;
+pub(crate) use recording::{Trace, banded, narrow};
 pub(crate) use replay::{Episode, Replay};
 pub use traps::find_traps;

@@ -1,6 +1,6 @@
 //! A whole log in memory, kept as its changes.
 
-use crate::model::{SignalId, Value};
+use crate::model::{Quantity, SignalId, SignalKind, Value};
 use crate::telemetry::Log;
 use crate::{ErrorKind, Model, Place, Plan, Result, Row};
 
@@ -22,6 +22,22 @@ impl<T: PartialEq> Trace<T> {
     }
 }
 
+/// The readings that are given by bands, in the order of their probes.
+pub(crate) fn banded(model: &Model) -> impl Iterator<Item = SignalId> + '_ {
+    (0..model.signals.len()).filter(|&id| {
+        let signal = &model.signals[id];
+        !signal.sampling.bands.is_empty() && matches!(signal.kind, SignalKind::Reading { .. })
+    })
+}
+
+/// Copies a row that may have probes into one that has none, and gives the probes' numbers.
+pub(crate) fn narrow<'a>(probed: &'a Row, row: &mut Row) -> &'a [f64] {
+    (0..row.cells().len()).for_each(|signal| row.set(signal, probed.get(signal)));
+    let (own, probes) = probed.all_numbers().split_at(row.all_numbers().len());
+    row.all_numbers_mut().copy_from_slice(own);
+    probes
+}
+
 /// A whole log in memory, with its rows' times. Explaining a run reads the log several times.
 #[derive(Debug, Clone)]
 pub struct Recording {
@@ -34,6 +50,8 @@ pub struct Recording {
     pub(crate) last: Row,
     /// Each row's numbers in turn.
     numbers: Vec<f64>,
+    /// Likewise, those of its banded readings, if the rows have them.
+    probes: Vec<f64>,
 }
 
 impl Recording {
@@ -47,7 +65,22 @@ impl Recording {
             times: Vec::new(),
             last,
             numbers: Vec::new(),
+            probes: Vec::new(),
         }
+    }
+
+    /// A copy of a model whose rows also have the number behind each banded reading. Open a log
+    /// with it, and a recording of the model itself keeps those numbers for the page to plot.
+    pub fn probed(model: &Model) -> Model {
+        let mut probed = model.clone();
+        for signal in banded(model).map(|id| &model.signals[id]) {
+            let column = || Quantity::Column(signal.name.clone());
+            probed.add_probe(
+                signal.sampling.source.clone().unwrap_or_else(column),
+                signal.sampling.hold,
+            );
+        }
+        probed
     }
 
     /// Adds a row, with its time as the log writes it, which may be empty.
@@ -55,14 +88,17 @@ impl Recording {
     /// # Panics
     /// If the row is another model's.
     pub fn push(&mut self, row: &Row, time: &str) {
-        assert!(row.has_room_of(&self.last), "the row is another model's");
+        let extra = |size: fn(&Row) -> usize| size(row).checked_sub(size(&self.last));
+        let probes = extra(|row| row.cells().len());
+        let is_probed = probes > Some(0) && probes == extra(|row| row.all_numbers().len());
+        assert!(is_probed || row.has_room_of(&self.last), "the row is another model's");
         for (signal, trace) in self.signals.iter_mut().enumerate() {
             if row.cells()[signal] != self.last.cells()[signal] {
                 trace.set(self.times.len(), row.cells()[signal]);
             }
         }
-        self.numbers.extend_from_slice(row.all_numbers());
-        self.last.clone_from(row);
+        self.probes.extend_from_slice(narrow(row, &mut self.last));
+        self.numbers.extend_from_slice(self.last.all_numbers());
         self.times.push(time.into());
     }
 
@@ -110,11 +146,10 @@ impl Recording {
         row
     }
 
-    /// A numeric reading's number at each step, or NaN.
-    #[cfg(feature = "pictures")]
-    pub(crate) fn numbers(&self, signal: SignalId) -> Vec<f64> {
-        let before = (0..signal).map(|earlier| self.last.numbers(earlier).len()).sum();
-        self.numbers.iter().copied().skip(before).step_by(self.last.all_numbers().len()).collect()
+    /// The numbers of a step's banded readings. There are none unless every row had them.
+    pub(crate) fn probes(&self, step: usize, count: usize) -> &[f64] {
+        let is_whole = self.probes.len() == count * self.len();
+        if is_whole { &self.probes[step * count..][..count] } else { &[] }
     }
 
     fn put_numbers(&self, step: usize, row: &mut Row) {

@@ -33,6 +33,12 @@ pub struct Args {
 }
 
 impl Args {
+    /// Whether a checkpoint is read or written.
+    #[cfg(feature = "serve")]
+    pub fn is_used(&self) -> bool {
+        self.checkpoint.is_some() || self.resume.is_some()
+    }
+
     /// With `--resume`, puts the log where the saved run was and returns the estimator's state.
     pub fn resume(&self, model: &Model, log: &mut Log) -> Result<Option<Vec<u8>>> {
         self.refuse_to_overwrite()?;

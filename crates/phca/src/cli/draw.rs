@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "N", requires = "decomposition")]
     horizon: Option<usize>,
 
-    /// Write to this file, not to standard output
+    /// Write the SVG to this file, not to standard output
     #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     output: Option<PathBuf>,
 }
@@ -41,6 +41,7 @@ pub fn run(args: Args) -> Result<()> {
         None if args.decomposition => View::Decomposition(args.horizon.unwrap_or(1)),
         None => View::Model,
     };
+    args.output.iter().try_for_each(|path| picture::check_name(path, "svg"))?;
     let plan = args.model.compile()?;
     let svg = picture::draw(&plan, &view)?;
     console::write_to(args.output.as_deref(), plan.model(), |out| out.write_all(svg.as_bytes()))

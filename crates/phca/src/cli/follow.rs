@@ -1,4 +1,4 @@
-//! What `track` and `belief` share: logs go in, and reports come out.
+//! What `track`, `belief` and `serve` share: logs go in, and reports come out.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use super::quiet::Watch;
 use super::{checkpoint, console, input, number, signals};
 use crate::output::{Format, Monitor, Printer, Reporting};
 use crate::run::{Event, Method, Run};
+use crate::telemetry::Log;
 use crate::{Error, ErrorKind, Plan, Result};
 
 #[derive(clap::Args)]
@@ -50,7 +51,7 @@ pub struct Args {
 }
 
 /// What a run sends to the thread that prints.
-enum Message {
+pub enum Message {
     Report(String),
     Note(String),
     /// This many more bytes of its logs have been read.
@@ -116,19 +117,59 @@ impl Args {
         printer: Printer,
         sink: Sink<Message>,
     ) -> Result<()> {
-        let model = plan.model();
-        let mut log = self.input.open_live(model, logs)?;
-        let saved = self.checkpoint.resume(model, &mut log)?;
+        let log = self.input.open_live(plan.model(), logs)?;
+        let mut follower =
+            Follower::new(plan, method, (log, printer), self.report, &self.checkpoint, sink)?;
+        follower.run.monitor = follower.run.monitor.with_tests(plan);
+        let outcome = follower.follow(input::total_bytes(logs), sink, |_, _| Ok(()));
+        if !self.each {
+            follower.release_signals();
+        }
+        outcome?;
+        let counters =
+            follower.run.monitor.estimator().counters().into_iter().filter(|_| self.counters);
+        counters.map(|(name, count)| Message::Note(format!("{name}: {count}"))).try_for_each(sink)
+    }
+}
+
+/// One run, with its checkpoints and its provisional reports.
+pub struct Follower<'a> {
+    pub run: Run<'static>,
+    plan: &'a Plan,
+    keeper: checkpoint::Keeper,
+    watch: Watch<'a>,
+}
+
+impl<'a> Follower<'a> {
+    /// Starts the run, or resumes it.
+    pub fn new(
+        plan: &'a Plan,
+        method: &'a Method,
+        (mut log, printer): (Log<'static>, Printer),
+        reporting: Reporting,
+        checkpoint: &checkpoint::Args,
+        sink: Sink<Message>,
+    ) -> Result<Self> {
+        let saved = checkpoint.resume(plan.model(), &mut log)?;
         let mut estimator = method.start(plan, saved.as_deref())?;
         estimator.take_notes().into_iter().try_for_each(|note| sink(Message::Note(note)))?;
-        let monitor = Monitor::new(estimator, self.report).with_tests(plan);
-        let mut keeper = self.checkpoint.keeper(model, &mut log)?;
-        let mut watch = Watch::new(plan, method, self.report);
-        let total = input::total_bytes(logs);
+        let keeper = checkpoint.keeper(plan.model(), &mut log)?;
+        let run = Run { log, monitor: Monitor::new(estimator, reporting), printer };
+        Ok(Self { run, plan, keeper, watch: Watch::new(plan, method, reporting) })
+    }
+
+    /// Follows the log, which has `total` bytes unless it is a stream. `see` gets each event first.
+    pub fn follow(
+        &mut self,
+        total: Option<u64>,
+        sink: Sink<Message>,
+        mut see: impl FnMut(&Event, &mut Run) -> Result<()>,
+    ) -> Result<()> {
+        let Self { run, plan, keeper, watch } = self;
         // Few enough messages that a job which is ahead of the output is not held up.
         let (mut read, stride) = (0, total.map_or(u64::MAX / 2, |total| total / 100 + 1));
-        let mut run = Run { log, monitor, printer };
-        let outcome = run.follow(model, |event, run| {
+        run.follow(plan.model(), |event, run| {
+            see(&event, run)?;
             let unsent = run.log.bytes_read() - read;
             if unsent >= stride || matches!(event, Event::Closing) {
                 sink(Message::Read(unsent))?;
@@ -138,11 +179,11 @@ impl Args {
                 Event::Note(note) => sink(Message::Note(note)),
                 Event::Report(text) => sink(Message::Report(text)),
                 // Files can be read again. A stream stops only once what was taken from it is used.
-                Event::Stepped if total.is_some() && signals::check().is_err() => {
+                Event::Stepped(_) if total.is_some() && signals::check().is_err() => {
                     keeper.close(run)?;
                     signals::check().map_err(|cause| Error::new(cause.to_string()))
                 }
-                Event::Stepped => keeper.stepped(run),
+                Event::Stepped(_) => keeper.stepped(run),
                 Event::Idle => {
                     keeper.idle(run)?;
                     watch.idle(run, |text| sink(Message::Report(text)))
@@ -155,13 +196,13 @@ impl Args {
                     keeper.close(run)
                 }
             }
-        });
-        // A checkpoint that could not be written must not pass for a clean stop.
-        if !keeper.has_failed() && !self.each {
+        })
+    }
+
+    /// Lets a signal end the process. A checkpoint that failed must not pass for a clean stop.
+    pub fn release_signals(&self) {
+        if !self.keeper.has_failed() {
             signals::release();
         }
-        outcome?;
-        let counters = run.monitor.estimator().counters().into_iter().filter(|_| self.counters);
-        counters.map(|(name, count)| Message::Note(format!("{name}: {count}"))).try_for_each(sink)
     }
 }

@@ -32,6 +32,8 @@ mod recorded;
 mod recover;
 mod report;
 mod rows;
+#[cfg(feature = "serve")]
+mod serve;
 mod signals;
 mod simulate;
 mod table;
@@ -63,6 +65,8 @@ enum Command {
     Explain(explain::Args),
     Recover(recover::Args),
     Report(report::Args),
+    #[cfg(feature = "serve")]
+    Serve(serve::Args),
     Columns(columns::Args),
     Rows(rows::Args),
     Fit(fit::Args),
@@ -109,6 +113,8 @@ fn dispatch(matches: &ArgMatches) -> Result<u8> {
         Command::Explain(args) => explain::run(args),
         Command::Recover(args) => recover::run(args),
         Command::Report(args) => report::run(args),
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => serve::run(args),
         Command::Columns(args) => columns::run(args),
         Command::Rows(args) => rows::run(args),
         Command::Fit(args) => fit::run(args),

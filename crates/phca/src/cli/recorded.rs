@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::model::ModelArgs;
 use super::{console, input, number, order, work};
 use crate::analysis::Recording;
-use crate::{ErrorKind, Place, Plan, Result, TrackOptions};
+use crate::{ErrorKind, Model, Place, Plan, Result, TrackOptions};
 
 #[derive(clap::Args)]
 #[group(id = "recorded")]
@@ -41,11 +41,19 @@ pub struct Args {
 
 impl Args {
     pub fn read(&self) -> Result<(Plan, Recording, TrackOptions)> {
+        self.read_with(Model::clone)
+    }
+
+    /// `reader` gives the model that the log is opened with.
+    pub fn read_with(
+        &self,
+        reader: fn(&Model) -> Model,
+    ) -> Result<(Plan, Recording, TrackOptions)> {
         let plan = self.model.compile()?;
         let names: Vec<_> = self.logs.iter().map(|log| log.display().to_string()).collect();
         let mut recording = Recording::new(plan.model(), names.join(", "));
         let most = self.step.map_or(usize::MAX, |step| step.saturating_add(1));
-        let read = recording.read(&mut self.input.open(plan.model(), &self.logs)?, most);
+        let read = recording.read(&mut self.input.open(&reader(plan.model()), &self.logs)?, most);
         recording.notes.iter().for_each(|note| console::note(note));
         read?;
         if let Some(step) = self.step.filter(|&step| step >= recording.len()) {

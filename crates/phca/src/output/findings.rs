@@ -51,7 +51,7 @@ fn write_causes(page: &mut Page, moment: Moment, finding: &Finding) {
 
 /// The causes that readings call for, likeliest first, each with the probability that its faults
 /// are present. A cause that only adds faults to a likelier one is counted in that one.
-fn alternatives(finding: &Finding) -> Vec<(&Cause, f64)> {
+pub(crate) fn alternatives(finding: &Finding) -> Vec<(&Cause, f64)> {
     let includes = |all: &Cause, some: &Cause| some.faults.iter().all(|f| all.faults.contains(f));
     let mut found = Vec::<(&Cause, f64)>::new();
     for cause in &finding.causes {

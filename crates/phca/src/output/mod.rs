@@ -13,8 +13,8 @@ mod ties;
 mod times;
 
 pub(crate) use bars::percent;
-pub use monitor::{Monitor, Reporting};
 #[cfg(feature = "pictures")]
-pub(crate) use printer::verdict;
+pub(crate) use findings::alternatives;
+pub use monitor::{Monitor, Reporting};
 pub use printer::{Format, Printer};
 pub use rows::{Cell, RowView};

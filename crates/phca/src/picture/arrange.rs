@@ -24,6 +24,8 @@ pub struct Edge {
     pub to: usize,
     pub class: &'static str,
     pub label: Option<Drawing>,
+    /// What shows when it is pointed at, which also lights it.
+    pub tip: Option<String>,
 }
 
 /// Draws boxes and the edges between different ones: from left to right if `level`, else downward.
@@ -174,7 +176,7 @@ impl Island {
         let mut drawing = Drawing::new(self.turned(size));
         for ((chain, ports), ((from, _), edge)) in self.chains.iter().zip(self.ports()).zip(edges) {
             // A label breaks its edge in two.
-            let mut pieces = vec![Vec::new()];
+            let (mut pieces, mut line) = (vec![Vec::new()], Drawing::new(Point::zero()));
             for (index, &node) in chain.iter().enumerate() {
                 let (centre, half) = (self.centre(node), self.sizes[node].y / 2.0);
                 let (start, end) = self.bands[self.ranks[node]];
@@ -190,7 +192,7 @@ impl Island {
                 } else if let Some(label) = edge.label.as_ref().filter(|_| index == 1) {
                     add(centre.x, [start, centre.y - half], 0);
                     add(centre.x, [centre.y + half, end], 1);
-                    drawing.centre(self.turned(centre), label);
+                    line.centre(self.turned(centre), label);
                 } else {
                     add(centre.x, [start, end], later);
                 }
@@ -202,8 +204,15 @@ impl Island {
             let headless = edge.class.replace("arrow", "wire");
             for (index, piece) in pieces.iter().enumerate() {
                 let class = if index + 1 == pieces.len() { edge.class } else { &headless };
-                drawing.curve(piece, self.level, class);
+                line.curve(piece, self.level, class);
+                edge.tip.iter().for_each(|_| line.curve(piece, self.level, "reach"));
             }
+            drawing.add(&match &edge.tip {
+                Some(tip) => {
+                    line.with_tip(tip).tagged("ends", format!("{} {}", edge.from, edge.to))
+                }
+                None => line,
+            });
         }
         for (node, one) in boxes.iter().enumerate() {
             drawing.centre(self.turned(self.centre(node)), one);

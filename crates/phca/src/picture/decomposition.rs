@@ -62,7 +62,8 @@ pub fn draw(plan: &Plan, horizon: usize) -> Result<Drawing> {
         let class = if cluster.len() > found.width { "fault" } else { "mode" };
         Drawing::lines(&lines).boxed(class, Point::new(PAD, 4.0))
     });
-    let edges = parents.iter().map(|&(from, to)| Edge { from, to, class: "wire", label: None });
+    let edges =
+        parents.iter().map(|&(from, to)| Edge { from, to, class: "wire", label: None, tip: None });
     let drawing = arrange(&boxes.collect::<Vec<_>>(), &edges.collect::<Vec<_>>(), true);
     let key = "name@step; [part] is its state; the widest clusters are red";
     let title = format!("Tree decomposition at horizon {horizon}: width {}", found.width);

@@ -5,16 +5,41 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+use super::contacts::Contacts;
 use crate::Model;
-use crate::model::{Expr, PartId, SignalId, VariableId};
+use crate::model::{Expr, Location, Part, PartId, SignalId, VariableId};
 
-/// A part, or a junction: a named expression, or variables that belong to no part.
-#[derive(Debug, Clone)]
+/// A part, a group of nodes, or a junction: a named expression, or variables of no part.
+#[derive(Debug, Clone, Default)]
 pub struct Node {
     pub name: String,
     pub part: Option<PartId>,
     /// The commands that it obeys, and the readings that it gives or judges.
     pub signals: BTreeSet<SignalId>,
+    /// The sensors that are drawn inside its box.
+    pub sensors: Vec<Node>,
+    /// For a group, its sheet and how many parts it has.
+    pub opens: Option<usize>,
+    pub grouped: usize,
+    /// Whether it is on a sheet only to show where wires lead.
+    pub is_outside: bool,
+}
+
+impl Node {
+    /// The parts that its box shows.
+    pub fn parts(&self) -> impl Iterator<Item = PartId> + '_ {
+        self.part.into_iter().chain(self.sensors.iter().filter_map(|sensor| sensor.part))
+    }
+
+    /// How many parts it stands for.
+    pub fn size(&self) -> usize {
+        self.grouped + self.parts().count()
+    }
+
+    /// The name of the outermost part that it is in, or else its own.
+    pub fn outermost(&self) -> &str {
+        self.name.split('.').next().unwrap_or_default()
+    }
 }
 
 /// What joins two nodes.
@@ -24,6 +49,10 @@ pub struct Wire {
     pub variables: BTreeSet<VariableId>,
     /// Whether it has a direction.
     pub directed: bool,
+    /// Whether it comes in by a port, and is not only read by a formula or a guard.
+    pub is_bound: bool,
+    /// Whether a `let` names it.
+    pub is_named: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -33,35 +62,62 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn of(model: &Model) -> Self {
-        let node = |(id, part): (PartId, &crate::model::Part)| Node {
+    pub fn of<'a>(model: &'a Model) -> Self {
+        let node = |(id, part): (PartId, &Part)| Node {
             name: part.name.clone(),
             part: (!part.generated).then_some(id),
-            signals: BTreeSet::new(),
+            ..Node::default()
         };
         let nodes = model.parts.iter().enumerate().map(node).collect();
         let mut graph = Self { nodes, wires: BTreeMap::new() };
         let mut signals = vec![None; model.variables.len()];
         model.signals.iter().enumerate().for_each(|(id, one)| signals[one.variable] = Some(id));
         let homes = graph.homes(model, &signals);
+        let conditions = |location: &'a Location| {
+            let holds = location.holds.iter().map(|holds| &holds.condition);
+            holds.chain(location.rules.iter().map(|rule| &rule.guard))
+        };
+        let mut is_fed = vec![false; model.parts.len()];
+        for location in &model.locations {
+            let variables =
+                conditions(location).flat_map(Expr::variables).filter_map(|it| homes[it]);
+            let parts =
+                conditions(location).flat_map(Expr::locations).map(|it| model.locations[it].part);
+            is_fed[location.part] |= variables.chain(parts).any(|from| from != location.part);
+        }
+        let contacts = Contacts::of(model, |part| is_fed[part]);
         let mut read = |reader: usize, variables: &[VariableId], locations: &[usize]| {
             for &variable in variables {
-                match homes[variable] {
-                    Some(home) => {
-                        let wire =
-                            graph.join(home, reader, model.variables[variable].owner.is_some());
-                        wire.into_iter().for_each(|wire| _ = wire.variables.insert(variable));
-                    }
-                    None => graph.nodes[reader].signals.extend(signals[variable]),
-                }
+                let Some(home) = homes[variable] else {
+                    graph.nodes[reader].signals.extend(signals[variable]);
+                    continue;
+                };
+                let is_port =
+                    |it: &Part| it.generated || it.ports.iter().any(|port| port.1 == variable);
+                let wire = Wire {
+                    variables: [variable].into(),
+                    directed: model.variables[variable].owner.is_some(),
+                    is_bound: model.parts.get(reader).is_none_or(is_port),
+                    is_named: false,
+                };
+                graph.add_wire(home, reader, &wire);
             }
-            locations.iter().for_each(|&l| _ = graph.join(model.locations[l].part, reader, true));
+            let wire = Wire { directed: true, ..Wire::default() };
+            locations
+                .iter()
+                .for_each(|&it| graph.add_wire(model.locations[it].part, reader, &wire));
         };
         for location in &model.locations {
-            let holds = location.holds.iter().map(|holds| &holds.condition);
-            for condition in holds.chain(location.rules.iter().map(|rule| &rule.guard)) {
-                read(location.part, &condition.variables(), &condition.locations());
+            for condition in conditions(location) {
+                let variables = match model.parts[location.part].generated {
+                    true => contacts.read_by(condition),
+                    false => condition.variables(),
+                };
+                read(location.part, &variables, &condition.locations());
             }
+        }
+        for (&switch, feed) in &contacts.feeds {
+            homes[switch].into_iter().for_each(|part| read(part, feed, &[]));
         }
         // A constraint outside every part joins its variables' homes. One that also reads
         // locations is a cross-check, which would only hide the wiring.
@@ -91,8 +147,7 @@ impl Graph {
                 let name = prefixes.rev().nth(1).unwrap_or(name);
                 signal.is_none().then(|| {
                     *named.entry(name).or_insert_with(|| {
-                        let signals = BTreeSet::new();
-                        self.nodes.push(Node { name: name.into(), part: None, signals });
+                        self.nodes.push(Node { name: name.into(), ..Node::default() });
                         self.nodes.len() - 1
                     })
                 })
@@ -101,16 +156,21 @@ impl Graph {
         homes
     }
 
-    fn join(&mut self, from: usize, to: usize, directed: bool) -> Option<&mut Wire> {
-        let ends = if directed || from < to { (from, to) } else { (to, from) };
-        let wire = (from != to).then(|| self.wires.entry(ends).or_default())?;
-        wire.directed |= directed;
-        Some(wire)
+    /// Joins two nodes, or adds to the wire between them.
+    pub fn add_wire(&mut self, from: usize, to: usize, added: &Wire) {
+        let ends = if added.directed || from < to { (from, to) } else { (to, from) };
+        if from != to {
+            let wire = self.wires.entry(ends).or_default();
+            wire.variables.extend(&added.variables);
+            wire.directed |= added.directed;
+            wire.is_bound |= added.is_bound;
+            wire.is_named |= added.is_named;
+        }
     }
 
-    /// Folds each generated part with one reader into it, and drops what is left unconnected.
+    /// Folds each generated part into its only reader or its only feeder, and drops what is left unconnected.
     fn simplified(mut self, model: &Model) -> Self {
-        let mut readers = vec![Vec::new(); self.nodes.len()];
+        let (mut readers, feeders) = (vec![Vec::new(); self.nodes.len()], self.feeders());
         self.wires.keys().for_each(|&(from, to)| readers[from].push(to));
         let mut into: Vec<usize> = (0..self.nodes.len()).collect();
         let end = |into: &[usize], node: usize| {
@@ -119,12 +179,18 @@ impl Graph {
         };
         for (id, part) in model.parts.iter().enumerate().filter(|(_, part)| part.generated) {
             let only = (readers[id].len() == 1).then(|| readers[id][0]);
-            into[id] = end(&into, only.or(part.parent).unwrap_or(id));
+            // It is then just a name for that feeder's output.
+            let is_name =
+                only.is_none() && feeders[id].len() == 1 && self.nodes[id].signals.is_empty();
+            let source = is_name.then(|| feeders[id][0]);
+            for &to in readers[id].iter().filter(|_| is_name) {
+                self.wires.entry((id, to)).or_default().is_named = true;
+            }
+            into[id] = end(&into, only.or(source).or(part.parent).unwrap_or(id));
         }
         let into: Vec<usize> = (0..into.len()).map(|node| end(&into, node)).collect();
         for ((from, to), old) in std::mem::take(&mut self.wires) {
-            let wire = self.join(into[from], into[to], old.directed);
-            wire.into_iter().for_each(|wire| wire.variables.extend(&old.variables));
+            self.add_wire(into[from], into[to], &old);
         }
         let mut shown = vec![false; into.len()];
         for (node, &target) in into.iter().enumerate() {
@@ -155,6 +221,14 @@ impl Graph {
         });
         let nodes = kept.iter().map(|&node| self.nodes[node].clone()).collect();
         Self { nodes, wires: wires.collect() }
+    }
+
+    /// By node, those that feed it through a wire with a direction.
+    pub fn feeders(&self) -> Vec<Vec<usize>> {
+        let mut feeders = vec![Vec::new(); self.nodes.len()];
+        let directed = self.wires.iter().filter(|(_, wire)| wire.directed);
+        directed.for_each(|(&(from, to), _)| feeders[to].push(from));
+        feeders
     }
 
     /// By node, those that it feeds.

@@ -1,9 +1,14 @@
 //! Pictures: a model as SVG, and a run as one HTML page.
 
 mod arrange;
+mod contacts;
 mod decomposition;
+mod diagram;
 mod graph;
-mod page;
+mod groups;
+// Some of it is only for the live page.
+#[cfg_attr(not(feature = "serve"), allow(dead_code))]
+pub(crate) mod page;
 mod ranks;
 mod statechart;
 mod svg;
@@ -11,9 +16,10 @@ mod wiring;
 
 pub use page::report;
 
+use std::path::Path;
+
 use crate::error::suggestion;
-use crate::{ErrorKind, Plan, Result};
-use graph::Graph;
+use crate::{ErrorKind, Place, Plan, Result};
 use svg::Drawing;
 
 /// What [`draw`] shows.
@@ -42,7 +48,7 @@ pub enum View {
 /// ```
 pub fn draw(plan: &Plan, view: &View) -> Result<String> {
     let model = plan.model();
-    let wiring = || wiring::draw(model, &Graph::of(model), false);
+    let wiring = || diagram::draw(model);
     let drawing = match view {
         View::Wiring => wiring(),
         View::Model => {
@@ -64,4 +70,23 @@ pub fn draw(plan: &Plan, view: &View) -> Result<String> {
         View::Decomposition(horizon) => decomposition::draw(plan, *horizon)?,
     };
     Ok(drawing.document())
+}
+
+/// Refuses to save a drawing or a page under a name that promises another format. `extension` is
+/// that of its own.
+#[doc(hidden)]
+pub fn check_name(path: &Path, extension: &str) -> Result<()> {
+    const FORMATS: [&str; 14] = [
+        "avif", "bmp", "dot", "eps", "gif", "jpeg", "jpg", "json", "pdf", "png", "svg", "tif",
+        "tiff", "webp",
+    ];
+    let given = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if given == extension || !FORMATS.contains(&&*given) {
+        return Ok(());
+    }
+    let (own, other) = (extension.to_uppercase(), given.to_uppercase());
+    let error = ErrorKind::Usage.error(format!("this would be {own}, not {other}"));
+    let hint =
+        format!("name the file .{extension}; a browser can then print it or take its picture");
+    Err(error.with_hint(hint).at(Place::file(path.display())))
 }

@@ -6,7 +6,7 @@ use layout::core::geometry::Point;
 use super::arrange::{Edge, arrange};
 use super::svg::{Drawing, PAD, wrapped};
 use crate::Model;
-use crate::analysis::wording::{condition_text, guard_text, probability};
+use crate::analysis::wording::{condition_text, guard_text, probability, source_text};
 use crate::model::{LocationId, Outcome, PartId};
 
 /// The most lines that one constraint or guard takes, and the most constraints in a box.
@@ -19,7 +19,10 @@ pub fn components(model: &Model) -> impl Iterator<Item = PartId> {
     (0..model.parts.len()).filter(move |&id| {
         let (part, body) = (&model.parts[id], &model.locations[model.parts[id].body]);
         let has_content = body.end > part.body + 1 || !body.holds.is_empty();
-        !part.generated && has_content && seen.insert((&part.component, body.end - part.body))
+        // Timers of other lengths give no other chart, but each `store` has its own values.
+        let written = model.subtree(part.body).skip(1).filter(|&id| !model.locations[id].generated);
+        let names: Vec<_> = written.map(|id| model.locations[id].name.rsplit('.').next()).collect();
+        !part.generated && has_content && seen.insert((&part.component, names))
     })
 }
 
@@ -27,6 +30,33 @@ pub fn draw(model: &Model, part: PartId) -> Drawing {
     let mut chart = Chart { model, part, arrows: IndexMap::new() };
     chart.find_arrows();
     chart.location(model.parts[part].body)
+}
+
+/// A location's own name. A statement with no label goes by its text, not by its line's number.
+fn caption(model: &Model, id: LocationId) -> String {
+    let location = &model.locations[id];
+    let name = location.name.rsplit('.').next().unwrap_or_default();
+    let is_line =
+        |rest: &str| !rest.is_empty() && rest.chars().all(|c| c.is_ascii_digit() || c == '_');
+    if !name.strip_prefix("line").is_some_and(is_line) {
+        return name.into();
+    }
+    let text = source_text(model, location.span);
+    let words: Vec<_> =
+        text.split(' ').take_while(|word| !["donext", "thennext", "{"].contains(word)).collect();
+    match words[0] {
+        "holds" | "wait" | "always" | "if" | "unless" | "when" | "whenever" | "while" => {
+            format!("‹{}›", wrapped(&words.join(" "), 36, 1).concat())
+        }
+        _ => name.into(),
+    }
+}
+
+/// A location's name inside its part.
+pub fn local_name(model: &Model, id: LocationId) -> String {
+    let location = &model.locations[id];
+    let path = location.name.get(model.parts[location.part].name.len() + 1..).unwrap_or_default();
+    path[..path.rfind('.').map_or(0, |dot| dot + 1)].to_string() + &caption(model, id)
 }
 
 /// What an arrow joins, inside one composite.
@@ -54,11 +84,6 @@ impl Chart<'_> {
         let mut path: Vec<_> = self.model.ancestry(location).filter(written).collect();
         path.reverse();
         path
-    }
-
-    fn short(&self, location: LocationId) -> &str {
-        let name = &self.model.locations[location].name;
-        name.rsplit('.').next().unwrap_or(name)
     }
 
     /// An outcome's targets, with each generated composite replaced by what it starts.
@@ -121,7 +146,7 @@ impl Chart<'_> {
         let head = target.get(depth).map_or(End::Nothing, |&id| End::Child(id));
         let deeper = |word: &str, path: &[LocationId]| match path.get(depth + 1..) {
             Some(inner @ [_, ..]) => {
-                let names: Vec<_> = inner.iter().map(|&id| self.short(id)).collect();
+                let names: Vec<_> = inner.iter().map(|&id| caption(self.model, id)).collect();
                 format!("{word} {}", names.join("."))
             }
             _ => String::new(),
@@ -136,7 +161,7 @@ impl Chart<'_> {
         let part = &model.parts[self.part];
         let mut lines = match location.parent {
             Some(_) => {
-                vec![(if location.fault { "name blame" } else { "name" }, self.short(id).into())]
+                vec![(if location.fault { "name blame" } else { "name" }, caption(model, id))]
             }
             None => vec![("name", part.component.clone())],
         };
@@ -205,6 +230,7 @@ impl Chart<'_> {
                 to: ends.get_index_of(to).unwrap_or_default(),
                 class: if fails { "arrow failure" } else { "arrow" },
                 label: (!lines.is_empty()).then(|| Drawing::lines(&lines)),
+                tip: None,
             }
         };
         let (boxes, edges): (Vec<_>, Vec<_>) =

@@ -72,7 +72,15 @@ impl Drawing {
 
     /// Adds another drawing, by its top left corner.
     pub fn place(&mut self, Point { x, y }: Point, other: &Self) {
+        if (x, y) == (0.0, 0.0) {
+            return self.add(other);
+        }
         _ = writeln!(self.body, r#"<g transform="translate({x:.0} {y:.0})">{}</g>"#, other.body);
+    }
+
+    /// Adds another drawing where it stands.
+    pub fn add(&mut self, other: &Self) {
+        self.body += &other.body;
     }
 
     /// Adds another drawing, by its centre.
@@ -81,7 +89,7 @@ impl Drawing {
     }
 
     /// Itself in a group that a script can find as `data-KEY`.
-    pub fn tagged(self, key: &str, id: usize) -> Self {
+    pub fn tagged(self, key: &str, id: impl std::fmt::Display) -> Self {
         Self { body: format!(r#"<g data-{key}="{id}">{}</g>"#, self.body), ..self }
     }
 
@@ -121,13 +129,22 @@ impl Drawing {
 
     /// A whole document, with a margin.
     pub fn document(&self) -> String {
+        self.wrapped(&format!("<style>{STYLE}</style>"))
+    }
+
+    /// An element for a page that has the style.
+    pub fn element(&self) -> String {
+        self.wrapped("")
+    }
+
+    fn wrapped(&self, style: &str) -> String {
         let Self { size: Point { x, y }, body } = self.boxed("sheet", Point::splat(16.0));
         format!(
-            r#"<svg xmlns="http://www.w3.org/2000/svg" class="phca" width="{x:.0}" height="{y:.0}" viewBox="0 0 {x:.0} {y:.0}">
-<style>{STYLE}</style>
-<defs><marker id="phca-head" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 .5L8 4L0 7.5z" fill="dimgray"/></marker></defs>
+            r##"<svg xmlns="http://www.w3.org/2000/svg" class="phca" width="{x:.0}" height="{y:.0}" viewBox="0 0 {x:.0} {y:.0}">
+{style}
+<defs><marker id="phca-head" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 .5L8 4L0 7.5z" fill="#7d8794"/></marker></defs>
 {body}</svg>
-"#
+"##
         )
     }
 }

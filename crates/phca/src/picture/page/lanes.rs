@@ -1,16 +1,23 @@
-//! The rows of the timeline: each part's markings and each signal's values, as their changes.
+//! The rows of the timeline: each part's modes, each signal's values and each fault's probability.
 
-use indexmap::{IndexMap, IndexSet};
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::Row;
-use crate::analysis::wording::digits;
-use crate::analysis::{Replay, Trace};
-use crate::model::{LocationId, Marking, PartId, Quantity, Signal, SignalKind};
-use crate::picture::graph::Graph;
+use super::Scene;
+use super::diagnosis::{Dated, Kind, Problem};
+use super::numbers::Plot;
+use crate::analysis::Trace;
+use crate::model::{LocationId, Marking, PartId, Quantity, Signal, SignalId, SignalKind, Value};
+use crate::picture::statechart::local_name;
 
-/// The most changes that a page holds. Past it, the busiest lanes are thinned.
-const MOST_CHANGES: usize = 2_000_000;
+/// A fault that never reaches this probability has no lane.
+const SLIGHT: f64 = 0.05;
+/// A plot has every number this many steps either side of a symptom, for so many symptoms.
+const MARGIN: usize = 100;
+const MOST_MARGINS: usize = 8;
 
 /// For each change in turn: the steps since the last one, then the new value's index plus 1, or 0.
 #[derive(Serialize, Default)]
@@ -20,37 +27,60 @@ pub struct Changes(Vec<usize>);
 pub struct PartLane<'a> {
     id: PartId,
     name: &'a str,
+    component: &'a str,
+    /// The commands that it obeys, and the readings that it gives or judges or its sensors give.
+    signals: Vec<SignalId>,
     states: Vec<State>,
     changes: Changes,
+    /// The fault that has changed it, by its location.
+    blames: Changes,
 }
 
 #[derive(Serialize, PartialEq, Eq, Hash)]
 struct State {
     name: String,
-    /// It has one of the last leader's faults, or one that was suspected for a time.
-    fault: bool,
+    fault: Option<LocationId>,
+    /// The last diagnosis does not have that fault at this step.
     withdrawn: bool,
 }
 
 #[derive(Serialize)]
 pub struct SignalLane<'a> {
-    id: usize,
+    id: SignalId,
     name: &'a str,
     command: bool,
-    /// Whether it belongs to a faulty part or to one downstream, and is not worked out from others.
-    near: bool,
-    values: Vec<String>,
+    /// Whether it is only worked out from other signals.
+    derived: bool,
+    values: &'a [String],
     changes: Changes,
+    /// The fault that bears on it, and the value that it would have without.
+    blames: Changes,
+    expected: Changes,
+    plot: Option<Plot>,
+    /// The thresholds between its bands, and the value of each band.
+    thresholds: &'a [f64],
+    bands: Vec<Value>,
+}
+
+#[derive(Serialize)]
+pub struct Probabilities {
+    steps: Vec<usize>,
+    /// Each fault, with its part and its probability in thousandths at each of those steps. The
+    /// likeliest at the end come first.
+    curves: Vec<(String, Option<PartId>, Vec<u16>)>,
 }
 
 impl Changes {
-    fn of(changes: impl Iterator<Item = (usize, usize)>) -> Self {
-        let mut last = 0;
-        Self(
-            changes
-                .flat_map(|(step, value)| [step - std::mem::replace(&mut last, step), value])
-                .collect(),
-        )
+    pub fn of<T>(trace: &Trace<T>, index: impl Fn(&T) -> Option<usize>) -> Self {
+        let (mut all, mut last) = (Vec::new(), (0, 0));
+        for (step, value) in &trace.0 {
+            let code = index(value).map_or(0, |index| index + 1);
+            if code != last.1 {
+                all.extend([step - last.0, code]);
+                last = (*step, code);
+            }
+        }
+        Self(all)
     }
 
     /// Keeps only the last change of each stretch of steps.
@@ -60,144 +90,139 @@ impl Changes {
             step += change[0];
             kept.set(step - step % stretch, change[1]);
         }
-        *self = Self::of(kept.0.into_iter());
+        *self = Self::of(&kept, |code| code.checked_sub(1));
     }
 }
 
-/// A lane for each written part with locations: those in `first`, then the rest.
-pub fn parts<'a>(replay: &Replay<'a>, first: &IndexSet<PartId>) -> Vec<PartLane<'a>> {
-    let model = replay.plan.model();
-    let mut units =
-        IndexMap::<PartId, Vec<usize>>::from_iter(first.iter().map(|&part| (part, Vec::new())));
-    replay
-        .plan
-        .units()
-        .iter()
-        .enumerate()
-        .for_each(|(index, unit)| units.entry(unit.part).or_default().push(index));
-    units.retain(|&part, units| !model.parts[part].generated && !units.is_empty());
-    units.iter().map(|(&part, units)| part_lane(replay, part, units)).collect()
+/// A lane for each written part.
+pub fn parts<'a>(scene: &Scene<'a>, problems: &[Problem]) -> Vec<PartLane<'a>> {
+    let model = scene.plan.model();
+    let mut units = vec![Vec::new(); model.parts.len()];
+    scene.plan.units().iter().enumerate().for_each(|(index, unit)| units[unit.part].push(index));
+    let mut faults = vec![Vec::new(); model.parts.len()];
+    let named =
+        problems.iter().filter(|it| it.kind != Kind::Suspected).flat_map(Problem::likeliest);
+    named.for_each(|fault| faults[fault.part].push(fault));
+    let mut signals = vec![Vec::new(); model.parts.len()];
+    for node in scene.diagram.hosts.nodes.iter().flat_map(|it| it.sensors.iter().chain([it])) {
+        let all = [node].into_iter().chain(&node.sensors).flat_map(|it| &it.signals);
+        node.part.iter().for_each(|&part| signals[part].extend(all.clone()));
+    }
+    let lane = |id: PartId| {
+        let (states, changes) = modes(scene, &units[id], &faults[id]);
+        let (name, component) = (&model.parts[id].name, &model.parts[id].component);
+        let (signals, blames) =
+            (signals[id].clone(), Changes::of(&scene.timeline.blames[id], |it| *it));
+        PartLane { id, name, component, signals, states, changes, blames }
+    };
+    (0..model.parts.len()).filter(|&id| !model.parts[id].generated).map(lane).collect()
 }
 
-fn part_lane<'a>(replay: &Replay<'a>, id: PartId, units: &[usize]) -> PartLane<'a> {
-    let (model, unit_of) = (replay.plan.model(), &replay.plan.network().unit_of);
-    let episodes: Vec<_> =
-        replay.episodes.iter().filter(|one| model.locations[one.fault].part == id).collect();
-    let changes = units.iter().flat_map(|&unit| &replay.markings[unit].0).map(|change| change.0);
-    let mut steps: Vec<usize> = changes
-        .chain(episodes.iter().flat_map(|one| one.until.into_iter().chain([one.since])))
-        .collect();
+/// One part's markings, with its diagnosed faults taken back to their onsets.
+fn modes(scene: &Scene, units: &[usize], faults: &[&Dated]) -> (Vec<State>, Changes) {
+    let (model, timeline) = (scene.plan.model(), scene.timeline);
+    let unit_of = &scene.plan.network().unit_of;
+    let changes = units.iter().flat_map(|&unit| &timeline.markings[unit].0).map(|change| change.0);
+    let ends = faults.iter().flat_map(|fault| [fault.steps().start, fault.steps().end]);
+    let mut steps: Vec<usize> =
+        changes.chain(ends.filter(|it| timeline.steps().contains(it))).collect();
     steps.sort_unstable();
     steps.dedup();
-    let (mut known, mut states) = (rustc_hash::FxHashMap::default(), IndexSet::new());
-    let mut trace = Trace::default();
+    let (mut known, mut states, mut trace) =
+        (FxHashMap::default(), IndexSet::new(), Trace::default());
     for step in steps {
-        let mut marking: Marking =
-            units.iter().flat_map(|&unit| replay.marking(unit, step)).copied().collect();
+        let own = units.iter().filter_map(|&unit| timeline.markings[unit].at(step));
+        let mut marking: Marking = own.flatten().copied().collect();
         marking.sort_unstable();
-        // A fault that lay hidden is dated further back than the markings were revised.
-        for episode in episodes.iter().filter(|one| one.covers(step)) {
-            if !model.is_marked(&marking, episode.fault) {
-                marking.retain(|marked| unit_of[*marked] != unit_of[episode.fault]);
-                marking.insert(marking.partition_point(|&l| l < episode.fault), episode.fault);
+        for fault in faults.iter().filter(|fault| fault.steps().contains(&step)) {
+            if !model.is_marked(&marking, fault.id) {
+                marking.retain(|marked| unit_of[*marked] != unit_of[fault.id]);
+                marking.insert(marking.partition_point(|&it| it < fault.id), fault.id);
             }
         }
-        let faults = model.faults_in(&marking);
-        let withdrawn =
-            !faults.is_empty() && !faults.iter().any(|&fault| replay.allows(fault, step));
-        let state = known.entry((marking, withdrawn)).or_insert_with_key(|(marking, _)| {
-            let local = |&l: &LocationId| {
-                model.locations[l].name.get(model.parts[id].name.len() + 1..).unwrap_or("")
-            };
-            let name = model.shown(marking).iter().map(local).collect::<Vec<_>>().join(", ");
-            states.insert_full(State { name, fault: !faults.is_empty(), withdrawn }).0 + 1
-        });
+        // Only a fault's latest stretch is on record, so an earlier one may be real too.
+        let marked = model.faults_in(&marking);
+        let standing = faults.iter().find(|it| step < it.steps().end && marked.contains(&it.id));
+        let state = known.entry((marking, standing.map(|it| it.id))).or_insert_with_key(
+            |(marking, standing)| {
+                let names: Vec<_> =
+                    model.shown(marking).iter().map(|&id| local_name(model, id)).collect();
+                let (fault, withdrawn) = (
+                    standing.or(marked.first().copied()),
+                    standing.is_none() && !marked.is_empty(),
+                );
+                states.insert_full(State { name: names.join(", "), fault, withdrawn }).0
+            },
+        );
         trace.set(step, *state);
     }
-    let (name, states) = (&model.parts[id].name, states.into_iter().collect());
-    PartLane { id, name, states, changes: Changes::of(trace.0.into_iter()) }
+    (states.into_iter().collect(), Changes::of(&trace, |&state| Some(state)))
 }
 
-/// A lane for each signal that the log has: those `cited`, those of the parts in `first`, the rest.
-pub fn signals<'a>(
-    replay: &Replay<'a>,
-    graph: &Graph,
-    first: &IndexSet<PartId>,
-    cited: &[&str],
-) -> Vec<SignalLane<'a>> {
-    let model = replay.plan.model();
-    let mut nodes: Vec<_> = graph
-        .nodes
-        .iter()
-        .filter_map(|node| Some((first.get_index_of(&node.part?)?, node)))
-        .collect();
-    nodes.sort_by_key(|(rank, _)| *rank);
-    let mut order: IndexSet<usize> = cited
-        .iter()
-        .collect::<IndexSet<_>>()
-        .into_iter()
-        .filter_map(|name| model.signal(name))
-        .collect();
-    let own = nodes.iter().flat_map(|(_, node)| &node.signals);
-    order.extend(own.filter(|&&signal| is_direct(&model.signals[signal])));
-    let near = order.len();
-    order.extend(0..model.signals.len());
-    let lane = |(rank, id): (usize, usize)| {
-        let (signal, changes) = (&model.signals[id], replay.recording.signals[id].0.iter());
-        let changes = changes.map(|&(step, value)| {
-            (step, if value == Row::EMPTY { 0 } else { usize::from(value) + 1 })
-        });
-        let (values, changes) = match signal.is_numeric() {
-            true => rounded(&replay.recording.numbers(id)),
-            false => (model.values(signal.variable).to_vec(), Changes::of(changes)),
-        };
+/// A lane for each signal that has had a value, with at most about `points` numbers in all.
+pub fn signals<'a>(scene: &Scene<'a>, problems: &[Problem], points: usize) -> Vec<SignalLane<'a>> {
+    let (model, timeline) = (scene.plan.model(), scene.timeline);
+    let is_plotted = |id: SignalId| {
+        let numbers = || timeline.signals[id].numbers.iter().filter(|it| !it.is_nan());
+        // A switch that is logged as 0 and 1 reads better by its values' names.
+        let is_switch = || numbers().all(|&it| it == 0.0 || it == 1.0);
+        numbers().next().is_some() && (model.signals[id].is_numeric() || !is_switch())
+    };
+    let plotted: Vec<bool> = (0..model.signals.len()).map(is_plotted).collect();
+    let share = points / plotted.iter().filter(|&&it| it).count().max(1);
+    let mut margins = vec![Vec::new(); model.signals.len()];
+    for symptom in problems.iter().flat_map(|problem| &problem.symptoms) {
+        let (own, at) = (&mut margins[symptom.signal], symptom.step - timeline.first);
+        own.extend((own.len() < MOST_MARGINS).then_some(at.saturating_sub(MARGIN)..at + MARGIN));
+    }
+    let lane = |id: SignalId| {
+        let (signal, channel) = (&model.signals[id], &timeline.signals[id]);
+        let (sampling, is_named) = (&signal.sampling, !signal.is_numeric());
         SignalLane {
             id,
             name: &signal.name,
             command: matches!(signal.kind, SignalKind::Command { .. }),
-            near: rank < near,
-            values,
-            changes,
+            derived: !is_direct(signal),
+            values: if is_named { model.values(signal.variable) } else { &[] },
+            changes: Changes::of(&channel.cells, |cell| cell.map(usize::from)),
+            blames: Changes::of(&channel.expected, |it| it.map(|(fault, _)| fault)),
+            expected: Changes::of(&channel.expected, |it| {
+                (*it)?.1.filter(|_| is_named).map(usize::from)
+            }),
+            plot: plotted[id].then(|| Plot::of(channel, share, &margins[id])),
+            thresholds: &sampling.bands,
+            bands: (0..=sampling.bands.len()).map(|band| sampling.band_value(band)).collect(),
         }
     };
-    order.into_iter().enumerate().map(lane).filter(|lane| !lane.changes.0.is_empty()).collect()
+    (0..model.signals.len()).filter(|&id| !timeline.signals[id].is_blank()).map(lane).collect()
 }
 
 /// Whether a signal is a sensor's own, and not only worked out from others.
-fn is_direct(signal: &Signal) -> bool {
-    let mut is_own = signal.sampling.source.is_none() || signal.is_numeric();
-    if let Some(source) = &signal.sampling.source {
-        source
-            .walk(&mut |it| is_own |= matches!(it, Quantity::Column(name) if *name == signal.name));
-    }
-    is_own
+pub fn is_direct(signal: &Signal) -> bool {
+    let (mut inputs, mut is_own) = (0, false);
+    signal.sampling.source.iter().for_each(|source| {
+        source.walk(&mut |it| match it {
+            Quantity::Column(name) if *name == signal.name => is_own = true,
+            Quantity::Column(_) => inputs += 1,
+            Quantity::Signal(_) => inputs += 2,
+            _ => {}
+        });
+    });
+    is_own || inputs <= 1
 }
 
-/// Numbers as a lane's values, in rising order. They are rounded so that there are at most 100.
-fn rounded(numbers: &[f64]) -> (Vec<String>, Changes) {
-    let [low, high] = [f64::min, f64::max].map(|end| numbers.iter().copied().fold(f64::NAN, end));
-    let range = if high > low { high - low } else { high.abs().max(1e-9) };
-    let unit = libm::pow(10.0, libm::log10(range / 100.0).ceil());
-    let level = |number: &f64| (!number.is_nan()).then(|| (number / unit).round() as i64);
-    let mut levels: Vec<i64> = numbers.iter().filter_map(level).collect();
-    levels.sort_unstable();
-    levels.dedup();
-    let mut trace = Trace::default();
-    for (step, number) in numbers.iter().enumerate().skip_while(|(_, number)| number.is_nan()) {
-        trace.set(step, level(number).map_or(0, |own| 1 + levels.partition_point(|&it| it < own)));
-    }
-    let names = levels.iter().map(|&level| digits(level as f64 * unit, 12));
-    (names.collect(), Changes::of(trace.0.into_iter()))
-}
-
-/// Brings the lanes within what a page can hold, and says whether any had to be thinned.
-pub fn thin(parts: &mut [PartLane], signals: &mut [SignalLane], rows: usize) -> bool {
+/// Brings the lanes within so many changes, and says whether any of them has lost detail.
+pub fn thin(parts: &mut [PartLane], signals: &mut [SignalLane], rows: usize, most: usize) -> bool {
+    let mut thinned = signals.iter().flat_map(|lane| &lane.plot).any(|plot| plot.gaps.is_some());
     let is_sound =
-        |lane: &&mut PartLane| lane.states.iter().all(|state| !state.fault || state.withdrawn);
-    let sound = parts.iter_mut().filter(is_sound).map(|lane| &mut lane.changes);
-    let mut lanes: Vec<_> = sound.chain(signals.iter_mut().map(|lane| &mut lane.changes)).collect();
+        |lane: &&mut PartLane| lane.states.iter().all(|it| it.fault.is_none() || it.withdrawn);
+    let parts =
+        parts.iter_mut().filter(is_sound).flat_map(|lane| [&mut lane.changes, &mut lane.blames]);
+    let signals =
+        signals.iter_mut().flat_map(|it| [&mut it.changes, &mut it.blames, &mut it.expected]);
+    let mut lanes: Vec<_> = parts.chain(signals).collect();
     lanes.sort_by_key(|lane| lane.0.len());
-    let (mut room, mut thinned, count) = (MOST_CHANGES, false, lanes.len());
+    let (mut room, count) = (most, lanes.len());
     for (index, lane) in lanes.into_iter().enumerate() {
         let share = (room / (count - index)).max(1);
         if lane.0.len() / 2 > share {
@@ -207,4 +232,26 @@ pub fn thin(parts: &mut [PartLane], signals: &mut [SignalLane], rows: usize) -> 
         room = room.saturating_sub(lane.0.len() / 2);
     }
     thinned
+}
+
+pub fn probabilities(scene: &Scene) -> Probabilities {
+    let (model, timeline, last) = (scene.plan.model(), scene.timeline, scene.belief.step as usize);
+    let earlier = timeline.probabilities.iter().filter(|(step, _)| *step < last);
+    let now = scene.belief.marginals.iter().filter(|_| timeline.steps().contains(&last));
+    let moments: Vec<_> =
+        earlier.map(|(step, all)| (*step, all)).chain(now.map(|all| (last, all))).collect();
+    let mut curves = BTreeMap::<&String, Vec<u16>>::new();
+    for (name, _) in moments.iter().flat_map(|(_, all)| *all).filter(|(_, it)| **it >= SLIGHT) {
+        let at = |(_, all): &(_, &BTreeMap<String, f64>)| {
+            (all.get(name).unwrap_or(&0.0) * 1e3).round() as u16
+        };
+        curves.entry(name).or_insert_with(|| moments.iter().map(at).collect());
+    }
+    let part = |name: &str| model.location(name).map(|id| model.locations[id].part);
+    let mut curves: Vec<_> =
+        curves.into_iter().map(|(name, curve)| (name.clone(), part(name), curve)).collect();
+    curves.sort_by_key(|(.., curve)| {
+        std::cmp::Reverse((curve.last().copied(), curve.iter().copied().max()))
+    });
+    Probabilities { steps: moments.iter().map(|(step, _)| *step).collect(), curves }
 }

@@ -1,193 +1,221 @@
-//! One self-contained HTML page on a run. Its script draws from JSON, and writes only text nodes.
+//! One self-contained HTML page on a run: a template, and one JSON document that its script draws.
+//!
+//! A `Recorder` fills a `Timeline` beside a tracker. With the tracker's last report that is a
+//! `Scene`, from which the document is made. The script writes users' text only as text nodes.
 
+mod counterfactual;
+mod diagnosis;
 mod lanes;
-mod odds;
-mod reach;
+mod numbers;
+mod reasons;
+mod symptoms;
+mod timeline;
 
-use indexmap::IndexSet;
+use std::collections::{BTreeMap, VecDeque};
+
 use serde::Serialize;
 
-use super::graph::Graph;
-use super::wiring;
-use crate::analysis::wording::listed;
-use crate::analysis::{Episode, Recording, Replay, Role};
-use crate::model::LocationId;
-use crate::output::{percent, verdict};
-use crate::{Plan, Result, TrackOptions};
-use lanes::{PartLane, SignalLane};
-use odds::Odds;
-use reach::Reach;
+pub(crate) use super::diagram::Diagram;
+use super::diagram::Sheet;
+use crate::analysis::{Recording, banded, test_latent};
+use crate::output::percent;
+use crate::recovery::{RecoverOptions, recover};
+use crate::{Estimator, Plan, Report, Result, Status, TrackOptions, Tracker};
+use diagnosis::{Headline, Problem};
+use lanes::{Changes, PartLane, Probabilities, SignalLane};
+use reasons::Reasons;
+pub(crate) use timeline::{Options, Recorder, Step, Timeline};
 
-/// A model with more nodes than this also gets a diagram of just those near its faults.
-const MOST_NEAR: usize = 40;
-/// How many rivals get an answer to "why not?", and how often each runs the tracker. Past so many
-/// steps of one node, none does.
-const MOST_ANSWERED: usize = 4;
-const TRIALS: usize = 2;
-const MOST_WORK: usize = 20_000;
+/// The most changes and the most plotted numbers in a saved page. A live one, which is sent again
+/// and again, has a share of that.
+const MOST_CHANGES: usize = 1_500_000;
+const MOST_POINTS: usize = 500_000;
+const LIVE_SHARE: usize = 5;
+/// The most goals that get a recovery.
+const MOST_GOALS: usize = 4;
+
+/// All that a page is made from.
+pub(crate) struct Scene<'a> {
+    pub plan: &'a Plan,
+    pub diagram: &'a Diagram,
+    pub log: &'a str,
+    pub notes: &'a [String],
+    pub timeline: &'a Timeline,
+    /// The tracker's last report, and the belief's.
+    pub report: &'a Report,
+    pub belief: &'a Report,
+    /// For each goal, its name and how to reach it.
+    pub recoveries: Vec<(&'a str, String)>,
+    /// For a live page, a name for the process that serves it.
+    pub live: Option<&'a str>,
+}
 
 #[derive(Serialize)]
-struct Page<'a> {
+pub(crate) struct Document<'a> {
     model: &'a str,
     log: &'a str,
     notes: &'a [String],
-    /// Empty if the log has none.
-    times: &'a [String],
+    first: usize,
     rows: usize,
+    /// Empty if the log has none.
+    times: &'a VecDeque<String>,
+    old_times: &'a BTreeMap<usize, String>,
     exact: bool,
+    headline: Headline,
+    problems: Vec<Problem>,
+    /// Each with its probability, and how to test for it.
+    latent: Vec<(String, String, Option<String>)>,
+    recoveries: Vec<(&'a str, String)>,
+    reasons: Option<Reasons>,
     parts: Vec<PartLane<'a>>,
     signals: Vec<SignalLane<'a>>,
-    /// Whether some lanes of a long run were thinned.
+    probabilities: Probabilities,
+    /// Stretches of unexplained rows: the first, one past the last, and the readings set aside.
+    unexplained: Vec<(usize, usize, &'a [String])>,
+    unread: Changes,
+    /// Whether some lanes of a long run have lost detail.
     thinned: bool,
-    odds: Odds,
-    /// When ordered by probability: the diagnosis as `track` writes it, and the evidence for each
-    /// finding that is only suspected.
-    texts: Vec<String>,
-    findings: Vec<Finding>,
-    rivals: Vec<Rival>,
-    advice: String,
-    unexplained: Vec<usize>,
+    /// The wiring around the faults, where that is much less than the whole.
+    near: Option<Sheet>,
+    live: Option<&'a str>,
 }
 
-/// One of the leader's faults.
-#[derive(Serialize)]
-struct Finding {
-    fault: String,
-    probability: Option<String>,
-    onset: Option<[u64; 2]>,
-    since: usize,
-    until: Option<usize>,
-    noticed: usize,
-    /// The parts that it feeds.
-    downstream: Vec<usize>,
-    /// The steps and signals of its evidence.
-    cells: Vec<(usize, String)>,
-    text: String,
-}
-
-#[derive(Serialize)]
-struct Rival {
-    name: String,
-    odds: String,
-    text: String,
-}
-
-/// Tracks a run, and gives an HTML page with its timeline, probabilities, diagnoses and reasons.
+/// Tracks a run, and gives an HTML page with its findings, measurements, modes and wiring.
+///
+/// To plot the numbers behind banded readings, read the log with [`Recording::probed`].
 pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Result<String> {
-    let (model, replay) = (plan.model(), Replay::new(plan, recording, options)?);
-    let (graph, explanation) = (Graph::of(model), replay.explain()?);
-    let readers = graph.readers();
-    let (mut near, mut findings) = (IndexSet::new(), Vec::new());
-    for (episode, evidence) in replay.episodes.iter().zip(&explanation.evidence) {
-        let reach = Reach::of(&replay, &graph, &readers, episode);
-        findings.push(Finding {
-            fault: evidence.fault.location.clone(),
-            probability: evidence.fault.probability.map(percent),
-            onset: evidence.fault.onset,
-            since: episode.since,
-            until: episode.until,
-            noticed: episode.noticed,
-            downstream: reach.nodes().skip(1).filter_map(|node| graph.nodes[node].part).collect(),
-            cells: evidence
-                .readings
-                .iter()
-                .filter(|one| matches!(one.role, None | Some(Role::Symptom)))
-                .map(|one| (one.step, one.signal.clone()))
-                .collect(),
-            text: evidence.to_string(),
-        });
-        near.extend(reach.nearest(&graph, 1 + MOST_NEAR / replay.episodes.len()));
-    }
-    let mut order: IndexSet<usize> =
-        replay.episodes.iter().map(|one| model.locations[one.fault].part).collect();
-    order.extend(findings.iter().flat_map(|finding| &finding.downstream));
-    let mut parts = lanes::parts(&replay, &order);
-    let cited: Vec<&str> =
-        findings.iter().flat_map(|one| &one.cells).map(|cell| &*cell.1).collect();
-    let mut signals = lanes::signals(&replay, &graph, &order, &cited);
-    let thinned = lanes::thin(&mut parts, &mut signals, recording.len());
-    let rivals = explanation.rival_names().into_iter().enumerate().map(|(index, name)| {
-        Ok(Rival { name, odds: explanation.odds(index), text: why_not(&replay, index)? })
-    });
-    let mut unexplained: Vec<usize> = explanation.unexplained.iter().map(|one| one.step).collect();
-    unexplained.dedup();
-    let suspected = explanation.evidence.iter().skip(replay.episodes.len());
-    let page = Page {
-        model: model.sources.first().map_or("model", |source| &source.name),
+    recording.check(plan)?;
+    let mut tracker = Tracker::new(plan, options.clone())?;
+    let run = Options { max_work: options.max_work, rows: recording.len() };
+    let mut recorder = Recorder::new(plan, &mut tracker, run)?;
+    let probes = banded(plan.model()).count();
+    recording.replay(0..recording.len(), |step, row| {
+        let update = tracker.step(row)?;
+        let probes = recording.probes(step, probes);
+        let (time, is_explained) = (&recording.times[step], update.status == Status::Explained);
+        recorder
+            .take(&mut tracker, Step { row, probes, time, is_explained, is_news: update.changed })
+    })?;
+    let diagram = Diagram::of(plan.model());
+    let scene = Scene {
+        plan,
+        diagram: &diagram,
         log: &recording.name,
         notes: &recording.notes,
-        times: if recording.times.iter().all(String::is_empty) { &[] } else { &recording.times },
-        rows: recording.len(),
-        exact: replay.report.exact,
-        parts,
-        signals,
-        thinned,
-        odds: Odds::of(&replay)?,
-        texts: explanation
-            .summary
-            .iter()
-            .cloned()
-            .chain(suspected.map(ToString::to_string))
-            .collect(),
-        findings,
-        rivals: rivals.collect::<Result<_>>()?,
-        advice: explanation.advice(),
-        unexplained,
+        report: &tracker.report(),
+        belief: &recorder.belief(),
+        timeline: &recorder.timeline,
+        recoveries: recoveries(plan, &mut tracker, None),
+        live: None,
     };
-    let present = replay.episodes.iter().filter(|episode| episode.until.is_none());
-    let present: Vec<_> = present.map(|one| named(&replay, one)).collect();
-    let headline = match verdict(&replay.report, &|step| format!("step {step}")).1 {
-        _ if !present.is_empty() => listed(&present, 3),
-        words if words == "no fault" || replay.report.findings.is_none() => "Healthy".into(),
-        words => words[..1].to_uppercase() + &words[1..],
-    };
-    near.sort_unstable();
-    let near = (graph.nodes.len() > MOST_NEAR && !near.is_empty()).then(|| graph.only(&near));
-    let diagram = |graph: &Graph| wiring::draw(model, graph, true).document();
-    Ok(format!(
-        include_str!("page.html"),
-        headline = html_escape::encode_text(&headline),
-        style = include_str!("page.css"),
-        near = near.as_ref().map(diagram).unwrap_or_default(),
-        whole = diagram(&graph),
-        // With no `<` in it, the data cannot end its element.
-        data = serde_json::to_string(&page).expect("it is plain data").replace('<', "\\u003c"),
-        script = concat!(include_str!("timeline.js"), include_str!("page.js")),
-    ))
+    let document = scene.document_with(Reasons::of(plan, recording, options)?);
+    Ok(html(&diagram, &document.headline.text, &to_json(&document)))
 }
 
-/// A fault's name, with its probability unless that is all but certain.
-fn named(replay: &Replay, episode: &Episode) -> String {
-    let name = &replay.plan.model().locations[episode.fault].name;
-    match replay.dated(episode).and_then(|fault| fault.probability) {
-        Some(probability @ ..0.99) => format!("{name} ({})", percent(probability)),
-        _ => name.clone(),
+/// How to reach each of the model's goals from where a tracker stands.
+pub(crate) fn recoveries<'a>(
+    plan: &'a Plan,
+    tracker: &mut Tracker,
+    max_work: Option<u64>,
+) -> Vec<(&'a str, String)> {
+    let each = plan.model().goals.iter().take(MOST_GOALS).map(|goal| {
+        let options =
+            RecoverOptions { goal: Some(goal.name.clone()), max_work, ..Default::default() };
+        // A diagnosis is worth showing even when no recovery can be worked out from it.
+        let answer = recover(plan, Some(tracker), &options);
+        (&*goal.name, answer.map_or_else(|error| error.to_string(), |found| found.to_string()))
+    });
+    each.collect()
+}
+
+impl<'a> Scene<'a> {
+    /// The document of a run that cannot be read again, as JSON.
+    pub fn json(self) -> String {
+        to_json(&self.document_with(None))
+    }
+
+    fn document_with(self, reasons: Option<Reasons>) -> Document<'a> {
+        static NO_TIMES: VecDeque<String> = VecDeque::new();
+        let Self { plan, log, notes, timeline, live, .. } = self;
+        let (model, rows, share) =
+            (plan.model(), timeline.times.len(), if live.is_some() { LIVE_SHARE } else { 1 });
+        let mut problems = diagnosis::problems(&self);
+        for problem in &mut problems {
+            let evidence = reasons.iter().flat_map(|reasons| &reasons.evidence);
+            let is_own = |name: &String| problem.faults().any(|fault| fault.name == *name);
+            let evidence: Vec<_> = evidence.filter(|it| is_own(&it.fault.location)).collect();
+            problem.symptoms = symptoms::find(&self, problem, &evidence);
+            problem.accounts = evidence.iter().map(ToString::to_string).collect();
+        }
+        let mut parts = lanes::parts(&self, &problems);
+        let mut signals = lanes::signals(&self, &problems, MOST_POINTS / share);
+        let set_aside =
+            timeline.stretches(&timeline.set_aside).filter(|(_, cells)| !cells.is_empty());
+        let faulty = problems.iter().flat_map(Problem::likeliest).map(|fault| fault.part);
+        let changed = problems.iter().flat_map(|problem| problem.changed.iter().copied());
+        Document {
+            model: model.sources.first().map_or("model", |source| &source.name),
+            log,
+            notes,
+            first: timeline.first,
+            rows,
+            times: if timeline.times.iter().all(String::is_empty) {
+                &NO_TIMES
+            } else {
+                &timeline.times
+            },
+            old_times: &timeline.old_times,
+            exact: self.report.exact,
+            headline: diagnosis::headline(&self, &problems),
+            latent: self.latent(),
+            thinned: lanes::thin(&mut parts, &mut signals, rows, MOST_CHANGES / share),
+            probabilities: lanes::probabilities(&self),
+            unexplained: set_aside
+                .map(|(steps, cells)| (steps.start, steps.end, &cells[..]))
+                .collect(),
+            unread: Changes::of(&timeline.unread, |&is_unread| is_unread.then_some(0)),
+            near: self.diagram.near(model, &faulty.collect(), &changed.collect()),
+            recoveries: self.recoveries,
+            reasons,
+            problems,
+            parts,
+            signals,
+            live,
+        }
+    }
+
+    fn latent(&self) -> Vec<(String, String, Option<String>)> {
+        let mut report = self.report.clone();
+        if report.latent.iter().flatten().next().is_some() {
+            let now = (&self.timeline.last_row, &self.timeline.last_marking[..]);
+            test_latent(self.plan, &mut report, now, |_| true);
+        }
+        let mut all = report.latent.unwrap_or_default();
+        all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+        all.into_iter().map(|it| (it.location, percent(it.probability), it.test)).collect()
     }
 }
 
-/// Why the estimate at this place is behind the leader.
-fn why_not(replay: &Replay, index: usize) -> Result<String> {
-    let faults = |index: usize| -> Vec<LocationId> {
-        let faults = replay.report.estimates[index].faults.iter();
-        faults.filter_map(|fault| replay.location(&fault.location)).collect()
-    };
-    let (own, leader) = (faults(index), faults(0));
-    let name = |fault: &LocationId| replay.plan.model().locations[*fault].name.clone();
-    let extra: Vec<_> = own.iter().filter(|fault| !leader.contains(fault)).collect();
-    let lacking: Vec<_> = leader.iter().filter(|fault| !own.contains(fault)).map(name).collect();
-    let added = extra.iter().map(|fault| name(fault)).collect::<Vec<_>>().join(", ");
-    let is_small = replay.recording.len() * replay.plan.network().nodes.len() <= MOST_WORK;
-    Ok(match (extra.first(), lacking.join(", ")) {
-        _ if index == 0 => String::new(),
-        (Some(_), lacking) if lacking.is_empty() => {
-            format!("It adds {added}, which no reading calls for.")
-        }
-        (None, lacking) => {
-            format!("It does without {lacking}, and so must put that evidence down to chance.")
-        }
-        (Some(&&fault), _) if is_small && extra.len() == 1 && index <= MOST_ANSWERED => {
-            replay.why_not(fault, TRIALS)?.to_string()
-        }
-        (Some(_), lacking) => format!("It has {added} in place of {lacking}."),
-    })
+/// The page around a document. `headline` is what shows until the script has run.
+pub(crate) fn html(diagram: &Diagram, headline: &str, document: &str) -> String {
+    format!(
+        include_str!("page.html"),
+        headline = html_escape::encode_text(headline),
+        style = concat!(include_str!("../drawing.css"), include_str!("page.css")),
+        sheets = to_json(&diagram.sheets),
+        data = document,
+        script = concat!(
+            include_str!("script/run.js"),
+            include_str!("script/lanes.js"),
+            include_str!("script/timeline.js"),
+            include_str!("script/diagram.js"),
+            include_str!("script/findings.js"),
+            include_str!("script/page.js"),
+        ),
+    )
+}
+
+/// With no `<` in it, the text cannot end the element that holds it.
+fn to_json(data: &impl Serialize) -> String {
+    serde_json::to_string(data).expect("it is plain data").replace('<', "\\u003c")
 }

@@ -1,0 +1,76 @@
+//! The readings that show a problem.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Scene;
+use super::diagnosis::Problem;
+use crate::analysis::wording::digits;
+use crate::analysis::{Evidence, Role};
+use crate::model::SignalId;
+
+/// One signal's part in the evidence.
+#[derive(Serialize)]
+pub struct Symptom {
+    pub signal: SignalId,
+    /// The step of its most telling reading, or else of the first that was not as expected.
+    pub step: usize,
+    read: String,
+    /// What it would have been without the fault, if that is known.
+    expected: Option<String>,
+}
+
+/// The signals that `explain` cites, if it was asked, and then all that the problem has changed.
+pub fn find(scene: &Scene, problem: &Problem, evidence: &[&Evidence]) -> Vec<Symptom> {
+    let model = scene.plan.model();
+    let departures = (0..model.signals.len()).filter_map(|id| departure(scene, problem, id));
+    let mut rest: BTreeMap<_, _> = departures.map(|it| (it.signal, it)).collect();
+    let mut all = Vec::<Symptom>::new();
+    for reading in evidence.iter().flat_map(|one| &one.readings) {
+        let is_symptom = matches!(reading.role, None | Some(Role::Symptom));
+        let Some(signal) = model.signal(&reading.signal).filter(|_| is_symptom) else { continue };
+        if all.iter().all(|other| other.signal != signal) {
+            let argued = Some(reading.expected.join(" or ")).filter(|it| !it.is_empty());
+            let expected = match rest.remove(&signal) {
+                Some(own) if own.step == reading.step => own.expected,
+                _ => argued,
+            };
+            all.push(Symptom { signal, step: reading.step, read: reading.value.clone(), expected });
+        }
+    }
+    let mut rest: Vec<_> = rest.into_values().collect();
+    rest.sort_by_key(|symptom| symptom.step);
+    all.extend(rest);
+    all
+}
+
+/// The first reading that the problem bears on, and that is not what it would have been.
+fn departure(scene: &Scene, problem: &Problem, signal: SignalId) -> Option<Symptom> {
+    let (model, timeline) = (scene.plan.model(), scene.timeline);
+    let (channel, names) =
+        (&timeline.signals[signal], model.values(model.signals[signal].variable));
+    timeline.stretches(&channel.expected).find_map(|(steps, expected)| {
+        let (blame, expected) = (*expected)?;
+        let since = problem.faults().find(|fault| fault.id == blame)?.steps().start;
+        (steps.start.max(since)..steps.end).find_map(|step| {
+            let at = step - timeline.first;
+            let (read, expected) = match (channel.numbers.get(at), channel.ranges.get(at)) {
+                (Some(&number), Some(&[low, high])) => {
+                    (number < low || number > high).then_some(())?;
+                    let size = low.abs().max(high.abs()) / (high - low);
+                    let count = 2 + libm::log10(size).clamp(0.0, 12.0).ceil() as usize;
+                    (
+                        digits(number, count.max(6)),
+                        format!("{} to {}", digits(low, count), digits(high, count)),
+                    )
+                }
+                _ => {
+                    let read = (*channel.cells.at(step)?).filter(|&read| Some(read) != expected)?;
+                    (names[usize::from(read)].clone(), names[usize::from(expected?)].clone())
+                }
+            };
+            Some(Symptom { signal, step, read, expected: Some(expected) })
+        })
+    })
+}
