@@ -50,7 +50,9 @@ pub fn arrange(boxes: &[Drawing], edges: &[Edge], level: bool) -> Drawing {
     let area: f64 = drawings.iter().map(|one| (one.size.x + 30.0) * (one.size.y + 30.0)).sum();
     let widest = drawings.iter().map(|one| one.size.x).fold(500.0, f64::max);
     let sizes: Vec<Point> = drawings.iter().map(|one| one.size).collect();
-    let (_, size) = shelve(&sizes, widest.max(1.3 * area.sqrt()));
+    // One large island is not widened for the sake of a few small ones.
+    let square = Some(1.3 * area.sqrt()).filter(|&side| side > 1.5 * widest);
+    let (_, size) = shelve(&sizes, square.unwrap_or(widest));
     Drawing::shelved(drawings, size.x)
 }
 

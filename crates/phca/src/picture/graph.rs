@@ -168,52 +168,6 @@ impl Graph {
         }
     }
 
-    /// Folds each generated part into its only reader or its only feeder, and drops what is left unconnected.
-    fn simplified(mut self, model: &Model) -> Self {
-        let (mut readers, feeders) = (vec![Vec::new(); self.nodes.len()], self.feeders());
-        self.wires.keys().for_each(|&(from, to)| readers[from].push(to));
-        let mut into: Vec<usize> = (0..self.nodes.len()).collect();
-        let end = |into: &[usize], node: usize| {
-            let next = |&node: &usize| Some(into[node]).filter(|&next| next != node);
-            std::iter::successors(Some(node), next).last().unwrap_or(node)
-        };
-        for (id, part) in model.parts.iter().enumerate().filter(|(_, part)| part.generated) {
-            let only = (readers[id].len() == 1).then(|| readers[id][0]);
-            // It is then just a name for that feeder's output.
-            let is_name =
-                only.is_none() && feeders[id].len() == 1 && self.nodes[id].signals.is_empty();
-            let source = is_name.then(|| feeders[id][0]);
-            for &to in readers[id].iter().filter(|_| is_name) {
-                self.wires.entry((id, to)).or_default().is_named = true;
-            }
-            into[id] = end(&into, only.or(source).or(part.parent).unwrap_or(id));
-        }
-        let into: Vec<usize> = (0..into.len()).map(|node| end(&into, node)).collect();
-        for ((from, to), old) in std::mem::take(&mut self.wires) {
-            self.add_wire(into[from], into[to], &old);
-        }
-        let mut shown = vec![false; into.len()];
-        for (node, &target) in into.iter().enumerate() {
-            let signals = std::mem::take(&mut self.nodes[node].signals);
-            self.nodes[target].signals.extend(signals);
-            // A part that only holds other parts shows in their names.
-            shown[node] = self.nodes[node].part.is_some();
-            let parent =
-                model.parts.get(node).filter(|part| !part.generated).and_then(|p| p.parent);
-            for parent in parent.into_iter() {
-                shown[parent] = model.subtree(model.parts[parent].body).len() > 1;
-            }
-        }
-        for (&(from, to), wire) in &self.wires {
-            shown[from] = true;
-            shown[to] |= !wire.directed || to >= model.parts.len() || self.nodes[to].part.is_some();
-        }
-        let kept = (0..shown.len()).filter(|&node| {
-            shown[node] || (self.nodes[node].part.is_some() && !self.nodes[node].signals.is_empty())
-        });
-        self.only(&kept.collect())
-    }
-
     /// The graph of some of its nodes.
     pub fn only(&self, kept: &IndexSet<usize>) -> Self {
         let wires = self.wires.iter().filter_map(|((from, to), wire)| {

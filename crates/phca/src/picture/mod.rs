@@ -4,6 +4,7 @@ mod arrange;
 mod contacts;
 mod decomposition;
 mod diagram;
+mod folding;
 mod graph;
 mod groups;
 // Some of it is only for the live page.

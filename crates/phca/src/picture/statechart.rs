@@ -7,23 +7,30 @@ use super::arrange::{Edge, arrange};
 use super::svg::{Drawing, PAD, wrapped};
 use crate::Model;
 use crate::analysis::wording::{condition_text, guard_text, probability, source_text};
-use crate::model::{LocationId, Outcome, PartId};
+use crate::model::{LocationId, Outcome, PartId, Span};
 
 /// The most lines that one constraint or guard takes, and the most constraints in a box.
 const MOST_LINES: usize = 3;
 const MOST_HOLDS: usize = 6;
 
-/// The first part of each component.
+/// One part of each component: the first with the most moves, since a constant of 0 drops some.
 pub fn components(model: &Model) -> impl Iterator<Item = PartId> {
-    let mut seen = IndexSet::new();
-    (0..model.parts.len()).filter(move |&id| {
-        let (part, body) = (&model.parts[id], &model.locations[model.parts[id].body]);
-        let has_content = body.end > part.body + 1 || !body.holds.is_empty();
-        // Timers of other lengths give no other chart, but each `store` has its own values.
-        let written = model.subtree(part.body).skip(1).filter(|&id| !model.locations[id].generated);
-        let names: Vec<_> = written.map(|id| model.locations[id].name.rsplit('.').next()).collect();
-        !part.generated && has_content && seen.insert((&part.component, names))
-    })
+    let written = |id: PartId| {
+        model.locations[model.subtree(model.parts[id].body)].iter().filter(|it| !it.generated)
+    };
+    let moves =
+        |id| written(id).flat_map(|it| &it.rules).map(|rule| rule.draw.len()).sum::<usize>();
+    let mut chosen = IndexMap::new();
+    for (id, part) in model.parts.iter().enumerate().filter(|(_, part)| !part.generated) {
+        let body = &model.locations[part.body];
+        if body.end > part.body + 1 || !body.holds.is_empty() {
+            // Each `store` is a component of its own.
+            let store = (part.component == "store").then_some((part.span.source, part.span.start));
+            let best = chosen.entry((&part.component, store)).or_insert(id);
+            *best = if moves(id) > moves(*best) { id } else { *best };
+        }
+    }
+    chosen.into_values()
 }
 
 pub fn draw(model: &Model, part: PartId) -> Drawing {
@@ -41,11 +48,18 @@ fn caption(model: &Model, id: LocationId) -> String {
     if !name.strip_prefix("line").is_some_and(is_line) {
         return name.into();
     }
-    let text = source_text(model, location.span);
-    let words: Vec<_> =
-        text.split(' ').take_while(|word| !["donext", "thennext", "{"].contains(word)).collect();
-    match words[0] {
-        "holds" | "wait" | "always" | "if" | "unless" | "when" | "whenever" | "while" => {
+    // The span of a statement is only its first word.
+    let Span { source, start, .. } = location.span;
+    let rest = model.sources.get(source as usize).and_then(|it| it.text.get(start as usize..));
+    let end = start + rest.and_then(|rest| rest.find(';')).unwrap_or(0) as u32;
+    let text = source_text(model, Span { source, start, end });
+    let head = text.split(' ').take_while(|word| !["donext", "thennext"].contains(word));
+    match head.collect::<Vec<_>>()[..] {
+        ["always", next, ..] if next != "holds" => "‹always›".into(),
+        ref words @ [
+            "holds" | "wait" | "always" | "if" | "unless" | "when" | "whenever" | "while",
+            ..,
+        ] => {
             format!("‹{}›", wrapped(&words.join(" "), 36, 1).concat())
         }
         _ => name.into(),
@@ -163,6 +177,7 @@ impl Chart<'_> {
             Some(_) => {
                 vec![(if location.fault { "name blame" } else { "name" }, caption(model, id))]
             }
+            None if part.component == "store" => vec![("name", format!("store {}", part.name))],
             None => vec![("name", part.component.clone())],
         };
         let ports: Vec<_> = part.ports.iter().map(|(name, _)| name.as_str()).collect();

@@ -25,7 +25,9 @@ const NUMBER_ROOM: usize = 7;
 pub fn draw(model: &Model, graph: &Graph, live: bool) -> Drawing {
     let is_small = graph.wires.len() <= MOST_NAMED;
     let names = |wire: &Wire| -> Vec<String> {
-        wire.variables.iter().map(|&variable| model.variables[variable].name.clone()).collect()
+        let names = wire.variables.iter().map(|&variable| &model.variables[variable].name);
+        // Lowering numbers the variables that it makes up.
+        names.filter(|name| !name.contains('#')).cloned().collect()
     };
     // Elsewhere, a box names the outputs that several others read.
     let mut outputs = vec![BTreeMap::<String, usize>::new(); graph.nodes.len()];
@@ -66,8 +68,10 @@ pub fn draw(model: &Model, graph: &Graph, live: bool) -> Drawing {
 fn node_box(model: &Model, node: &Node, outputs: &[String], live: bool, is_small: bool) -> Drawing {
     let line = |class: &str, text: String| Drawing::lines(&[(class, text)]);
     if let Some(sheet) = node.opens {
+        let name = node.name.replace(" … ", "\n… ");
+        let lines = name.lines().map(|text| ("name", text.into()));
         let text =
-            line("name", node.name.clone()).above(&line("note", counted(node.size(), "part")), 0.0);
+            Drawing::lines(&Vec::from_iter(lines.chain([("note", counted(node.size(), "part"))])));
         let class = if node.is_outside { "group outside" } else { "group" };
         return text.boxed(class, Point::new(PAD, 4.0)).tagged("sheet", sheet);
     }
@@ -115,7 +119,9 @@ fn sensor_lines(model: &Model, sensor: &Node, live: bool) -> Drawing {
     let lines =
         sensor.signals.iter().take(MOST_SIGNALS).map(|&id| signal_line(model, sensor, id, live));
     let text = lines.fold(Drawing::new(Point::zero()), |text, line| text.above(&line, 0.0));
-    let drawing = text.boxed("sensor", Point::zero());
+    let mut drawing = Drawing::new(text.size);
+    drawing.rectangle(Point::new(-3.0, 0.0), text.size.add(Point::new(6.0, 0.0)), "sensor");
+    drawing.add(&text);
     sensor.part.map_or(drawing.clone(), |id| of_part(model, id, drawing))
 }
 

@@ -114,8 +114,18 @@ impl Site {
             |mut tracker| page::recoveries(&self.plan, &mut tracker, Some(RECOVERY_WORK));
         let recoveries = saved.as_ref().and_then(resume).map(recoveries).unwrap_or_default();
         let (plan, diagram, log) = (&self.plan, self.diagram(), &self.log);
-        Scene { plan, diagram, log, notes, timeline, report, belief, recoveries, live: Some(&self.instance) }
-            .json()
+        Scene {
+            plan,
+            diagram,
+            log,
+            notes,
+            timeline,
+            report,
+            belief,
+            recoveries,
+            live: Some(&self.instance),
+        }
+        .json()
     }
 
     fn diagram(&self) -> &Diagram {

@@ -38,7 +38,7 @@ pub struct Problem {
     pub noticed: Option<u64>,
     /// Likeliest first.
     pub causes: Vec<Cause>,
-    /// The parts that behaved otherwise than they would have without it.
+    /// The parts that behaved otherwise than they would have without it, sensors last.
     pub changed: Vec<PartId>,
     pub symptoms: Vec<Symptom>,
     /// What `explain` says of it.
@@ -101,7 +101,8 @@ impl Problem {
         let (changed, symptoms, accounts) = Default::default();
         let mut problem =
             Self { kind, probability: None, noticed: None, causes, changed, symptoms, accounts };
-        let own: FxHashMap<_, _> = problem.faults().map(|it| (it.id, it.steps())).collect();
+        let own: FxHashMap<_, _> =
+            problem.likeliest().iter().map(|it| (it.id, it.steps())).collect();
         let (timeline, model) = (scene.timeline, scene.plan.model());
         let is_changed = |&part: &PartId| {
             let mut stretches = timeline.stretches(&timeline.blames[part]);
@@ -112,6 +113,9 @@ impl Problem {
                 })
         };
         problem.changed = (0..model.parts.len()).filter(is_changed).collect();
+        let sensors = scene.diagram.hosts.nodes.iter().flat_map(|node| &node.sensors);
+        let sensors: BTreeSet<_> = sensors.filter_map(|sensor| sensor.part).collect();
+        problem.changed.sort_by_key(|part| sensors.contains(part));
         problem
     }
 }

@@ -2,7 +2,7 @@
 
 const sheets = JSON.parse(byId("wiring").textContent);
 // Below this scale a sheet's text cannot be read, so it opens no smaller, and scrolls.
-const LEGIBLE = 0.62;
+const LEGIBLE = 0.6;
 const GRAVITY = ["", "withdrawn", "changed", "possible", "fault"];
 const diagram = { svg: "", scale: 1, parts: [], signals: [], groups: [] };
 

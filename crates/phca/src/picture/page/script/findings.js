@@ -4,7 +4,7 @@ const BADGES = { shown: "Finding", suspected: "Suspected", blamed: "In the likel
 
 // The first few of some items, or all of them once the reader has asked.
 function longList(parent, key, items, most, noun, write) {
-  (view.open.has(key) ? items : items.slice(0, most)).forEach(write);
+  firstOf(key, items, most).forEach(write);
   opener(parent, key, items.length, most, noun, writeWords);
 }
 
@@ -53,8 +53,8 @@ function writeProblem(problem) {
     });
   }
   if (problem.changed.length) {
-    const list = add(card, "div", "chips effects");
-    add(list, "span", "lead", `Changed ${plural(problem.changed.length, "part")}`);
+    const list = add(card, "div", "chips effects"), isSure = problem.causes[0].faults.every((fault) => run.faults.get(fault.id).isSure);
+    add(list, "span", "lead", isSure ? "It changed" : "If so, it changed");
     longList(list, `${key} changed`, problem.changed.map((id) => run.part.get(id)), 5, "part", (lane) => {
       action(list, "chip", `${key} part ${lane.name}`, lane.name, () => (setFilter(lane.name), byId("run").scrollIntoView()));
     });
@@ -78,7 +78,7 @@ function writeNotes() {
   const notes = [...run.notes], section = byId("notes");
   if (run.thinned) notes.unshift("This run is long, so some lanes have lost detail. A thinned plot keeps the lowest and highest number of each stretch of rows, and every number near the evidence. Faulty parts' modes are whole.");
   if (!run.reasons && !run.live) notes.unshift("This run is too long to weigh each reading's share of the evidence here. The command phca explain does that.");
-  if (!run.exact && run.rows) notes.unshift("The diagnosis is not proven exact: the model is too large to follow every history apart.");
+  if (!run.exact && run.rows) notes.unshift("The diagnosis is not proven to be exact.");
   if (!notes.length) return;
   add(section, "h2", "", "Notes");
   const list = add(section, "ul");
@@ -92,13 +92,14 @@ function writeWords() {
   if (byId("headline").textContent !== text) byId("headline").textContent = text;
   document.body.dataset.tone = tone;
   caveats.forEach((caveat) => add(byId("caveats"), "li", "", `${caveat}.`));
-  longList(byId("findings"), "findings", run.problems, 4, "problem", writeProblem);
+  longList(byId("findings"), "findings", run.problems, 12, "problem", writeProblem);
   if (run.latent.length) writeLatent();
   for (const [goal, procedure] of run.recoveries) {
     const card = add(byId("recoveries"), "article", "card recovery"), head = add(card, "h2");
     add(head, "span", "badge", "Recovery");
     add(head, "span", "", ` How to reach the goal ${goal}. This is advice: phca sends nothing`);
-    add(card, "pre", "", procedure);
+    const text = add(card, "pre");
+    longList(card, `goal ${goal}`, procedure.trimEnd().split("\n"), 12, "line", (line) => text.append(`${line}\n`));
   }
   if (run.reasons?.rivals.length > 1) {
     add(byId("reasons"), "h2", "", "Whole diagnoses, best first");

@@ -73,23 +73,25 @@ function drawPart(track, lane) {
     return [kind || `tone${value % COLOURS}`, state.name + (kind === "possible" ? ` (${run.faults.get(state.fault)?.chance})` : "")];
   });
   lane.blames.each(view.from, view.to, (from, to) => {
-    if (partAt(lane, to - 1).kind === "changed") sketch.bar("changed", from, to, 78);
+    const { kind } = partAt(lane, to - 1);
+    if (kind === "changed") sketch.bar("changed", Math.max(from, blameAt(lane, to - 1).since), to, 78);
+    else if (!kind) sketch.bar("veil", from, to);
   });
   // A cause that is not the likeliest has no marking of its own to show.
   for (const { since, until } of lane.faults.filter((fault) => !fault.isSure)) {
     const from = Math.max(since, view.from), to = Math.min(until ?? Infinity, view.to);
     if (from < to) sketch.bar("maybe", from, to, 78);
   }
-  sketch.finish("withdrawn", "possible", "fault", "changed", "maybe");
+  sketch.finish("veil", "withdrawn", "possible", "fault", "changed", "maybe");
 }
 
 function drawSignal(track, lane) {
   const sketch = new Sketch(track);
   if (lane.plot) drawNumbers(sketch, lane);
   else drawStretches(sketch, lane.changes, (value) => [lane.command ? "sent" : `level${value % COLOURS}`, lane.values[value]], lane.command ? 3 : 1);
-  lane.expected.each(view.from, view.to, (first, end, due) => {
-    lane.changes.each(first, end, (from, to, value) => {
-      if (value !== due && blameAt(lane, from)) sketch.bar("off", from, to, lane.plot ? 93 : 78);
+  lane.blames.each(view.from, view.to, (start, stop) => {
+    lane.expected.each(Math.max(start, blameAt(lane, stop - 1)?.since ?? stop), stop, (first, end, due) => {
+      lane.changes.each(first, end, (from, to, value) => value !== due && sketch.bar("off", from, to, lane.plot ? 93 : 78));
     });
   });
   sketch.finish("range", "threshold", "line", "dots", "stray", "off");

@@ -198,7 +198,16 @@ addEventListener("resize", () => {
   fitSheet(LEGIBLE);
 });
 // Labels are chosen for the paper's width, which a script cannot measure.
-addEventListener("beforeprint", () => (document.body.classList.add("paper"), redraw(allRows()), document.body.classList.remove("paper")));
+addEventListener("beforeprint", () => {
+  document.body.classList.add("paper");
+  redraw(allRows());
+  document.body.classList.remove("paper");
+  for (const { axis } of Object.values(panels)) {
+    axis.replaceChildren();
+    add(axis, "b", "", named(view.step));
+    add(axis, "div", "track").append(...byId("axis").cloneNode(true).children);
+  }
+});
 addEventListener("afterprint", () => redraw(rowsOnScreen));
 
 visit(JSON.parse(byId("data").textContent));

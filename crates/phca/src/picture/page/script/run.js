@@ -29,7 +29,7 @@ class Trace {
 
   // Calls visit(first, end, value) for each stretch of these steps that has a value.
   each(from, to, visit) {
-    for (let i = Math.max(0, indexAt(this.steps, from)); this.steps[i] < to; i++) {
+    for (let i = Math.max(0, indexAt(this.steps, from)); from < to && this.steps[i] < to; i++) {
       if (this.values[i] >= 0) visit(Math.max(from, this.steps[i]), Math.min(to, this.steps[i + 1] ?? to), this.values[i]);
     }
   }
@@ -110,7 +110,7 @@ function partAt(lane, step) {
   if (kind) return { name, kind, note: "blamed then, but no longer" };
   const blame = blameAt(lane, step);
   if (blame) return { name, kind: "changed", note: `changed by ${blame.name}` };
-  return { name, kind, note: lane.blames.at(step) >= 0 ? "as thought then, under a fault that is no longer blamed" : "" };
+  return { name, kind, note: lane.blames.at(step) >= 0 ? "as believed then, under a fault that is no longer blamed" : "" };
 }
 
 const isOutside = (plot, i) => plot.values[i] !== null && plot.low[i] != null && (plot.values[i] < plot.low[i] || plot.values[i] > plot.high[i]);

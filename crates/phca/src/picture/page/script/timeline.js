@@ -18,10 +18,14 @@ function drawRows(rows) {
   }
 }
 
+// A list that is only a little longer than `most` is not worth closing.
+const isLong = (count, most) => count > 1.5 * most;
+const firstOf = (key, items, most) => (isLong(items.length, most) && !view.open.has(key) ? items.slice(0, most) : items);
+
 // A button that opens a long list, or closes it. There is none if the list is short.
 function opener(parent, key, count, most, noun, redraw) {
   const isOpen = view.open.has(key);
-  if (count <= most) return;
+  if (!isLong(count, most)) return;
   const button = add(parent, "button", "more", isOpen ? `Show only the first ${most}` : `Show all ${plural(count, noun)}`);
   button.dataset.key = key;
   button.setAttribute("aria-expanded", isOpen);
@@ -44,6 +48,8 @@ class Panel {
   constructor(id, noun, most, draw, read) {
     Object.assign(this, { id, noun, most, draw, read, rows: new Map(), section: byId(id) });
     this.count = add(this.section.querySelector("h2"), "small");
+    // On paper, each panel has a copy of the axis.
+    this.axis = add(this.section, "div", "row printed");
     const frame = add(this.section, "div", "lanes");
     this.list = add(frame, "div");
     this.list.setAttribute("role", "list");
@@ -55,7 +61,7 @@ class Panel {
   // Shows those of `all` that fit the filter. Rows stay from one document to the next.
   show(all = this.all, fits = this.fits) {
     Object.assign(this, { all, fits, lanes: view.match ? all.filter(fits) : all });
-    const shown = view.open.has(this.id) ? this.lanes : this.lanes.slice(0, this.most);
+    const shown = firstOf(this.id, this.lanes, this.most);
     const rows = new Map(shown.map((lane) => [lane.name, Object.assign(this.rows.get(lane.name) ?? this.newRow(lane), { lane })]));
     this.rows.forEach((row, name) => rows.has(name) || (watcher.unobserve(row), rowsOnScreen.delete(row), row.remove()));
     this.rows = rows;
@@ -108,6 +114,7 @@ const allRows = () => Object.values(panels).flatMap((panel) => [...panel.rows.va
 
 // Gives each panel its lanes, those that bear on the findings first.
 function showLanes() {
+  byId("signals").classList.toggle("plotted", run.signals.some((lane) => lane.plot));
   const ordered = (lanes, first, rest) => {
     const leading = new Set(first.filter(Boolean));
     return [...leading, ...lanes.filter((lane) => !leading.has(lane)).sort((a, b) => rest(a) - rest(b))];
