@@ -21,7 +21,7 @@ use super::model::ModelArgs;
 use super::{checkpoint, console, input, number, order, signals, work};
 use crate::analysis::{Recording, narrow};
 use crate::output::{Format, Printer, Reporting};
-use crate::picture::page::{Options, Recorder, Step};
+use crate::picture::page::{Recorder, Step};
 use crate::run::{Event, Method, Run};
 use crate::{Report, Result, Row, Status, TrackOptions};
 use hosts::Hosts;
@@ -101,7 +101,7 @@ pub fn run(args: Args) -> Result<()> {
         Follower::new(&plan, &method, log, Reporting::Changes, &args.checkpoint, &mut sink)?;
     let tracker = follower.run.monitor.estimator_mut();
     let mut publisher = Publisher {
-        recorder: Recorder::new(&plan, tracker, Options { max_work, rows: 0 })?,
+        recorder: Recorder::new(&plan, tracker, max_work, None)?,
         row: Row::new(plan.model()),
         site: &site,
         args: &args,

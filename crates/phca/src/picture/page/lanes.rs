@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::Scene;
 use super::diagnosis::{Dated, Kind, Problem};
 use super::numbers::Plot;
+use super::timeline::backdate;
 use crate::analysis::Trace;
 use crate::model::{LocationId, Marking, PartId, Quantity, Signal, SignalId, SignalKind, Value};
 use crate::picture::statechart::local_name;
@@ -121,7 +122,6 @@ pub fn parts<'a>(scene: &Scene<'a>, problems: &[Problem]) -> Vec<PartLane<'a>> {
 /// One part's markings, with its diagnosed faults taken back to their onsets.
 fn modes(scene: &Scene, units: &[usize], faults: &[&Dated]) -> (Vec<State>, Changes) {
     let (model, timeline) = (scene.plan.model(), scene.timeline);
-    let unit_of = &scene.plan.network().unit_of;
     let changes = units.iter().flat_map(|&unit| &timeline.markings[unit].0).map(|change| change.0);
     let ends = faults.iter().flat_map(|fault| [fault.steps().start, fault.steps().end]);
     let mut steps: Vec<usize> =
@@ -135,10 +135,7 @@ fn modes(scene: &Scene, units: &[usize], faults: &[&Dated]) -> (Vec<State>, Chan
         let mut marking: Marking = own.flatten().copied().collect();
         marking.sort_unstable();
         for fault in faults.iter().filter(|fault| fault.steps().contains(&step)) {
-            if !model.is_marked(&marking, fault.id) {
-                marking.retain(|marked| unit_of[*marked] != unit_of[fault.id]);
-                marking.insert(marking.partition_point(|&it| it < fault.id), fault.id);
-            }
+            backdate(scene.plan, &mut marking, fault.id);
         }
         // Only a fault's latest stretch is on record, so an earlier one may be real too.
         let marked = model.faults_in(&marking);

@@ -8,6 +8,7 @@ mod diagnosis;
 mod lanes;
 mod numbers;
 mod reasons;
+mod recorder;
 mod symptoms;
 mod timeline;
 
@@ -20,11 +21,12 @@ use super::diagram::Sheet;
 use crate::analysis::{Recording, banded, test_latent};
 use crate::output::percent;
 use crate::recovery::{RecoverOptions, recover};
-use crate::{Estimator, Plan, Report, Result, Status, TrackOptions, Tracker};
+use crate::{Estimator, MethodKind, Plan, Report, Result, Status, TrackOptions, Tracker};
 use diagnosis::{Headline, Problem};
 use lanes::{Changes, PartLane, Probabilities, SignalLane};
 use reasons::Reasons;
-pub(crate) use timeline::{Options, Recorder, Step, Timeline};
+pub(crate) use recorder::{Recorder, Step};
+pub(crate) use timeline::Timeline;
 
 /// The most changes and the most plotted numbers in a saved page. A live one, which is sent again
 /// and again, has a share of that.
@@ -85,9 +87,11 @@ pub(crate) struct Document<'a> {
 /// To plot the numbers behind banded readings, read the log with [`Recording::probed`].
 pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Result<String> {
     recording.check(plan)?;
-    let mut tracker = Tracker::new(plan, options.clone())?;
-    let run = Options { max_work: options.max_work, rows: recording.len() };
-    let mut recorder = Recorder::new(plan, &mut tracker, run)?;
+    // Every step asks for the leader, so rivals are left to `Reasons`. A search's findings need them.
+    let is_searched = plan.approach()?.method == MethodKind::Search;
+    let best = if is_searched { options.best } else { Some(options.limit().min(1)) };
+    let mut tracker = Tracker::new(plan, TrackOptions { best, ..options.clone() })?;
+    let mut recorder = Recorder::new(plan, &mut tracker, options.max_work, Some(recording.len()))?;
     let probes = banded(plan.model()).count();
     recording.replay(0..recording.len(), |step, row| {
         let update = tracker.step(row)?;
@@ -96,13 +100,14 @@ pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Res
         recorder
             .take(&mut tracker, Step { row, probes, time, is_explained, is_news: update.changed })
     })?;
-    let diagram = Diagram::of(plan.model());
+    let (diagram, report) = (Diagram::of(plan.model()), tracker.report());
+    recorder.look_back(recording, &report)?;
     let scene = Scene {
         plan,
         diagram: &diagram,
         log: &recording.name,
         notes: &recording.notes,
-        report: &tracker.report(),
+        report: &report,
         belief: &recorder.belief(),
         timeline: &recorder.timeline,
         recoveries: recoveries(plan, &mut tracker, None),

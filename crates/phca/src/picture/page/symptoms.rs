@@ -8,7 +8,7 @@ use super::Scene;
 use super::diagnosis::Problem;
 use crate::analysis::wording::digits;
 use crate::analysis::{Evidence, Role};
-use crate::model::SignalId;
+use crate::model::{SignalId, Value};
 
 /// One signal's part in the evidence.
 #[derive(Serialize)]
@@ -31,12 +31,17 @@ pub fn find(scene: &Scene, problem: &Problem, evidence: &[&Evidence]) -> Vec<Sym
         let is_symptom = matches!(reading.role, None | Some(Role::Symptom));
         let Some(signal) = model.signal(&reading.signal).filter(|_| is_symptom) else { continue };
         if all.iter().all(|other| other.signal != signal) {
-            let argued = Some(reading.expected.join(" or ")).filter(|it| !it.is_empty());
-            let expected = match rest.remove(&signal) {
-                Some(own) if own.step == reading.step => own.expected,
-                _ => argued,
-            };
-            all.push(Symptom { signal, step: reading.step, read: reading.value.clone(), expected });
+            // For a number, only the plot's own range may be quoted.
+            let is_argued = reading.number.is_none() && !reading.expected.is_empty();
+            let (read, expected) =
+                (reading.value.clone(), is_argued.then(|| reading.expected.join(" or ")));
+            let (own, cited) =
+                (rest.remove(&signal), Symptom { signal, step: reading.step, read, expected });
+            all.push(
+                unexpected(scene, signal, reading.step)
+                    .or(own.filter(|_| !is_argued))
+                    .unwrap_or(cited),
+            );
         }
     }
     let mut rest: Vec<_> = rest.into_values().collect();
@@ -47,30 +52,35 @@ pub fn find(scene: &Scene, problem: &Problem, evidence: &[&Evidence]) -> Vec<Sym
 
 /// The first reading that the problem bears on, and that is not what it would have been.
 fn departure(scene: &Scene, problem: &Problem, signal: SignalId) -> Option<Symptom> {
-    let (model, timeline) = (scene.plan.model(), scene.timeline);
-    let (channel, names) =
-        (&timeline.signals[signal], model.values(model.signals[signal].variable));
-    timeline.stretches(&channel.expected).find_map(|(steps, expected)| {
-        let (blame, expected) = (*expected)?;
+    let timeline = scene.timeline;
+    timeline.stretches(&timeline.signals[signal].expected).find_map(|(steps, expected)| {
+        let (blame, _) = (*expected)?;
         let since = problem.faults().find(|fault| fault.id == blame)?.steps().start;
-        (steps.start.max(since)..steps.end).find_map(|step| {
-            let at = step - timeline.first;
-            let (read, expected) = match (channel.numbers.get(at), channel.ranges.get(at)) {
-                (Some(&number), Some(&[low, high])) => {
-                    (number < low || number > high).then_some(())?;
-                    let size = low.abs().max(high.abs()) / (high - low);
-                    let count = 2 + libm::log10(size).clamp(0.0, 12.0).ceil() as usize;
-                    (
-                        digits(number, count.max(6)),
-                        format!("{} to {}", digits(low, count), digits(high, count)),
-                    )
-                }
-                _ => {
-                    let read = (*channel.cells.at(step)?).filter(|&read| Some(read) != expected)?;
-                    (names[usize::from(read)].clone(), names[usize::from(expected?)].clone())
-                }
-            };
-            Some(Symptom { signal, step, read, expected: Some(expected) })
-        })
+        (steps.start.max(since)..steps.end).find_map(|step| unexpected(scene, signal, step))
     })
+}
+
+/// A reading, if it is not what it would have been with no fault.
+fn unexpected(scene: &Scene, signal: SignalId, step: usize) -> Option<Symptom> {
+    let (model, channel) = (scene.plan.model(), &scene.timeline.signals[signal]);
+    let at = step - scene.timeline.first;
+    let (read, expected) = match (channel.numbers.get(at), channel.ranges.get(at)) {
+        (Some(&number), Some(&[low, high])) => {
+            (number < low || number > high).then_some(())?;
+            let size = low.abs().max(high.abs()) / (high - low);
+            let count = 2 + libm::log10(size).clamp(0.0, 12.0).ceil() as usize;
+            (
+                digits(number, count + 2),
+                format!("{} to {}", digits(low, count), digits(high, count)),
+            )
+        }
+        _ => {
+            let (read, expected) = ((*channel.cells.at(step)?)?, (*channel.expected.at(step)?)?.1?);
+            let name = |value: Value| {
+                model.values(model.signals[signal].variable)[usize::from(value)].clone()
+            };
+            (read != expected).then(|| (name(read), name(expected)))?
+        }
+    };
+    Some(Symptom { signal, step, read, expected: Some(expected) })
 }
