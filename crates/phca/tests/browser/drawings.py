@@ -17,9 +17,10 @@ def drawings_are_tidy_and_use_the_models_words(browser):
     assert browser.ask("clashes()") == []
     texts = browser.ask("words('svg text, svg title')")
     assert not [text for text in texts if re.search(r"\bline\d|#\d", text)]
-    assert "‹when flash›" in texts
+    assert "\u2039when flash\u203a" in texts
     charts = """every('svg').map((svg) =>
-        [...svg.querySelectorAll('.component + g')].map((it) => it.querySelector('text').textContent))"""
+        [...svg.querySelectorAll('.component + g')]
+            .map((it) => it.querySelector('text').textContent))"""
     titles = browser.ask(charts)
     assert any("Valve" in own for own in titles) and all(len(set(it)) == len(it) for it in titles)
 
