@@ -12,7 +12,7 @@ class _Document:
     text: str = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes it to a file that needs no other."""
+        """Writes it to a file that needs no other. A name such as `x.png` is refused."""
         _native.save_text(path, self.text)
 
 
@@ -24,7 +24,7 @@ class Drawing(_Document):
 
 
 class Page(_Document):
-    """A run's timeline, diagnoses and reasons. `text` is its HTML."""
+    """A run's findings, measurements and wiring. `text` is its HTML."""
 
     def _repr_html_(self) -> str:
         # In a frame of its own, its styles and its script cannot reach the notebook.

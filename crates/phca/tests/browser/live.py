@@ -116,8 +116,10 @@ def a_stalled_client_delays_nothing_and_old_rows_are_forgotten(_):
 
 def silence_gets_a_provisional_report(_):
     text = "period 0.1 s;" + LAMP.replace("lit: bool;", "lit: bool hold 0.2 s else false;")
-    with Server(saved("radio.phca", text), "-") as server:
-        server.feed("time,lit\n0,1\n0.1,1\n0.2,1\n")
+    model = saved("radio.phca", text.replace("bool hold", "bool bands [5] hold"))
+    os.mkfifo(path := model.with_name("pipe"))
+    with Server(model, path) as server, path.open("w", buffering=1) as pipe:
+        pipe.write("time,lit\n0,9\n0.1,9\n0.2,9\n")
         deadline = time.monotonic() + 30
         while not server.reaches(2)["findings"]:
             assert time.monotonic() < deadline

@@ -79,8 +79,9 @@ pub fn run(args: Args) -> Result<()> {
     let (plan, max_work) = (args.model.compile()?, args.work.max_work);
     let options =
         TrackOptions { order: args.order.order, best: args.best, max_work, ..Default::default() };
-    let sources = tail::Sources::open(&args.logs, &args.input.options())?;
-    let site = Arc::new(Site::new(&plan, &options, sources.name()));
+    tail::check(&args.logs)?;
+    let names: Vec<_> = args.logs.iter().map(|log| log.display().to_string()).collect();
+    let site = Arc::new(Site::new(&plan, &options, names.join(", ")));
     let hosts = Hosts::new(args.listen, &args.allow_host);
     let address = http::listen(SocketAddr::new(args.listen, args.port), hosts, site.clone())?;
     console::print(&format!("Serving on http://{address}/\n"))?;
@@ -95,8 +96,8 @@ pub fn run(args: Args) -> Result<()> {
         news.borrow_mut().take(message);
         Ok(())
     };
-    let total = sources.total_bytes;
-    let log = (sources.into_log(&reader, &args.input.options())?, Printer::new(Format::Json));
+    let (log, total) = tail::open(&reader, &args.logs, &args.input.options())?;
+    let log = (log, Printer::new(Format::Json));
     let mut follower =
         Follower::new(&plan, &method, log, Reporting::Changes, &args.checkpoint, &mut sink)?;
     let tracker = follower.run.monitor.estimator_mut();

@@ -12,45 +12,42 @@ use crate::cli::live::{IdleNotice, Live};
 use crate::telemetry::{Log, LogSource, ReadOptions};
 use crate::{Error, ErrorKind, Model, Result};
 
-/// A run's logs, opened and not yet read.
-pub struct Sources {
-    all: Vec<LogSource<'static>>,
-    notice: IdleNotice,
-    /// Their size, unless one can grow.
-    pub total_bytes: Option<u64>,
+/// Refuses logs that are not there, without opening any: a named pipe would wait for its writer.
+pub fn check(paths: &[PathBuf]) -> Result<()> {
+    let (standard, named): (Vec<_>, Vec<_>) =
+        paths.iter().partition(|path| path.as_os_str() == "-");
+    if standard.len() > 1 {
+        return Err(ErrorKind::Usage.error("standard input can be read only once"));
+    }
+    named.iter().try_for_each(|path| {
+        path.metadata().map(drop).map_err(|cause| Error::io(path.display(), &cause))
+    })
 }
 
-impl Sources {
-    pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
-        if paths.iter().filter(|path| path.as_os_str() == "-").count() > 1 {
-            return Err(ErrorKind::Usage.error("standard input can be read only once"));
+/// Opens logs as one, and waits for their headers. Gives their size too, unless one can grow.
+pub fn open(
+    model: &Model,
+    paths: &[PathBuf],
+    options: &ReadOptions,
+) -> Result<(Log<'static>, Option<u64>)> {
+    let (notice, mut total_bytes) = (IdleNotice::default(), input::total_bytes(paths));
+    let source = |path: &PathBuf| {
+        let failed = |cause| Error::io(path.display(), &cause);
+        if !is_file(path) || options.sort || !is_text(path).map_err(failed)? {
+            return input::source(path, Some(&notice));
         }
-        let (notice, mut total_bytes) = (IdleNotice::default(), input::total_bytes(paths));
-        let source = |path: &PathBuf| {
-            let (name, is_file) = (path.display().to_string(), is_file(path));
-            let failed = |cause| Error::io(&name, &cause);
-            if !is_file || options.sort || !is_text(path).map_err(failed)? {
-                return input::source(path, Some(&notice));
-            }
-            total_bytes = None;
-            let tail = Tail { file: Handle::from_path(path).map_err(failed)?, path: path.clone() };
-            Ok(LogSource::live(&name, Live::new(tail, notice.clone()).map_err(failed)?))
-        };
-        Ok(Self { all: paths.iter().map(source).collect::<Result<_>>()?, notice, total_bytes })
+        total_bytes = None;
+        let tail = Tail { file: Handle::from_path(path).map_err(failed)?, path: path.clone() };
+        Ok(LogSource::live(
+            path.display().to_string(),
+            Live::new(tail, notice.clone()).map_err(failed)?,
+        ))
+    };
+    let log = Log::open(model, paths.iter().map(source).collect::<Result<_>>()?, options)?;
+    if !options.sort {
+        notice.enable();
     }
-
-    pub fn name(&self) -> String {
-        self.all.iter().map(LogSource::name).collect::<Vec<_>>().join(", ")
-    }
-
-    /// Waits for their headers.
-    pub fn into_log(self, model: &Model, options: &ReadOptions) -> Result<Log<'static>> {
-        let log = Log::open(model, self.all, options)?;
-        if !options.sort {
-            self.notice.enable();
-        }
-        Ok(log)
-    }
+    Ok((log, total_bytes))
 }
 
 /// When the logs were last written to, if all of them are files.

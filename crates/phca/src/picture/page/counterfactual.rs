@@ -162,16 +162,16 @@ impl Counterfactual {
 
     /// A fault, still diagnosed, that has changed a unit's state or what its guards read.
     fn inherited(&self, plan: &Plan, index: usize, markings: &[Marking]) -> Blame {
-        let (unit, unit_of) = (&plan.units()[index], &plan.network().unit_of);
+        let (unit, network) = (&plan.units()[index], plan.network());
         let variables = unit.variables.iter().map(|&variable| self.variable_blames[variable]);
         let locations = unit.locations.iter().map(|&location| self.location_blame(location));
         let mut all = variables.chain(locations).chain([self.unit_blames[index]]).flatten();
-        all.find(|&fault| plan.model().is_marked(&markings[unit_of[fault] as usize], fault))
+        all.find(|&fault| plan.model().is_marked(&markings[network.unit_of(fault).index()], fault))
     }
 
     fn location_blame(&self, location: LocationId) -> Blame {
         let differs = self.diagnosed.is_marked(location) != self.healthy.is_marked(location);
-        let unit = self.plan.network().unit_of[location] as usize;
+        let unit = self.plan.network().unit_of(location).index();
         self.unit_blames.get(unit).copied().flatten().filter(|_| differs)
     }
 

@@ -154,7 +154,15 @@ pub fn problems(scene: &Scene) -> Vec<Problem> {
             let marginal = scene.belief.marginals.as_ref().and_then(|all| all.get(&fault.location));
             all.extend(alone(Kind::Blamed, fault, fault.probability.or(marginal.copied())));
         }
-        all.extend(leader.cleared.iter().filter_map(|fault| alone(Kind::Cleared, fault, None)));
+        // A live page lets go of a fault that ended before its first row.
+        let is_recent = |fault: &&Fault| fault.until >= Some(scene.timeline.first as u64);
+        all.extend(
+            leader
+                .cleared
+                .iter()
+                .filter(is_recent)
+                .filter_map(|fault| alone(Kind::Cleared, fault, None)),
+        );
     }
     // Findings that read as equally sure go by how sure their causes are.
     let rank = |chance: Option<&Chance>| chance.map_or(0, |it| -(it.0 * 1e3).round() as i64);

@@ -21,7 +21,7 @@ use super::diagram::Sheet;
 use crate::analysis::{Recording, banded, test_latent};
 use crate::output::percent;
 use crate::recovery::{RecoverOptions, recover};
-use crate::{Estimator, MethodKind, Plan, Report, Result, Status, TrackOptions, Tracker};
+use crate::{Estimator, MethodKind, Order, Plan, Report, Result, Status, TrackOptions, Tracker};
 use diagnosis::{Headline, Problem};
 use lanes::{Changes, PartLane, Probabilities, SignalLane};
 use reasons::Reasons;
@@ -87,9 +87,10 @@ pub(crate) struct Document<'a> {
 /// To plot the numbers behind banded readings, read the log with [`Recording::probed`].
 pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Result<String> {
     recording.check(plan)?;
-    // Every step asks for the leader, so rivals are left to `Reasons`. A search's findings need them.
-    let is_searched = plan.approach()?.method == MethodKind::Search;
-    let best = if is_searched { options.best } else { Some(options.limit().min(1)) };
+    // Every step asks for the leader. A filter's findings need no rival estimates, which are dear.
+    let is_filtered = options.order_under(plan.model().scoring) == Order::Probability
+        && plan.approach()?.method != MethodKind::Search;
+    let best = if is_filtered { Some(options.limit().min(1)) } else { options.best };
     let mut tracker = Tracker::new(plan, TrackOptions { best, ..options.clone() })?;
     let mut recorder = Recorder::new(plan, &mut tracker, options.max_work, Some(recording.len()))?;
     let probes = banded(plan.model()).count();

@@ -76,9 +76,9 @@ impl Recorder {
         let conflict = if taken.is_explained { Vec::new() } else { tracker.report().conflict };
         timeline.set_aside.set(step, conflict);
         timeline.last_marking = tracker.leader_marking();
-        let (mut markings, unit_of) =
-            (vec![Marking::new(); timeline.markings.len()], &self.plan.network().unit_of);
-        timeline.last_marking.iter().for_each(|&id| markings[unit_of[id] as usize].push(id));
+        let (mut markings, network) =
+            (vec![Marking::new(); timeline.markings.len()], self.plan.network());
+        timeline.last_marking.iter().for_each(|&id| markings[network.unit_of(id)].push(id));
         self.take_signals(step, &taken);
         if self.rows.is_none() {
             self.compare(step, row, &markings);
@@ -113,7 +113,7 @@ impl Recorder {
                 self.timeline.markings.iter().map(|it| it.at(step).cloned().unwrap_or_default());
             let mut markings: Vec<Marking> = markings.collect();
             for &(fault, _) in faults.iter().filter(|(_, steps)| steps.contains(&(step as u64))) {
-                backdate(&plan, &mut markings[plan.network().unit_of[fault] as usize], fault);
+                backdate(&plan, &mut markings[plan.network().unit_of(fault)], fault);
             }
             self.compare(step, row, &markings);
             Ok(())

@@ -121,9 +121,9 @@ fn forget<T>(trace: &mut Trace<T>, first: usize) {
 
 /// Puts a fault in a marking, in place of its unit's modes, for a step before it was noticed.
 pub fn backdate(plan: &Plan, marking: &mut Marking, fault: LocationId) {
-    let unit_of = &plan.network().unit_of;
+    let network = plan.network();
     if !plan.model().is_marked(marking, fault) {
-        marking.retain(|marked| unit_of[*marked] != unit_of[fault]);
+        marking.retain(|marked| network.unit_of(*marked) != network.unit_of(fault));
         marking.insert(marking.partition_point(|&it| it < fault), fault);
     }
 }

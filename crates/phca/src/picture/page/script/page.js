@@ -140,6 +140,8 @@ async function follow() {
       : status?.provisional ? ["quiet", `Provisional, since the input is quiet · ${row}`]
       : age === null || age > OVERDUE ? ["quiet", `Waiting · ${row}`] : ["live", `Live · ${row}`];
     Object.assign(byId("pulse"), { hidden: false, textContent: text });
+    // A screen reader is told when the state changes, and not each second.
+    if (document.body.dataset.feed !== state) byId("feed").textContent = text;
     document.body.dataset.feed = state;
     document.title = `${state === "lost" ? "Out of date: " : ""}${run.headline.text} · ${run.log}`;
   };
