@@ -12,7 +12,7 @@ from common import SHARED, Report, TooSlow, print_table, reports, said, say, wri
 from costs import scaling, speed
 from families import FAMILIES, HELD_OUT
 from findings import findings, healthy, onsets
-from logs import exact, present, reported, small
+from logs import exact, present, rare, reported, small
 from plants import Run
 from study import Forecasts, Study
 
@@ -38,11 +38,11 @@ class Miss:
     misreported: int
 
 
-def miss(run: Run, scoring: str) -> Miss:
+def miss(run: Run, scoring: str, floor: float = 1e-20) -> Miss:
     """The largest difference in any fault's or hazard's probability, over all rows."""
     given = reports("belief", run.model, run.log, "--report=every", f"--scoring={scoring}")
     errors, misreported = [], 0
-    for report, truth in zip(given, exact(run, scoring), strict=True):
+    for report, truth in zip(given, exact(run, scoring, floor=floor), strict=True):
         found = probabilities(report)
         # With the best valuation taken, a hazard has no one probability.
         names = [name for name in truth if "." in name or scoring == "likelihood"]
@@ -90,6 +90,19 @@ def accuracy(study: Study) -> None:
     print_table(["last `pruned`, up to", "logs", *header], map(beside, bins))
 
 
+def rarity(study: Study) -> None:
+    """The same error where faults are far rarer: all of them, or only some."""
+
+    def row(family: str) -> Iterator[object]:
+        yield family
+        for factors in ([1e-6], [1, 1, 1e-3, 1e-6]):
+            runs = rare(family, study.seed, factors)
+            yield f"{max(miss(run, study.scoring, 1e-36) for run in runs).error:.2g}"
+
+    header = ["family", "all a million times rarer", "some a thousand or a million times"]
+    print_table(header, (list(row(family)) for family in study.families))
+
+
 def calibration(study: Study) -> None:
     """How often faults and hazards that were given probability p were there, on large plants."""
     pooled = [Forecasts() for _ in EDGES]
@@ -113,22 +126,21 @@ def calibration(study: Study) -> None:
                         at = bisect.bisect_left(EDGES[:-1], probability)
                         for forecasts in (bins[at], pooled[at]):
                             forecasts.add(run, probability, name in truth[report["step"]])
-            cells = ["{1} / {2} ± {3}".format(*one.cells()) if one.count else "" for one in bins]
             worst = max((one.deviation() for one in bins if one.count), key=abs, default=0.0)
-            yield [family, logs, f"{worst:+.1f}", unexplained, stopped, *cells]
+            yield [family, logs, f"{worst:+.1f}", unexplained, stopped]
 
     header = ["family", "logs", "worst bin, in s.e.", "rows unexplained", "logs stopped"]
-    print_table([*header, *(f"up to {edge:g}" for edge in EDGES)], rows())
+    print_table(header, rows())
     header = ["up to", "marginals", "mean probability", "share that were there", "s.e."]
     print_table(header, ([edge, *one.cells()] for edge, one in zip(EDGES, pooled, strict=True)))
 
 
 def main() -> None:
-    sections = {s.__name__: [s] for s in (accuracy, speed, scaling, calibration, onsets, healthy)}
-    sections["findings"] = [findings, onsets, healthy]
+    every = (accuracy, rarity, calibration, speed, scaling, findings, onsets, healthy)
+    sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the phca to measure")
-    parser.add_argument("section", choices=sections, help="findings includes onsets and healthy")
+    parser.add_argument("sections", nargs="+", choices=sections)
     parser.add_argument("--baseline", metavar="PATH", help="another phca, to time beside it")
     parser.add_argument("--remeasure", action="store_true", help="ignore the baseline's kept times")
     parser.add_argument("--seed", type=int, default=1000, help="the first seed of plants and logs")
@@ -154,7 +166,7 @@ def main() -> None:
         given.quick,
         given.seconds,
     )
-    for section in sections[given.section]:
+    for section in (sections[name] for name in given.sections):
         said.clear()
         print(f"\n## {section.__doc__}", flush=True)
         section(study)

@@ -141,7 +141,19 @@ def small(families: Iterable[str], seed: int) -> Iterator[tuple[str, Run]]:
             yield family, simulate(plant, recipe, "small")
 
 
-def exact(run: Run, scoring: str = "likelihood", onsets: bool = False) -> Table:
+def rare(family: str, seed: int, factors: list[float]) -> Iterator[Run]:
+    """Three logs with two injected faults. Each rate is multiplied by one of `factors`."""
+    for index in range(3):
+        plant = NoisyPlant(family, 7 + index % 2, seed + index, quiet=index == 2)
+        dice, pieces = random.Random(index), re.split(r"([\d.]+e-\d+)", plant.text())
+        pieces[1::2] = [frail(rate, dice.choice(factors)) for rate in pieces[1::2]]
+        text = "".join(pieces)
+        yield simulate_text(plant.name, text, Recipe(100, seed + index, 2), plant.empty, "rare")
+
+
+def exact(
+    run: Run, scoring: str = "likelihood", onsets: bool = False, floor: float = 1e-20
+) -> Table:
     """The flat filter's marginals at each row, or its onsets given the whole log."""
     folder = run.folder
     if not folder.is_relative_to(CACHE):
@@ -151,7 +163,7 @@ def exact(run: Run, scoring: str = "likelihood", onsets: bool = False) -> Table:
     wanted = began if onsets else marginals
     if not wanted.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        options = [f"--log-weight={folder / stem}.log-weight.txt"]
+        options = [f"--log-weight={folder / stem}.log-weight.txt", f"--floor={floor}"]
         options += [f"--onsets={began}"] if onsets else []
         options += ["--consistency"] if scoring == "consistency" else []
         marginals.write_bytes(subprocess.check_output([reference(), run.model, run.log, *options]))
