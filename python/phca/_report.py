@@ -69,6 +69,7 @@ class Latent:
 
     location: str
     probability: float
+    beyond_age: float = 0.0
     test: str | None = None
 
 

@@ -119,6 +119,37 @@ fn a_latent_fault_comes_with_its_test() {
     assert_eq!(run("explain", model, &log, &[]).success(), wanted);
 }
 
+/// A coin that may become biased, beside a part that ages fast and that nothing tests.
+const COIN: &str = "component Coin(out heads: bool) {
+    start Fair;
+    mode Fair { holds heads @ 0.5; goto Biased @ 1e-6; }
+    fault Biased { holds heads @ 0.7; }
+}
+component Bulb() { start On; mode On { goto Off @ 0.02; } fault Off { goto On @ 0.5; } }
+observe heads: bool; part coin = Coin(heads); part bulb = Bulb();";
+
+#[test]
+fn a_fault_that_weak_readings_keep_bearing_out_stays_shown() {
+    let log = "heads\n".to_string() + &"1\n1\n0\n1\n1\n1\n0\n1\n1\n0\n".repeat(300);
+    let reports = run("track", COIN, &log, &["--format=json"]).reports();
+    let [.., noticed, last] = &reports[..] else { panic!("{reports:?}") };
+    assert!(noticed.step < 200, "{noticed:?}");
+    assert_eq!(last.estimates[0].faults[0].location, "coin.Biased", "{last:?}");
+}
+
+#[test]
+fn what_readings_have_raised_is_not_put_down_to_age_alone() {
+    let model = "component Valve(probe: bool, out odd: bool) {
+        start Good;
+        mode Good { holds probe or not odd; holds not odd @ 0.9; goto Worn @ 0.001; }
+        fault Worn { holds odd iff probe; }
+    }
+    command probe: bool = false; observe odd: bool; part valve = Valve(probe, odd);";
+    let log = "probe,odd\n".to_string() + &"0,0\n".repeat(105) + "1,1\n";
+    let text = run("track", model, &log, &["--report=last"]).success();
+    assert!(text.contains("latent") && text.contains("% beyond its age, too little"), "{text}");
+}
+
 #[test]
 fn counters_go_to_standard_error() {
     let run = camera(&["--counters"]);

@@ -18,15 +18,18 @@ fn is_for_search(plan: &Plan) -> bool {
     !plan.network().is_exhaustive() && (search::is_flat(plan) || search::is_wide(plan))
 }
 
+/// The filter on the tree, unless the tree turns out too wide for it.
+fn on_tree(plan: &Plan, goal: Goal, best: usize) -> Option<Box<dyn Method>> {
+    (!plan.tree().too_wide).then(|| Box::new(TreeFilter::new(plan, goal, best)) as _)
+}
+
 pub(super) fn for_track(plan: &Plan, options: &TrackOptions) -> Result<Box<dyn Method>> {
     // A small flat model is tracked as a large one is, since that is exact and quicker still.
     Ok(if is_for_search(plan) || search::walks_whole_log(plan, options) {
         search::of_histories(plan, options)
     } else if options.order_under(plan.model().scoring) == Order::Probability {
-        if plan.tree().too_wide {
-            return Ok(search::of_histories(plan, options));
-        }
-        Box::new(TreeFilter::new(plan, Goal::Diagnosis, options.limit()))
+        on_tree(plan, Goal::Diagnosis, options.limit())
+            .unwrap_or_else(|| search::of_histories(plan, options))
     } else if options.horizon.is_some() {
         Box::new(Beam::of_histories(plan, options))
     } else {
@@ -41,8 +44,8 @@ pub(super) fn for_belief(plan: &Plan, options: &BeliefOptions) -> Result<Box<dyn
             search::of_belief(plan, options)
         }
         Some(keep) => Box::new(Enumeration::new(plan, keep, options.limit())),
-        None if plan.tree().too_wide => search::of_belief(plan, options),
-        None => Box::new(TreeFilter::new(plan, Goal::Belief, options.limit())),
+        None => on_tree(plan, Goal::Belief, options.limit())
+            .unwrap_or_else(|| search::of_belief(plan, options)),
     })
 }
 
@@ -60,7 +63,7 @@ pub struct Approach {
 
 /// The ways to diagnose a model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MethodKind {
     /// A filter that carries every joint state of each connected piece.
@@ -68,7 +71,7 @@ pub enum MethodKind {
     /// A filter on a tree, which merges histories that are alike.
     Tree,
     /// The same, but so wide that it carries only the likely values of its wires.
-    Chain,
+    WideTree,
     /// A search for the heaviest diagnoses.
     Search,
 }
@@ -84,7 +87,7 @@ impl Plan {
         let method = match (tree.exact, tree.is_wide()) {
             (true, _) => MethodKind::Exact,
             (_, false) => MethodKind::Tree,
-            (_, true) => MethodKind::Chain,
+            (_, true) => MethodKind::WideTree,
         };
         Ok(Approach {
             method,

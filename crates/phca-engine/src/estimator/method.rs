@@ -180,7 +180,8 @@ pub(super) const SHOWN: f64 = 0.9;
 pub(super) struct Diagnosis {
     /// Surest first.
     pub findings: Vec<Found>,
-    pub latent: Vec<(LocationId, f64)>,
+    /// Each with its probability, and the part of that which its age does not explain.
+    pub latent: Vec<(LocationId, [f64; 2])>,
 }
 
 /// A finding, before it has names.

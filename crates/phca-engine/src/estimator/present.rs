@@ -34,7 +34,7 @@ pub fn tracking_for_recovery(plan: &Plan) -> Result<TrackOptions> {
     let is_filtered = |method| match method {
         MethodKind::Exact | MethodKind::Tree => true,
         // Without noise, histories lose little, and are far quicker on a mesh.
-        MethodKind::Chain => !plan.is_hard(),
+        MethodKind::WideTree => !plan.is_hard(),
         MethodKind::Search => false,
     };
     if plan.model().scoring != Scoring::Rank && is_filtered(plan.approach()?.method) {

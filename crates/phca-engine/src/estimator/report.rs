@@ -191,6 +191,9 @@ pub struct Latent {
     pub location: String,
     /// The probability that it is present.
     pub probability: f64,
+    /// The part of that which is due to readings. It is too little for the fault to be suspected.
+    #[serde(default)]
+    pub beyond_age: f64,
     /// What would show whether it is, in words. An estimator alone leaves this out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,

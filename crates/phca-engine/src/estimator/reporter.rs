@@ -118,7 +118,8 @@ fn named(model: &Model, Diagnosis { findings, latent }: Diagnosis) -> (Vec<Findi
         causes: causes.into_iter().map(cause).collect(),
         faults: sorted(faults.iter().map(|fault| dated_fault(model, fault))),
     };
-    let latent = latent.into_iter().map(|(id, probability)| Latent {
+    let latent = latent.into_iter().map(|(id, [probability, beyond_age])| Latent {
+        beyond_age,
         location: name(id),
         probability,
         test: None,

@@ -107,7 +107,7 @@ impl std::fmt::Display for Summary<'_> {
         let method = match method {
             MethodKind::Exact => "an exact filter",
             MethodKind::Tree => "a filter on a tree",
-            MethodKind::Chain => "a filter on a wide tree, which carries only likely values",
+            MethodKind::WideTree => "a filter on a wide tree, which carries only likely values",
             _ => "a search for the heaviest diagnoses",
         };
         writeln!(out, "  method   {method}")?;

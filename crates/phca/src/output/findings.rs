@@ -94,7 +94,11 @@ pub fn write_latent(page: &mut Page, report: &Report) {
     let width = page::widest(listed.iter().map(|latent| &latent.location));
     for latent in listed {
         page.label(page::DOUBT, "latent").plain(&format!("{:>6}  ", percent(latent.probability)));
-        page.cell(anstyle::Style::new(), &latent.location, width).plain("  by age alone");
+        let why = match latent.beyond_age {
+            ..0.1 => "  by age alone".into(),
+            more => format!("  {} beyond its age, too little to suspect it", percent(more)),
+        };
+        page.cell(anstyle::Style::new(), &latent.location, width).plain(&why);
         if let Some(test) = &latent.test {
             page.plain(";").then(test);
         }

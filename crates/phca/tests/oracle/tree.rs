@@ -31,6 +31,46 @@ fn a_forced_tree_gives_the_oracles_probabilities() {
     }
 }
 
+/// A supply that shows a failure late and faintly, through two lamps.
+const SLOW_LAMPS: &str = "component Supply(out on: bool) {
+    start Good;
+    mode Good { holds on; goto Dead @ RATE; }
+    fault Dead { holds not on; }
+}
+component Lamp(on: bool, out glows: bool) {
+    start Hot;
+    mode Hot { holds glows @ 0.8; goto Burnt @ OTHER; when not on goto Warm @ 0.5; }
+    mode Warm { holds glows @ 0.6; when on goto Hot; goto Cold @ 0.5; }
+    mode Cold { holds glows @ 0.3; when on goto Warm; }
+    fault Burnt { holds glows @ 0.1; }
+}
+var on: bool; observe a: bool; observe b: bool;
+part supply = Supply(on); part first = Lamp(on, a); part second = Lamp(on, b);";
+
+#[test]
+fn a_fault_is_found_however_rare_it_is() {
+    for rates in [["1e-5", "1e-5"], ["1e-13", "1e-12"], ["1e-17", "1e-16"], ["1e-13", "1e-7"]] {
+        let text = SLOW_LAMPS.replace("RATE", rates[0]).replace("OTHER", rates[1]);
+        let plan = Plan::compile(phca::language::parse("lamps.phca", &text).unwrap()).unwrap();
+        let plans = [forced(&plan, false), forced(&plan, true), plan];
+        let mut runs = plans.each_ref().map(|plan| Belief::new(plan, Default::default()).unwrap());
+        let (mut row, mut most) = (phca::Row::new(plans[2].model()), 0.0f64);
+        for step in 0..120 {
+            (0..2).for_each(|lamp| row.set(lamp, Some((step < 10 || step % 3 == lamp).into())));
+            let [narrow, wide, whole] = runs.each_mut().map(|run| {
+                run.step(&row).unwrap();
+                let report = run.report();
+                (report.marginals.unwrap().get("supply.Dead").map_or(0.0, |&p| p), report.exact)
+            });
+            assert!(whole.1, "the reference must be exact");
+            let error = (narrow.0 - whole.0).abs().max((wide.0 - whole.0).abs());
+            assert!(error < 0.01, "{rates:?}, step {step}: {narrow:?} {wide:?} {whole:?}");
+            most = most.max(whole.0);
+        }
+        assert!(most > 0.9, "{rates:?}: {most}");
+    }
+}
+
 /// For each fault, the part of a layer in which it is present, by the step at which it began.
 type Onsets = BTreeMap<(String, u64), Layer>;
 

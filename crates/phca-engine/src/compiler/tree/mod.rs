@@ -106,6 +106,12 @@ pub(crate) struct Leaf {
     pub inputs: SmallVec<[WireId; 4]>,
 }
 
+impl Node {
+    pub fn is_wide(&self) -> bool {
+        matches!(self.kind, Kind::Join { wide: true, .. })
+    }
+}
+
 impl Factor {
     pub fn outputs(&self) -> &[VariableId] {
         match self {
@@ -202,7 +208,7 @@ impl Decomposition {
     }
 
     pub fn is_wide(&self) -> bool {
-        self.nodes.iter().any(|node| matches!(node.kind, Kind::Join { wide: true, .. }))
+        self.nodes.iter().any(Node::is_wide)
     }
 
     /// The most wires on one edge.

@@ -74,7 +74,8 @@ impl Shape {
         let open = island.iter().flat_map(|&piece| &self.clusters[piece].open);
         let wires: BTreeSet<WireId> = open.map(|open| open.wire).collect();
         let first = self.clusters.len();
-        for most in [limits.narrow, limits.wide] {
+        let wide = (limits.wide > limits.narrow).then_some(limits.wide);
+        for most in [limits.narrow].into_iter().chain(wide) {
             self.eliminate(&wires, |left, own| left + own <= most);
             if self.tops(&wires).is_empty() {
                 if most > limits.narrow {

@@ -57,7 +57,8 @@ pub(in crate::estimator) fn diagnose(
         let found: Vec<_> =
             findings.iter().flat_map(|one| &one.faults).map(|one| one.fault).collect();
         let is_latent = |&(fault, chance): &(_, f64)| chance >= 0.5 && !found.contains(&fault);
-        let latent = posterior.marginals.iter().copied().filter(is_latent).collect();
+        let latent = posterior.marginals.iter().copied().filter(is_latent);
+        let latent = latent.map(|(fault, chance)| (fault, [chance, 0.0])).collect();
         answer.diagnosis = Some(Diagnosis { findings, latent });
         named.extend(found);
         named.sort_unstable();

@@ -5,7 +5,7 @@
 
 use super::edge::{Class, UNMAPPED, Value};
 use super::lanes::Lanes;
-use super::merging::{Merging, Sides};
+use super::merging::Merging;
 use super::tuning::{MAX_CLASSES, Tuning};
 
 #[derive(Debug, Clone, Default)]
@@ -28,15 +28,14 @@ struct Point {
 #[inline(always)]
 pub fn assign(
     values: &mut [Value],
-    sides: &[Sides],
+    Merging { sides, counted, .. }: &Merging,
     (tolerance, had): (f64, usize),
     tuning: &Tuning,
     Scratch { points }: &mut Scratch,
 ) -> usize {
     points.clear();
-    for (index, (value, sides)) in
-        values.iter().zip(sides).enumerate().filter(|(_, (v, _))| v.probability > 0.0)
-    {
+    for index in counted.iter() {
+        let (value, sides) = (&values[index], &sides[index]);
         let (inside, outside) = (sides.inside.weighing(value.probability), sides.outside);
         points.push(Point { inside, outside, apart: [f64::INFINITY; 2], value: index, centre: 0 });
     }
@@ -81,8 +80,11 @@ pub fn assign(
     }
     let names = names(values, points, centres);
     let names = &names[..centres];
-    for value in values.iter_mut().filter(|value| !names.contains(&value.next)) {
-        value.next = UNMAPPED;
+    // A value that has no say goes to the heaviest class, which it changes least.
+    let mut named = [false; 256];
+    names.iter().for_each(|&name| named[usize::from(name)] = true);
+    for value in values.iter_mut().filter(|value| !named[usize::from(value.next)]) {
+        value.next = if value.probability > 0.0 { names[0] } else { UNMAPPED };
     }
     points.iter().for_each(|point| values[point.value].next = names[point.centre]);
     names.iter().max().map_or(1, |&last| usize::from(last) + 1)
@@ -115,20 +117,29 @@ fn names(values: &[Value], points: &[Point], centres: usize) -> [Class; MAX_CLAS
 /// Says false, and changes nothing, if there is no class yet.
 #[inline(always)]
 pub fn extend(values: &mut [Value], merging: &Merging, rarities: &[f64]) -> bool {
-    if rarities.iter().all(|&rarity| rarity == 0.0) {
+    let classes = || (0..).zip(&merging.means).filter(|(_, means)| means.inside.weight() > 0.0);
+    let rarity = |class: &Class| rarities[usize::from(*class)];
+    let Some(heaviest) =
+        classes().map(|(class, _)| class).min_by(|a, b| rarity(a).total_cmp(&rarity(b)))
+    else {
         return false;
-    }
-    for (value, sides) in values.iter_mut().zip(&merging.sides) {
-        if value.next == UNMAPPED && value.probability > 0.0 {
+    };
+    for at in merging.counted.iter() {
+        let (value, sides) = (&mut values[at], &merging.sides[at]);
+        if value.next == UNMAPPED {
             let mut least = f64::INFINITY;
-            for (class, (means, &rarity)) in (0..).zip(merging.means.iter().zip(rarities)) {
+            for (class, means) in classes() {
                 let distance =
                     (sides.inside - means.inside).size() * (sides.outside - means.outside).size();
-                if rarity > 0.0 && (distance < least || value.next == UNMAPPED) {
+                if distance < least {
                     (least, value.next) = (distance, class);
                 }
             }
         }
+    }
+    for value in values.iter_mut().filter(|value| value.next == UNMAPPED && value.probability > 0.0)
+    {
+        value.next = heaviest;
     }
     true
 }

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::merging::Merging;
-use super::tuning::{DRIFT, LEAST_VALUE, MAX_CLASSES, NOTICED};
+use super::tuning::{DRIFT, LEAST_VALUE, MAX_CLASSES};
 use super::valuations::{ValuationId, Valuations};
 
 crate::index! {
@@ -21,9 +21,7 @@ pub const UNMAPPED: Class = MAX_CLASSES as Class;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Value {
-    /// Where its products' weights are added up. It is 0 between passes.
-    pub sum: f64,
-    /// That sum, and on the way down the factor that turns those weights into probabilities.
+    /// The sum of its products' weights, and on the way down the factor that turns those weights into probabilities.
     pub share: f64,
     /// The weight of this valuation and of the readings inside, given the class.
     pub weight: f64,
@@ -60,13 +58,16 @@ pub struct Renumbering {
     pub valuations: bool,
 }
 
+/// Where a value's products are added up, in turns so that no addition waits for the one before.
+/// It is 0 between uses.
+pub type ValueSum = [f64; 4];
+
 /// Sums by class. They are all 0 between uses.
 pub type ClassSums = [f64; 256];
 
 impl Value {
     pub fn new(class: Class, valuation: ValuationId) -> Self {
         Self {
-            sum: 0.0,
             share: 0.0,
             weight: 0.0,
             probability: 0.0,
@@ -81,8 +82,8 @@ impl Value {
 
 /// Whether a probability has changed enough to make a map worth checking.
 #[inline(always)]
-pub fn has_drifted(now: f64, before: f64) -> bool {
-    (now > DRIFT * before + NOTICED) | (before > DRIFT * now + NOTICED)
+pub fn has_drifted(now: f64, before: f64, noticed: f64) -> bool {
+    (now > DRIFT * before + noticed) | (before > DRIFT * now + noticed)
 }
 
 impl Edge {
@@ -91,14 +92,19 @@ impl Edge {
         Self { valuations, rarity: vec![1.0], next_rarity: vec![1.0], ..Self::default() }
     }
 
-    /// Turns the sums of products into weights given the class. Returns the factor by which the
-    /// weights were divided to keep them in range, or 0 if all are 0.
+    /// Has `add` sum the products of each value, and turns the sums into weights given the class.
+    /// Returns the factor by which the weights were divided to keep them in range, or 0 if all are 0.
     #[inline(always)]
-    pub fn finish_sums(&mut self) -> f64 {
+    pub fn collect(&mut self, sums: &mut Vec<ValueSum>, add: impl FnOnce(&mut [ValueSum])) -> f64 {
+        if sums.len() < self.values.len() {
+            sums.resize(self.values.len(), ValueSum::default());
+        }
+        add(sums);
         let (mut total, mut tiny) = (0.0, false);
         let rarity = &self.rarity[..];
-        for value in &mut self.values {
-            value.share = std::mem::take(&mut value.sum);
+        for (value, sum) in self.values.iter_mut().zip(sums) {
+            let [a, b, c, d] = std::mem::take(sum);
+            value.share = (a + c) + (b + d);
             value.weight = value.share * rarity[usize::from(value.class)];
             value.probability = 0.0;
             total += value.weight;
@@ -128,11 +134,11 @@ impl Edge {
 
     /// Once each value has its probability, gets ready to pass that on to the products.
     #[inline(always)]
-    pub fn finish_probabilities(&mut self, sums: &mut ClassSums) {
+    pub fn finish_probabilities(&mut self, sums: &mut ClassSums, noticed: f64) {
         let mut drifted = false;
         for value in &mut self.values {
             value.share = value.probability / (value.share + f64::MIN_POSITIVE);
-            drifted |= has_drifted(value.probability, value.checked.into());
+            drifted |= has_drifted(value.probability, value.checked.into(), noticed);
             sums[usize::from(value.next)] += value.probability;
         }
         self.unsettled |= drifted | (sums[usize::from(UNMAPPED)] > 0.0);

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::edge::{Class, Edge, Renumbering, UNMAPPED, Value, ValueId};
+use super::edge::{Class, Edge, Renumbering, UNMAPPED, Value, ValueId, ValueSum};
 use super::table::{Key, Product, Slots, Table};
-use super::tuning::MAX_CLASSES;
+use super::tuning::{MAX_CLASSES, Tuning};
 use super::valuations::{self, ValuationId};
 use super::wide::Likely;
 use crate::compiler::tree::NodeId;
@@ -104,7 +104,6 @@ impl Join {
             let value = if side == 0 { &mut product.left } else { &mut product.right };
             ids[*value as usize].inspect(|id| *value = id.0).is_some()
         });
-        table.version += 1;
         self.known[side] = ids[..self.known[side]].iter().flatten().count();
         self.likely.iter_mut().for_each(|likely| likely.renumber(side, ids));
         if *valuations {
@@ -180,7 +179,12 @@ impl Join {
 
 /// Weighs each product, and adds it to its value.
 #[inline(always)]
-pub fn collect(table: &mut Table, scaled: bool, own: &mut [Value], [left, right]: [&[Value]; 2]) {
+pub fn collect(
+    table: &mut Table,
+    scaled: bool,
+    own: &mut [ValueSum],
+    [left, right]: [&[Value]; 2],
+) {
     let below = |product: &Product| {
         left[product.left as usize].weight * right[product.right as usize].weight
     };
@@ -194,66 +198,61 @@ pub fn collect(table: &mut Table, scaled: bool, own: &mut [Value], [left, right]
 /// Turns each product's weight into its probability, and adds that to the children's values and to
 /// the next table.
 #[inline(always)]
-pub fn distribute(table: &mut Table, own: &[Value], left: &mut [Value], right: &mut [Value]) {
-    table.distribute(own, |product, probability| {
+pub fn distribute(table: &mut Table, own: &[Value], floor: f64, [left, right]: [&mut [Value]; 2]) {
+    table.distribute(own, floor, |product, probability| {
         left[product.left as usize].probability += probability;
         right[product.right as usize].probability += probability;
     });
 }
 
 #[inline(always)]
-pub fn sum_insides(table: &Table, own: &mut Edge, [left, right]: [&Edge; 2]) {
+pub fn sum_insides(table: &Table, own: &mut Edge, [left, right]: [&Edge; 2], tuning: &Tuning) {
     let (left, right) = (&left.merging.sides[..], &right.merging.sides[..]);
     own.sum_side(
         |sides| &mut sides.inside,
+        (table, tuning),
         #[inline(always)]
-        |sums| {
-            table.each_fitting(
-                #[inline(always)]
-                |product| {
-                    let both =
-                        left[product.left as usize].inside + right[product.right as usize].inside;
-                    sums[product.value].inside += both * product.weight;
-                },
-            );
+        |product| {
+            let both = left[product.left as usize].inside + right[product.right as usize].inside;
+            (product.value.0, both)
         },
     );
 }
 
 #[inline(always)]
-pub fn sum_right_outsides(table: &Table, own: &Edge, left: &Edge, right: &mut Edge) {
+pub fn sum_right_outsides(
+    table: &Table,
+    [own, left]: [&Edge; 2],
+    right: &mut Edge,
+    tuning: &Tuning,
+) {
     let left = &left.merging.sides[..];
     right.sum_side(
         |sides| &mut sides.outside,
+        (table, tuning),
         #[inline(always)]
-        |sums| {
-            table.each_fitting(
-                #[inline(always)]
-                |product| {
-                    let both = own.merging.mean(&own.values[product.value]).outside
-                        + left[product.left as usize].inside;
-                    sums[product.right as usize].outside += both * product.weight;
-                },
-            );
+        |product| {
+            let above = own.merging.mean(&own.values[product.value]).outside;
+            (product.right, above + left[product.left as usize].inside)
         },
     );
 }
 
 /// The right edge has been settled by now, so its classes stand for its values.
 #[inline(always)]
-pub fn sum_left_outsides(table: &Table, own: &Edge, left: &mut Edge, right: &Edge) {
+pub fn sum_left_outsides(
+    table: &Table,
+    [own, right]: [&Edge; 2],
+    left: &mut Edge,
+    tuning: &Tuning,
+) {
     left.sum_side(
         |sides| &mut sides.outside,
+        (table, tuning),
         #[inline(always)]
-        |sums| {
-            table.each_fitting(
-                #[inline(always)]
-                |product| {
-                    let both = own.merging.mean(&own.values[product.value]).outside
-                        + right.merging.mean(&right.values[product.right as usize]).inside;
-                    sums[product.left as usize].outside += both * product.weight;
-                },
-            );
+        |product| {
+            let above = own.merging.mean(&own.values[product.value]).outside;
+            (product.left, above + right.merging.mean(&right.values[product.right as usize]).inside)
         },
     );
 }

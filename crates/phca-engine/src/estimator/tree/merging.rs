@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::classes;
 use super::edge::{Class, ClassSums, Edge, UNMAPPED, Value, retain_marked};
 use super::lanes::Lanes;
+use super::selection::Selection;
+use super::table::{Product, Table};
 use super::tuning::{DRIFT, ERROR_MEMORY, MAX_CLASSES, Tuning};
 
 /// The signatures of the two sides of an edge. Each has a weight of 1/2, so that their sum has 1.
@@ -23,6 +25,8 @@ pub struct Sides {
 pub struct Merging {
     /// By value, as last worked out. Only the differences between values matter.
     pub sides: Vec<Sides>,
+    /// The values that are likely enough to have a say in the map. The others' sides are out of date.
+    pub counted: Selection,
     /// By next class, the means of its values' signatures. Other edges go by these, and so allow
     /// for what this one has merged. Otherwise two harmless merges could lose a correlation.
     pub means: Vec<Sides>,
@@ -93,15 +97,15 @@ impl Merging {
         if self.seen.len() != self.means.len() {
             return true;
         }
-        for a in (1..self.means.len()).filter(|&class| rarities[class] > 0.0) {
+        let counts = |class: usize| self.means[class].inside.weight() > 0.0;
+        for a in (1..self.means.len()).filter(|&class| counts(class)) {
             let mut moved = false;
             for b in 0..a {
                 let now = side(&self.means[a]) - side(&self.means[b]);
                 let before = side(&self.seen[a]) - side(&self.seen[b]);
                 let change = (now - before).size() - 0.5 * before.size();
                 let rarity = if rarities[a] > rarities[b] { rarities[a] } else { rarities[b] };
-                moved |=
-                    (rarities[b] > 0.0) & (change * change.abs() > tolerance * tolerance * rarity);
+                moved |= counts(b) & (change * change.abs() > tolerance * tolerance * rarity);
             }
             if moved {
                 return true;
@@ -122,7 +126,7 @@ impl Merging {
     #[inline(always)]
     fn has_spread(&self, values: &[Value], tolerance: f64) -> bool {
         let mut any = false;
-        for (value, sides) in values.iter().zip(&self.sides) {
+        for (value, sides) in self.counted.iter().map(|at| (&values[at], &self.sides[at])) {
             let growth = self.spread(value, sides) - DRIFT * f64::from(value.spread);
             any |= growth * growth.abs() * value.probability > tolerance * tolerance;
         }
@@ -133,7 +137,7 @@ impl Merging {
     #[inline(always)]
     fn measure(&mut self, values: &[Value], classes: usize, moments: &mut [Moments; 256]) -> f64 {
         moments[..classes].fill(Moments::default());
-        for (value, sides) in values.iter().zip(&self.sides) {
+        for (value, sides) in self.counted.iter().map(|at| (&values[at], &self.sides[at])) {
             let (sums, outside) =
                 (&mut moments[usize::from(value.next)], sides.outside * value.probability);
             sums.inside += sides.inside * value.probability;
@@ -153,20 +157,29 @@ impl Merging {
 }
 
 impl Edge {
-    /// Works out one side's signatures afresh. `add` is to add those of the products to them.
+    /// Works out one side's signatures afresh, from the table on that side. `of` gives a product's
+    /// value on this edge, and its signature.
     #[inline(always)]
     pub fn sum_side(
         &mut self,
         side: impl Fn(&mut Sides) -> &mut Lanes,
-        add: impl FnOnce(&mut [Sides]),
+        (table, tuning): (&Table, &Tuning),
+        of: impl Fn(&Product) -> (u32, Lanes),
     ) {
-        let sides = &mut self.merging.sides;
+        let Merging { sides, counted, .. } = &mut *self.merging;
         sides.resize(self.values.len(), Sides::default());
-        for sides in sides.iter_mut() {
-            *side(sides) = Lanes::ZERO;
+        let values = &self.values[..];
+        counted.select(values.len(), |at| (at, values[at].probability > tuning.counted));
+        let sides = &mut sides[..];
+        for at in counted.iter() {
+            *side(&mut sides[at]) = Lanes::ZERO;
         }
-        add(sides);
-        for sum in sides.iter_mut().map(&side) {
+        for product in table.likely() {
+            let (value, signature) = of(product);
+            *side(&mut sides[value as usize]) += signature * product.weight;
+        }
+        for at in counted.iter() {
+            let sum = side(&mut sides[at]);
             *sum = (*sum * (1.0 / (sum.weight() + f64::MIN_POSITIVE))).weighing(0.5);
         }
     }
@@ -212,8 +225,8 @@ impl Edge {
         // Classes that have just changed may mean something else again at the next step.
         self.unsettled = merging.outside_moved
             || merging.has_moved(&self.next_rarity, tolerance, |sides| sides.inside);
-        for (value, sides) in self.values.iter_mut().zip(&merging.sides) {
-            value.spread = merging.spread(value, sides) as f32;
+        for at in merging.counted.iter() {
+            self.values[at].spread = merging.spread(&self.values[at], &merging.sides[at]) as f32;
         }
         merging.seen.resize(merging.means.len(), Sides::default());
         for (seen, means) in merging.seen.iter_mut().zip(&merging.means) {
@@ -248,7 +261,7 @@ impl Edge {
             space.old.extend(values.iter().map(|value| value.next));
             let classes = classes::assign(
                 values,
-                &merging.sides,
+                merging,
                 (tolerance, next_rarity.iter().filter(|&&rarity| rarity > 0.0).count()),
                 tuning,
                 &mut space.classes,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::markings::Decoded;
 use super::query::Event;
-use super::tuning::{CONTENDER, ERROR_SCALE, MAX_NEAREST, REDECODE};
+use super::tuning::{CONTENDER, ERROR_SCALE, LEADER_FLOOR, MAX_NEAREST, REDECODE, REPORT_FLOOR};
 use super::{Goal, Role, TreeFilter, leaf};
 use crate::compiler::tree::{Factor, Kind, NodeId};
 use crate::estimator::budget::Budget;
@@ -94,9 +94,11 @@ impl Method for TreeFilter {
                 return Headline { faults, hazards: Vec::new() };
             }
             Goal::Belief if !self.state.exact && self.hazards_are_clear() => Event::default(),
-            Goal::Belief => {
-                self.leading(1).pop().map(|best| self.event_of(&best)).unwrap_or_default()
-            }
+            Goal::Belief => self
+                .leading(1, LEADER_FLOOR)
+                .pop()
+                .map(|best| self.event_of(&best))
+                .unwrap_or_default(),
             Goal::Diagnosis => self.leader_event(),
         };
         Headline { faults, hazards: self.hazards_in(&event) }
@@ -117,7 +119,7 @@ impl Method for TreeFilter {
             ..Candidate::default()
         };
         Answer {
-            candidates: self.leading(self.best).iter().map(candidate).collect(),
+            candidates: self.leading(self.best, REPORT_FLOOR).iter().map(candidate).collect(),
             exact: self.state.exact,
             marginals: Some(self.marginals()),
             pruned: Some(self.error()),
@@ -155,7 +157,7 @@ impl Method for TreeFilter {
     }
 
     fn snapshot(&self) -> Snapshot {
-        self.to_snapshot()
+        self.clone().into_snapshot()
     }
 
     fn start_from(&mut self, snapshot: &Snapshot) {
@@ -210,15 +212,18 @@ impl TreeFilter {
         let moved = moved || gained > CONTENDER;
         if moved || self.state.exact {
             let decoded = chances().collect();
-            self.casebook.leader =
-                self.leading(2).first().map(|best| self.faults_of(best)).unwrap_or_default();
+            self.casebook.leader = self
+                .leading(2, LEADER_FLOOR)
+                .first()
+                .map(|best| self.faults_of(best))
+                .unwrap_or_default();
             self.decoded = decoded;
         }
     }
 
     /// The likeliest markings. Of those that tie, one with the last leader's faults comes first.
-    fn leading(&self, count: usize) -> Vec<Decoded> {
-        let mut found = self.likeliest(&Event::default(), count.max(2));
+    fn leading(&self, count: usize, floor: f64) -> Vec<Decoded> {
+        let mut found = self.likeliest(&Event::default(), count.max(2), floor);
         let tied = found
             .iter()
             .take_while(|other| other.probability >= found[0].probability * (1.0 - 1e-9))

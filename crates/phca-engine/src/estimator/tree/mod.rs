@@ -8,7 +8,7 @@
 //! 3. `passes::distribute`: probabilities go down, and add up to the next tables.
 //! 4. `passes::merge`: where they have changed, like histories are merged into classes (`merging`).
 //!
-//! `query`, `markings` and `diagnosis` then read the products' probabilities.
+//! `query`, `support`, `markings` and `diagnosis` then read the products' probabilities.
 
 mod classes;
 mod counters;
@@ -22,7 +22,9 @@ mod merging;
 mod method;
 mod passes;
 mod query;
+mod selection;
 mod snapshot;
+mod support;
 mod sweeping;
 mod table;
 mod tuning;
@@ -145,6 +147,7 @@ enum Role {
 #[derive(Debug, Clone, Default)]
 struct Space {
     listing: Listing,
+    sums: Vec<edge::ValueSum>,
     settling: Settling,
     slots: Slots,
     /// The wide joins that the last pass came to.
@@ -154,9 +157,27 @@ struct Space {
     values: Vec<Value>,
 }
 
+impl Node {
+    /// Set if it is a wide join.
+    fn likely(&mut self) -> Option<&mut wide::Likely> {
+        match &mut self.role {
+            Role::Join(join) => join.likely.as_deref_mut(),
+            Role::Leaf(_) => None,
+        }
+    }
+
+    fn children(&self) -> Option<[NodeId; 2]> {
+        match &self.role {
+            Role::Join(join) => Some(join.children),
+            Role::Leaf(_) => None,
+        }
+    }
+}
+
 impl TreeFilter {
     pub fn new(plan: &Plan, goal: Goal, best: usize) -> Self {
         let (model, tree) = (plan.model(), plan.tree());
+        let tuning = Tuning::of(plan);
         let mut signal_of = vec![None; model.variables.len()];
         for (id, signal) in model.signals.iter().enumerate() {
             signal_of[signal.variable] = Some(id);
@@ -179,7 +200,9 @@ impl TreeFilter {
                     for (nth, &(hazard, _)) in moves.hazards.iter().enumerate() {
                         places.hazards[hazard] = (id, nth);
                     }
-                    Role::Leaf(Leaf::new(model, tree, leaf, moves, goal == Goal::Diagnosis).into())
+                    Role::Leaf(
+                        Leaf::new(plan, leaf, moves, &tuning, goal == Goal::Diagnosis).into(),
+                    )
                 }
                 &Kind::Join { children, wide } => {
                     children.iter().for_each(|&child| places.parents[child] = id);
@@ -191,7 +214,6 @@ impl TreeFilter {
             };
             nodes.push(Node { table: Table::new([(Key::default(), 1.0)]), role, active: false });
         }
-        let tuning = Tuning::for_nodes(tree.nodes.len());
         let valuations =
             tree.nodes.iter().map(|node| Valuations::new(node.wires.len(), tuning.uneven_sets));
         let state = State {
@@ -236,6 +258,13 @@ impl TreeFilter {
     fn place_of(&self, fault: LocationId) -> (NodeId, usize) {
         let id = self.home_of(fault);
         (id, self.leaf(id).faults.iter().position(|own| own.location == fault).unwrap_or(0))
+    }
+
+    /// Brings a leaf's dates up to the last row taken.
+    fn catch_up(&mut self, id: NodeId) {
+        if let Node { table, role: Role::Leaf(leaf), .. } = &mut self.state.nodes[id] {
+            leaf.catch_up(table, &mut self.space.mixing);
+        }
     }
 
     /// Weighs a row as the next, and says in how many places it does not fit.
@@ -293,7 +322,7 @@ impl TreeFilter {
         let Self { plan, state, space, .. } = self;
         passes::distribute(state, space);
         passes::merge(state, space);
-        state.age(!plan.tree().exact);
+        state.age(!plan.tree().exact, &mut space.mixing);
         state.weight_before = state.stepped_weight;
         state.stepped_weight += state.row_weight;
         state.unstepped = false;
@@ -302,12 +331,12 @@ impl TreeFilter {
 
 impl State {
     /// Works out how much of each fault's probability its age explains.
-    fn age(&mut self, merges: bool) {
+    fn age(&mut self, merges: bool, space: &mut Mixing) {
         let (step, last_rate) = (self.passes, self.fault_rate);
         let most = if merges { MAX_AGE_ODDS } else { MAX_EXACT_ODDS };
         let (mut rate, mut caps) = (0.0, 0);
         self.suspect(|leaf, table, active| {
-            let (own_rate, oldest) = leaf.age(table, (step, active), last_rate);
+            let (own_rate, oldest) = leaf.age(table, (step, active), last_rate, space);
             rate += own_rate;
             caps += u64::from(oldest > most && leaf.cap_ageing(table, most));
         });

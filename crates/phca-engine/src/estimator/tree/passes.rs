@@ -3,8 +3,9 @@
 use multiversion::multiversion;
 
 use super::edge::Edge;
+use super::lanes::Lanes;
 use super::tuning::ERROR_MEMORY;
-use super::wide::Outlook;
+use super::wide::{Likely, Outlook};
 use super::{Node, Role, Space, State, join};
 use crate::compiler::tree::NodeId;
 use crate::estimator::budget::Budget;
@@ -67,7 +68,9 @@ impl State {
                 if places == 0 {
                     self.row_weight = log_weight;
                     self.dropped += if enough { crowded_out } else { lost }.min(1.0);
-                    space.wide.iter().for_each(|&id| self.nodes[id].likely().remember());
+                    for &id in &space.wide {
+                        self.nodes[id].likely().into_iter().for_each(Likely::remember);
+                    }
                 }
                 budget.spend(u64::from(places > 0));
                 return places;
@@ -88,11 +91,11 @@ fn collect(state: &mut State, is_retry: bool, space: &mut Space) -> Collected {
     space.wide.clear();
     for (id, Node { table, role, .. }) in nodes.iter_mut().enumerate() {
         let factor = match role {
-            Role::Leaf(leaf) => {
-                let own = &mut edges[id];
-                leaf.collect(table, &mut own.values);
-                own.finish_sums()
-            }
+            Role::Leaf(leaf) => edges[id].collect(
+                &mut space.sums,
+                #[inline(always)]
+                |sums| leaf.collect(table, sums),
+            ),
             Role::Join(join) => {
                 let [own, left, right] = family(edges, id, join.children);
                 join.take_renumberings(table, [left, right]);
@@ -111,13 +114,12 @@ fn collect(state: &mut State, is_retry: bool, space: &mut Space) -> Collected {
                     join.list(table, own, [left, right], (0.0, usize::MAX), &mut space.listing);
                     counters.lists += 1;
                 }
-                join::collect(
-                    table,
-                    join.valuations.scaled,
-                    &mut own.values,
-                    [&left.values, &right.values],
+                let below = [&left.values[..], &right.values];
+                let mut factor = own.collect(
+                    &mut space.sums,
+                    #[inline(always)]
+                    |sums| join::collect(table, join.valuations.scaled, sums, below),
                 );
-                let mut factor = own.finish_sums();
                 if let Some(likely) = &mut join.likely {
                     factor *= likely.finish(factor, own);
                 }
@@ -149,7 +151,7 @@ fn collect(state: &mut State, is_retry: bool, space: &mut Space) -> Collected {
 /// Gives every product its probability, and adds up the next tables under the maps as they are.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn distribute(state: &mut State, space: &mut Space) {
-    let State { nodes, edges, .. } = state;
+    let State { nodes, edges, tuning, .. } = state;
     edges
         .iter_mut()
         .last()
@@ -157,13 +159,18 @@ pub fn distribute(state: &mut State, space: &mut Space) {
         .flat_map(|root| &mut root.values)
         .for_each(|value| value.probability = 1.0);
     for (id, Node { table, role, active }) in nodes.iter_mut().enumerate().rev() {
-        edges[id].finish_probabilities(&mut space.settling.sums);
+        edges[id].finish_probabilities(&mut space.settling.sums, tuning.noticed);
         *active = edges[id].unsettled;
         match role {
-            Role::Leaf(leaf) => *active |= leaf.distribute(table, &edges[id].values),
+            Role::Leaf(leaf) => *active |= leaf.distribute(table, &edges[id].values, tuning),
             Role::Join(join) => {
                 let [own, left, right] = family(edges, id, join.children);
-                join::distribute(table, &own.values, &mut left.values, &mut right.values);
+                join::distribute(
+                    table,
+                    &own.values,
+                    tuning.likely,
+                    [&mut left.values, &mut right.values],
+                );
             }
         }
         *active = *active || table.is_unfinished();
@@ -187,19 +194,19 @@ pub fn merge(state: &mut State, space: &mut Space) {
                     || join.children.iter().any(|&child| edges[child].unsettled) =>
             {
                 let [own, left, right] = family(edges, id, join.children);
-                join::sum_insides(table, own, [left, right]);
+                join::sum_insides(table, own, [left, right], tuning);
             }
             _ => continue,
         }
         *active = true;
         edges[id].merging.products = table.products.len();
-        counters.checked += table.products.len() as u64;
+        counters.checked += table.likely().len() as u64;
         if !everywhere {
             edges[id].suspect(tuning, &mut space.settling);
         }
     }
     if let (Some(root), Some(Node { active: true, .. })) = (edges.last_mut(), nodes.last()) {
-        root.sum_side(|sides| &mut sides.outside, |_| {});
+        root.merging.sides.iter_mut().for_each(|sides| sides.outside = Lanes::ZERO.weighing(0.5));
         root.settle(*passes, 1.0, tuning, &mut space.settling);
     }
     let mut lost = 0.0;
@@ -222,10 +229,10 @@ pub fn merge(state: &mut State, space: &mut Space) {
                 let [own, left, right] = family(edges, id, join.children);
                 let tolerance =
                     |child: &Edge| tuning.tolerance(table.products.len() + child.merging.products);
-                join::sum_right_outsides(table, own, left, right);
+                join::sum_right_outsides(table, [own, left], right, tuning);
                 counters.maps +=
                     u64::from(right.settle(*passes, tolerance(right), tuning, &mut space.settling));
-                join::sum_left_outsides(table, own, left, right);
+                join::sum_left_outsides(table, [own, right], left, tuning);
                 counters.maps +=
                     u64::from(left.settle(*passes, tolerance(left), tuning, &mut space.settling));
                 if left.merging.remapped || right.merging.remapped {

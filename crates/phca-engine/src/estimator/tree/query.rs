@@ -13,9 +13,6 @@ use crate::compiler::tree::NodeId;
 #[derive(Debug, Clone, Default)]
 pub struct Event(pub FxHashMap<NodeId, Vec<f64>>);
 
-/// For some edges, a number for each value. The others' are all 1.
-type Messages = FxHashMap<NodeId, Vec<f64>>;
-
 impl Event {
     /// Narrows it to a share of each of a leaf's moves.
     pub fn weigh(&mut self, id: NodeId, leaf: &Leaf, share: impl Fn(MoveId) -> f64) {
@@ -45,85 +42,31 @@ impl TreeFilter {
     }
 
     pub fn chance(&self, event: &Event) -> f64 {
-        self.upward(event, &self.paths(event.0.keys().copied())).1
-    }
-
-    /// For each of some leaves, by state, its probability given an event.
-    pub fn given(&self, event: &Event, wanted: &[NodeId]) -> FxHashMap<NodeId, Vec<f64>> {
-        let path = self.paths(wanted.iter().chain(event.0.keys()).copied());
-        let (up, chance) = self.upward(event, &path);
-        let (mut down, mut found) = (Messages::default(), FxHashMap::default());
-        for &id in path.iter().rev() {
-            let Node { table, role, .. } = &self.state.nodes[id];
-            let above = down.remove(&id);
-            let above = |value| above.as_ref().map_or(1.0 / chance, |above| above[value]);
-            match role {
-                Role::Leaf(leaf) => {
-                    let (mut masses, shares) = (vec![0.0; leaf.states.len()], event.0.get(&id));
-                    for product in &table.products {
-                        let weight = product.weight
-                            * above(product.value.index())
-                            * at(shares, product.left);
-                        masses[product.from as usize] += weight;
-                    }
-                    found.insert(id, masses);
-                }
-                Role::Join(join) => {
-                    for (side, &child) in join
-                        .children
-                        .iter()
-                        .enumerate()
-                        .filter(|(_, child)| path.binary_search(child).is_ok())
-                    {
-                        let sibling = up.get(&join.children[1 - side]);
-                        let mut sums = vec![0.0; self.state.edges[child].values.len()];
-                        for product in &table.products {
-                            let ends = [product.left, product.right];
-                            sums[ends[side] as usize] += product.weight
-                                * above(product.value.index())
-                                * at(sibling, ends[1 - side]);
-                        }
-                        down.insert(child, self.conditional(child, sums));
-                    }
-                }
-            }
-        }
-        found
-    }
-
-    /// By value, the probability of the event's part inside it; and that of the whole event.
-    fn upward(&self, event: &Event, path: &[NodeId]) -> (Messages, f64) {
-        let (mut messages, mut chance) = (Messages::default(), 1.0);
-        for &id in path {
+        // By value, the probability of the event's part inside it, given that value.
+        let (mut messages, mut chance) = (FxHashMap::<NodeId, Vec<f64>>::default(), 1.0);
+        for id in self.paths(event.0.keys().copied()) {
             let Node { table, role, .. } = &self.state.nodes[id];
             let [left, right] = match role {
                 Role::Leaf(_) => [event.0.get(&id), None],
                 Role::Join(join) => join.children.map(|child| messages.get(&child)),
             };
-            if left.is_none() && right.is_none() {
-                continue;
-            }
-            let mut sums = vec![0.0; self.state.edges[id].values.len()];
-            for product in &table.products {
+            let values = &self.state.edges[id].values;
+            let mut sums = vec![0.0; values.len()];
+            for product in table.likely() {
                 sums[product.value] +=
                     product.weight * at(left, product.left) * at(right, product.right);
             }
             chance = sums.iter().sum();
-            messages.insert(id, self.conditional(id, sums));
+            for (sum, value) in sums.iter_mut().zip(values) {
+                *sum /= value.probability + f64::MIN_POSITIVE;
+            }
+            messages.insert(id, sums);
         }
-        (messages, chance.min(1.0))
-    }
-
-    /// Divides a number for each of an edge's values by the value's probability.
-    pub fn conditional(&self, edge: NodeId, mut sums: Vec<f64>) -> Vec<f64> {
-        for (sum, value) in sums.iter_mut().zip(&self.state.edges[edge].values) {
-            *sum /= value.probability + f64::MIN_POSITIVE;
-        }
-        sums
+        chance.min(1.0)
     }
 
     /// The nodes from these leaves up to the lowest one that is above them all, sorted.
-    fn paths(&self, leaves: impl Iterator<Item = NodeId>) -> Vec<NodeId> {
+    pub fn paths(&self, leaves: impl Iterator<Item = NodeId>) -> Vec<NodeId> {
         let mut open: std::collections::BTreeSet<_> = leaves.collect();
         let mut nodes = Vec::new();
         while let Some(id) = open.pop_first() {

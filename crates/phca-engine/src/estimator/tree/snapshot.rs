@@ -9,7 +9,7 @@ use super::edge::Class;
 use super::leaf::{self, Histogram, Onsets, State, StateId};
 use super::table::{Key, Table};
 use super::tuning::{ADOPTED_TERMS, MAX_CLASSES};
-use super::{Goal, Node, Role, TreeFilter};
+use super::{Node, Role, TreeFilter};
 use crate::compiler::tree::{Kind, NodeId};
 use crate::estimator::cost::Merge;
 use crate::estimator::past::Stretch;
@@ -23,7 +23,8 @@ type Term = Vec<usize>;
 type Weighted<T> = IndexMap<T, f64, FxBuildHasher>;
 
 impl TreeFilter {
-    pub fn to_snapshot(&self) -> Snapshot {
+    pub fn into_snapshot(mut self) -> Snapshot {
+        (0..self.state.nodes.len()).for_each(|id| self.catch_up(NodeId::new(id)));
         let state = &self.state;
         let row = state.row.clone().filter(|_| state.behind && state.passes > 1);
         let step = state.passes.saturating_sub(1 + u64::from(row.is_some()));
@@ -90,8 +91,11 @@ impl TreeFilter {
         let (model, tree, leaf) = (self.plan.model(), self.plan.tree(), self.leaf(id));
         let Kind::Leaf(plan) = &tree.nodes[id].kind else { return Vec::new() };
         let present = |&fault: &LocationId| {
-            let histogram =
-                leaf.onsets.get(self.place_of(fault).1).map(|onsets| onsets.of_entry(key, step));
+            let histogram = leaf
+                .dates
+                .onsets
+                .get(self.place_of(fault).1)
+                .map(|(_, onsets)| onsets.of_entry(key, step));
             let bins = histogram.filter(|bins| bins.iter().any(|bin| bin.2 > 0.0));
             let bins =
                 bins.map(|bins| bins.iter().map(|&(first, _, weight)| (first, weight)).collect());
@@ -233,11 +237,8 @@ impl TreeFilter {
         for fault in &mut leaf.faults {
             fault.resume(ages.iter().find(|age| age.0 == fault.location).map_or(0.0, |age| age.1));
         }
-        if self.goal == Goal::Diagnosis {
-            leaf.onsets = onsets
-                .into_iter()
-                .map(|rows| Onsets::of(rows.into_iter().collect(), snapshot.step))
-                .collect();
+        for ((_, own), rows) in leaf.dates.onsets.iter_mut().zip(onsets) {
+            *own = Onsets::of(rows.into_iter().collect(), snapshot.step);
         }
     }
 }

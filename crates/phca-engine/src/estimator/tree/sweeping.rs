@@ -2,6 +2,7 @@
 
 use multiversion::multiversion;
 
+use super::leaf::Leaf;
 use super::passes::family;
 use super::table::{Key, Table};
 use super::tuning::MAX_LEAF_ENTRIES;
@@ -23,7 +24,7 @@ fn advance(state: &mut State, space: &mut Space) {
     let due = passes.is_multiple_of(tuning.sweep) || *passes == 1;
     for (id, Node { table, role, active }) in nodes.iter_mut().enumerate() {
         if let Role::Leaf(leaf) = role {
-            leaf.advance_onsets(table, *passes - 1, &mut space.mixing);
+            leaf.dates.advance(table, (*passes - 1, tuning.dated), &leaf.labels, &mut space.mixing);
         }
         table.advance();
         edges[id].advance();
@@ -35,6 +36,7 @@ fn advance(state: &mut State, space: &mut Space) {
             Role::Leaf(leaf) => {
                 let rarity = &edges[id].rarity;
                 if table.listed.len() + table.promoted.len() > MAX_LEAF_ENTRIES {
+                    leaf.catch_up(table, &mut space.mixing);
                     let mut weights: Vec<f64> =
                         table.live().map(|entry| table.weights[entry]).collect();
                     leaf.floor = *weights
@@ -44,15 +46,19 @@ fn advance(state: &mut State, space: &mut Space) {
                     *exact = false;
                 } else if due {
                     leaf.floor /= 2.0;
-                    let alive = |key: Key, weight: f64| {
+                    let is_alive = |leaf: &Leaf, key: Key, weight: f64| {
                         weight > 1e-3 * tuning.entry * leaf.rarest(key, rarity)
                     };
-                    if sweep(table, alive) {
+                    if has_many_dead(table, |key, weight| is_alive(leaf, key, weight)) {
+                        leaf.catch_up(table, &mut space.mixing);
+                        table.retain(|key, weight| is_alive(leaf, key, weight));
                         table.drop_unmade_values(&mut edges[id]);
+                        table.set_aside(|product| leaf.moves.is_possible(product.left));
                         counters.sweeps += 1;
                     }
                 }
                 if leaf.moves.states.len() > 4096 + 8 * table.keys.len() {
+                    leaf.catch_up(table, &mut space.mixing);
                     leaf.forget_states(table);
                 }
                 if !table.promoted.is_empty() {
@@ -68,7 +74,11 @@ fn advance(state: &mut State, space: &mut Space) {
                     continue;
                 }
                 let least = 1e-2 * tuning.entry(table.products.len());
-                shrunk |= sweep(table, |key, weight| weight > least * join::rarest(key, rarities));
+                let is_alive = |key, weight| weight > least * join::rarest(key, rarities);
+                if has_many_dead(table, is_alive) {
+                    table.retain(is_alive);
+                    shrunk = true;
+                }
                 if shrunk {
                     counters.sweeps += 1;
                     table.drop_unmade_values(own);
@@ -79,13 +89,8 @@ fn advance(state: &mut State, space: &mut Space) {
     }
 }
 
-/// Removes a table's dead entries if they are many, and says whether it did.
-fn sweep(table: &mut Table, alive: impl Fn(Key, f64) -> bool) -> bool {
-    let is_dead = |&&entry: &&_| !alive(table.keys[entry], table.weights[entry]);
-    let dead = table.listed.iter().filter(is_dead).count();
-    let many = 5 * dead > table.listed.len();
-    if many {
-        table.retain(alive);
-    }
-    many
+/// Whether a table is worth sweeping.
+fn has_many_dead(table: &Table, is_alive: impl Fn(Key, f64) -> bool) -> bool {
+    let is_dead = |&&entry: &&_| !is_alive(table.keys[entry], table.weights[entry]);
+    5 * table.listed.iter().filter(is_dead).count() > table.listed.len()
 }

@@ -5,7 +5,8 @@
 //! products. An entry that products lead to is on the *frontier* until it is likely enough to list.
 //!
 //! The list serves for any row, and one row rules out much of it. So each pass notes the products
-//! that still *fit*, and the next pass visits only those.
+//! that still *fit*, and the next pass visits only those. Of these, most are too faint to matter
+//! unless a later row is a surprise. They are carried on, but all else reads the *likely* ones.
 //!
 //! Invariants, which `Table::check` asserts: every product starts from a listed entry, and each
 //! that fits leads to the entry that the three edges' maps give it. A changed map unlinks all
@@ -13,7 +14,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::edge::{Class, Edge, Value, ValueId};
+use super::edge::{Class, Edge, Value, ValueId, ValueSum};
+use super::selection::Selection;
 use super::tuning::{FEW_PRODUCTS, LEAST_ENTRY, MAX_CLASSES};
 
 crate::index! {
@@ -56,6 +58,8 @@ pub struct Product {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Table {
     pub products: Vec<Product>,
+    /// How many products at the end are ruled out by a leaf's own readings. Passes skip them.
+    idle: usize,
     /// By entry, its probability before the row.
     pub weights: Vec<f64>,
     /// By entry, its probability before the next row.
@@ -67,9 +71,9 @@ pub struct Table {
     /// The entries that have just left the frontier, and have no products yet.
     pub promoted: Vec<EntryId>,
     /// In a long list, the places of the products that fit.
-    fitting: Vec<u32>,
-    /// Goes up whenever products or entries are removed.
-    pub version: u64,
+    fitting: Selection,
+    /// The places of the likely products.
+    likely: Selection,
 }
 
 /// A dense index that is all 0 between uses. It is shared, since most of it is never touched.
@@ -90,6 +94,19 @@ impl Product {
     pub fn new(entry: EntryId, value: ValueId, left: u32, right: u32) -> Self {
         Self { weight: 0.0, entry, value, left, right, from: 0, target: NOWHERE }
     }
+
+    #[inline(always)]
+    fn distribute(
+        &mut self,
+        own: &[Value],
+        next: &mut [f64],
+        pass_on: &mut impl FnMut(&Self, f64),
+    ) {
+        let probability = self.weight * own[self.value].share;
+        self.weight = probability;
+        next[self.target] += probability;
+        pass_on(self, probability);
+    }
 }
 
 impl Table {
@@ -108,75 +125,84 @@ impl Table {
     /// Whether it is worth noting which products fit.
     #[inline(always)]
     fn is_long(&self) -> bool {
-        self.products.len() > FEW_PRODUCTS
+        self.products.len() - self.idle > FEW_PRODUCTS
+    }
+
+    /// Sets aside the products that fail a test, until it is called again. It must be, after products
+    /// are added.
+    #[inline]
+    pub fn set_aside(&mut self, is_possible: impl Fn(&Product) -> bool) {
+        let mut kept = 0;
+        for at in 0..self.products.len() {
+            if is_possible(&self.products[at]) {
+                self.products.swap(kept, at);
+                kept += 1;
+            } else {
+                self.products[at].weight = 0.0;
+            }
+        }
+        self.idle = self.products.len() - kept;
     }
 
     /// Gives each product its weight, from its entry's, and adds that to its value.
     #[inline(always)]
-    pub fn collect(&mut self, own: &mut [Value], below: impl Fn(&Product) -> f64) {
-        let weights = &self.weights[..];
-        let mut weigh = |product: &mut Product| {
-            product.weight = weights[product.entry] * below(product);
-            own[product.value].sum += product.weight;
-        };
-        if !self.is_long() {
-            for product in &mut self.products {
-                weigh(product);
-            }
-            return;
-        }
-        self.fitting.resize(self.products.len(), 0);
-        let (fitting, mut fits) = (&mut self.fitting[..], 0);
-        for (at, product) in (0..).zip(&mut self.products) {
-            weigh(product);
-            fitting[fits] = at;
-            fits += usize::from(product.weight > 0.0);
-        }
-        self.fitting.truncate(fits);
-    }
-
-    /// Turns each product's weight into its probability, and adds that to the next table.
-    #[inline(always)]
-    pub fn distribute(&mut self, own: &[Value], mut pass_on: impl FnMut(&Product, f64)) {
-        let long = self.is_long();
-        let (products, next) = (&mut self.products[..], &mut self.next[..]);
-        next.fill(0.0);
-        let mut share = |product: &mut Product| {
-            let probability = product.weight * own[product.value].share;
-            product.weight = probability;
-            next[product.target] += probability;
-            pass_on(product, probability);
-            probability
-        };
+    pub fn collect(&mut self, sums: &mut [ValueSum], below: impl Fn(&Product) -> f64) {
+        let (long, busy) = (self.is_long(), self.products.len() - self.idle);
+        let (weights, products) = (&self.weights[..], &mut self.products[..busy]);
         if !long {
-            for product in products {
-                share(product);
+            for (at, product) in products.iter_mut().enumerate() {
+                product.weight = weights[product.entry] * below(product);
+                sums[product.value][at % 4] += product.weight;
             }
             return;
         }
-        let (fitting, mut fits) = (&mut self.fitting[..], 0);
-        for nth in 0..fitting.len() {
-            fitting[fits] = fitting[nth];
-            fits += usize::from(share(&mut products[fitting[nth] as usize]) > 0.0);
+        self.fitting.select(
+            products.len(),
+            #[inline(always)]
+            |at| {
+                let product = &mut products[at];
+                product.weight = weights[product.entry] * below(product);
+                (at, product.weight > 0.0)
+            },
+        );
+        for (nth, at) in self.fitting.iter().enumerate() {
+            sums[products[at].value][nth % 4] += products[at].weight;
         }
-        self.fitting.truncate(fits);
     }
 
-    /// Visits the products that fit, and perhaps others. It serves from a pass until products
-    /// are next added or removed.
+    /// Turns each product's weight into its probability, and adds that to the next table. Those
+    /// above `floor` are the likely ones.
     #[inline(always)]
-    pub fn each_fitting(&self, mut visit: impl FnMut(&Product)) {
-        let products = &self.products[..];
-        if self.is_long() {
-            // A `for_each` may not be inlined, and then loses the caller's vector instructions.
-            for &at in &self.fitting {
-                visit(&products[at as usize]);
+    pub fn distribute(
+        &mut self,
+        own: &[Value],
+        floor: f64,
+        mut pass_on: impl FnMut(&Product, f64),
+    ) {
+        let (long, busy) = (self.is_long(), self.products.len() - self.idle);
+        let (products, next) = (&mut self.products[..busy], &mut self.next[..]);
+        next.fill(0.0);
+        if long {
+            let fitting = self.fitting.places();
+            for &at in fitting {
+                products[at as usize].distribute(own, next, &mut pass_on);
             }
+            self.likely.select(fitting.len(), |nth| {
+                (fitting[nth] as usize, products[fitting[nth] as usize].weight > floor)
+            });
         } else {
-            for product in products {
-                visit(product);
+            for product in products.iter_mut() {
+                product.distribute(own, next, &mut pass_on);
             }
+            self.likely.select(products.len(), |at| (at, products[at].weight > floor));
         }
+    }
+
+    /// The likely products. It serves from a pass until products are next added or removed.
+    #[inline(always)]
+    pub fn likely(&self) -> impl ExactSizeIterator<Item = &Product> {
+        let products = &self.products[..];
+        self.likely.iter().map(move |at| &products[at])
     }
 
     /// Whether a product that fits leads nowhere.
@@ -199,37 +225,33 @@ impl Table {
         slots: &mut Slots,
         target: impl Fn(&Product) -> Option<Key>,
     ) {
-        let (slots, long) = (slots.reserve(lefts * rights * MAX_CLASSES), self.is_long());
+        let slots = slots.reserve(lefts * rights * MAX_CLASSES);
         let slot = |key: Key| {
             (usize::from(key.own) * lefts + key.left as usize) * rights + usize::from(key.right)
         };
         (0..).zip(&self.keys).skip(1).for_each(|(id, &key)| slots[slot(key)] = id);
-        let mut link = |product: &mut Product| {
-            if product.target != NOWHERE {
-                return;
-            }
-            product.target = target(product).map_or(NOWHERE, |key| {
+        self.next.fill(0.0);
+        // A short list is linked whole, which spares later rows.
+        let (long, fitting) = (self.is_long(), self.fitting.places());
+        for nth in 0..if long { fitting.len() } else { self.products.len() } {
+            let product = &mut self.products[if long { fitting[nth] as usize } else { nth }];
+            if product.target == NOWHERE
+                && (product.weight > 0.0 || !long)
+                && let Some(key) = target(product)
+            {
                 let known = &mut slots[slot(key)];
                 if *known == 0 {
                     *known = self.keys.len() as u32;
                     self.frontier.push((EntryId(*known), 0.0));
                     self.keys.push(key);
+                    self.next.push(0.0);
                 }
-                EntryId(*known)
-            });
-        };
-        if long {
-            self.fitting.iter().for_each(|&at| link(&mut self.products[at as usize]));
-        } else {
-            self.products.iter_mut().for_each(link);
+                product.target = EntryId(*known);
+            }
+            self.next[product.target] += product.weight;
         }
         self.keys[1..].iter().for_each(|&key| slots[slot(key)] = 0);
         self.weights.resize(self.keys.len(), 0.0);
-        let mut next = std::mem::take(&mut self.next);
-        next.clear();
-        next.resize(self.keys.len(), 0.0);
-        self.each_fitting(|product| next[product.target] += product.weight);
-        self.next = next;
     }
 
     /// Lists the entries of the frontier that weigh more than their `floor`. Returns the weight of
@@ -292,7 +314,7 @@ impl Table {
             product.entry != NOWHERE
         });
         self.frontier.clear();
-        self.version += 1;
+        self.idle = 0;
         self.next.clone_from(&weights);
         (self.keys, self.weights) = (keys, weights);
     }
@@ -300,7 +322,7 @@ impl Table {
     /// Removes every product, so that all entries are listed again.
     pub fn unlist(&mut self) {
         self.products.clear();
-        self.version += 1;
+        self.idle = 0;
         self.listed.append(&mut self.promoted);
         std::mem::swap(&mut self.listed, &mut self.promoted);
     }

@@ -2,9 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Plan;
+
 /// What trades accuracy for work.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Tuning {
+    /// The probability with which a typical fault begins at a step. The defaults suit this or more.
+    pub rate: f64,
     /// The error that an edge may have. It must be far below the rate of a fault, or a merged
     /// history that never happened would explain a symptom as well as the fault does.
     pub tolerance: f64,
@@ -13,6 +17,17 @@ pub struct Tuning {
     pub rarity: f64,
     /// Below this probability the scale grows no more, which keeps rounding out of the error.
     pub rarest: f64,
+    /// Only products likelier than this get signatures, and answer questions. A fainter one adds
+    /// little to an error, even between two states that are as rare as itself.
+    pub likely: f64,
+    /// A value has a say in its edge's map from this probability, when its likely products have most of it.
+    pub counted: f64,
+    /// A map is checked when a probability beside it has changed by `DRIFT` and by this much.
+    pub noticed: f64,
+    /// Onsets are carried by the products that are likelier than this, which allows three faults at once.
+    pub dated: f64,
+    /// A rare fault counts as likelier than it is only up to this probability.
+    pub boosted: f64,
     /// The most classes of an edge. With more, a join takes tens of milliseconds, which only a
     /// small plant can afford.
     pub classes: usize,
@@ -21,6 +36,8 @@ pub struct Tuning {
     /// Up to this many products are cheap. Past that, the tolerance rises in proportion and the
     /// share above with the square, so that work goes where it saves the most error.
     pub cheap: f64,
+    /// How many times lower than usual the tolerance is at nodes that are cheap.
+    pub care: f64,
     /// A map is made again when its error has grown by this factor, and more often gains little.
     pub slack: f64,
     /// It is also made again after this many steps, which lets idle classes go.
@@ -34,6 +51,8 @@ pub struct Tuning {
     pub wide_entry: f64,
     /// Wide joins look further if they may have dropped more than this share of a row's weight.
     pub wide_loss: f64,
+    /// A join that looks further lowers its floor by at most this, or by the next if nothing fitted.
+    pub wide_strides: [f64; 2],
     /// With more products than this, a wide join raises its floor, which bounds time and memory.
     pub wide_products: usize,
     /// Under `consistency`, the most ways to favour the values of free wires that an edge tells
@@ -44,18 +63,26 @@ pub struct Tuning {
 impl Default for Tuning {
     fn default() -> Self {
         Self {
+            rate: 1e-5,
             tolerance: 1e-8,
             rarity: 0.25,
             rarest: 1e-16,
+            likely: 1e-14,
+            counted: 1e-13,
+            noticed: 1e-14,
+            dated: 1e-14,
+            boosted: 1e-3,
             classes: 48,
             entry: 1e-10,
             cheap: 1000.0,
+            care: 1.0,
             slack: 2.0,
             review: 256,
             sweep: 32,
             wide_floor: 1e-9,
             wide_entry: 1e-13,
             wide_loss: 1e-4,
+            wide_strides: [1e-4, 1e-6],
             wide_products: 1000000,
             uneven_sets: 256,
         }
@@ -63,23 +90,52 @@ impl Default for Tuning {
 }
 
 impl Tuning {
-    /// A small plant can afford more at each node.
-    pub fn for_nodes(nodes: usize) -> Self {
-        let usual = Self::default();
-        let share = 20.0 / nodes as f64;
+    /// A small plant can afford more at each node, and rarer faults need lower floors.
+    pub fn of(plan: &Plan) -> Self {
+        let (usual, tree, scales) = (Self::default(), plan.tree(), plan.scales());
+        let share = 20.0 / tree.nodes.len() as f64;
+        let wide = tree.nodes.iter().filter(|node| node.is_wide());
+        let wires: usize = wide.map(|node| node.wires.len()).sum();
         let wide_products = (usual.wide_products as f64 * share.clamp(0.1, 1.0)) as usize;
-        let classes = (usual.classes as f64 * (3.0 * share).clamp(1.0, 2.0)) as usize;
-        Self { cheap: usual.cheap * share.clamp(0.2, 1.0), wide_products, classes, ..usual }
+        let rate = libm::exp(-scales.typical_fault).clamp(LEAST_RATE, usual.rate);
+        let tolerance = usual.tolerance * rate / usual.rate;
+        let care = if tree.nodes.len() <= SMALL_TREE { SMALL_CARE } else { 1.0 };
+        let usual = Self { rate, care, tolerance: tolerance / care, ..usual };
+        // The floors are to allow the rarest fault together with a typical one.
+        let [rarest, typical] = [scales.rarest, scales.typical_fault]
+            .map(|cost| rate / Self::default().rate / usual.boost(cost));
+        let rare = rarest * typical / care;
+        Self {
+            rarest: usual.rarest * rare,
+            likely: if tree.exact { 0.0 } else { usual.likely * rare },
+            counted: usual.counted * rare,
+            noticed: usual.noticed * rare,
+            dated: usual.dated * rare,
+            classes: (usual.classes as f64 * (3.0 * share).clamp(1.0, 2.0)) as usize,
+            entry: usual.entry * rare,
+            cheap: usual.cheap * share.clamp(0.2, 1.0),
+            wide_floor: usual.wide_floor * rare,
+            wide_entry: usual.wide_entry * rare,
+            wide_products: wide_products.min((WIDE_WIRES / wires.max(1)).max(FEW_PRODUCTS)),
+            ..usual
+        }
+    }
+
+    /// How many times likelier a fault is taken to be in judging maps, given the cost of entering
+    /// it. One that is far rarer than the plant's typical fault would otherwise be merged away.
+    pub fn boost(&self, cost: f64) -> f64 {
+        (0.1 * self.rate * libm::exp(cost)).clamp(1.0, MAX_BOOST)
     }
 
     /// The error that an edge may have, when the nodes at its ends have this many products.
     pub fn tolerance(&self, products: usize) -> f64 {
-        self.tolerance * self.load(products)
+        let load = self.load(products);
+        self.tolerance * load * (load * load).min(self.care)
     }
 
     /// The share of its rarest class below which an entry is not listed.
     pub fn entry(&self, products: usize) -> f64 {
-        (self.entry * self.load(products) * self.load(products)).min(1e-4)
+        self.entry * (self.load(products) * self.load(products)).min(1e6)
     }
 
     fn load(&self, products: usize) -> f64 {
@@ -87,19 +143,33 @@ impl Tuning {
     }
 }
 
+/// A tree of up to this many nodes can afford so much more care. That keeps two hidden faults in
+/// mind together while weak readings slowly bear them out.
+const SMALL_TREE: usize = 32;
+const SMALL_CARE: f64 = 1e3;
+/// For rarer faults the tolerance would be lost in rounding, so they are boosted instead.
+const LEAST_RATE: f64 = 1e-11;
+/// The floors must stay within the range of a float.
+const MAX_BOOST: f64 = 1e6;
+
 // When things are looked at again.
 
 /// In a list with no more products, it is quicker to visit them all than to note which fit.
 pub const FEW_PRODUCTS: usize = 256;
-/// A map is checked when a probability beside it has changed by this factor, and by `NOTICED`.
+/// A map is checked when a probability beside it has changed by this factor.
 pub const DRIFT: f64 = 2.0;
-pub const NOTICED: f64 = 1e-20;
 /// A wide join lists its products again when a weight has grown by this factor.
 pub const GROWTH: f64 = 4.0;
+/// It looks further only if its share of a row's weight is below this much of what it guessed.
+pub const MISJUDGED: f64 = 0.1;
 /// The likeliest marking is looked for again when a fault that leads, or is a contender, has moved
 /// by this much. A contender has the next probability. So have the rest, if they gain it together.
 pub const REDECODE: f64 = 0.005;
 pub const CONTENDER: f64 = 0.2;
+/// The likeliest marking, and how suspects depend on each other, are found from the products above
+/// this. A report's markings are from those above the next, a thousandth of the least reported.
+pub const LEADER_FLOOR: f64 = 1e-7;
+pub const REPORT_FLOOR: f64 = 1e-12;
 
 // The range of a float: a product of an entry and two values must stay above 1e-308.
 
@@ -110,6 +180,8 @@ pub const LEAST_VALUE: f64 = 1e-120;
 
 /// A class fits one byte, with a bit to spare.
 pub const MAX_CLASSES: usize = 128;
+/// The most values of wires that the products of all wide joins stand for.
+pub const WIDE_WIRES: usize = 1 << 26;
 /// Enough for a timer of an hour at ten steps a second. Past this, the lightest entries go.
 pub const MAX_LEAF_ENTRIES: usize = 1 << 16;
 /// A leaf with more terms is refused.
@@ -136,6 +208,8 @@ pub const ERROR_MEMORY: f64 = 500.0;
 pub const AGE_ALLOWANCE: f64 = 1.284;
 /// The same for each row, once age has made the fault likelier than not: three nats.
 pub const LATENT_ALLOWANCE: f64 = 20.0;
+/// Neither applies once rows have raised its odds by this factor, which is what it takes to be shown.
+pub const EVIDENT: f64 = 10.0;
 /// Odds that a glitch lowered may come back within one or two blocks of this many rows.
 pub const AGE_BLOCK: u64 = 32;
 /// Age does not explain a rare fault that has most likely begun within this many steps.
@@ -157,8 +231,8 @@ pub const MAX_SUSPECTS: usize = 256;
 pub const RECOVERY_WATCH: u64 = 64;
 /// The most bins of an onset's histogram. A third of them are joined when it is full.
 pub const BINS: usize = 32;
-/// Onsets are carried by the products that are likelier than this, which allows three faults at once.
-pub const LEAST_DATED: f64 = 1e-16;
+/// Histograms are brought up to date when this many products wait for them.
+pub const BACKLOG: usize = 256;
 /// What the width of a bin costs, beside the probability that joining it moves.
 pub const BIN_WIDTH_COST: f32 = 0.01;
 

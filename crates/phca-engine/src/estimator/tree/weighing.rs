@@ -81,6 +81,7 @@ impl TreeFilter {
         }
         leaf.moves.weigh(row.as_ref(), &mut context);
         leaf.list(model, table, edge, &mut self.space.listing.own);
+        table.set_aside(|product| leaf.moves.is_possible(product.left));
         Ok(())
     }
 }

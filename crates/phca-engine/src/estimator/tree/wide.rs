@@ -9,11 +9,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::State;
 use super::edge::Edge;
 use super::join::{Join, Listing};
 use super::table::Table;
-use super::tuning::{GROWTH, LEAST_VALUE, Tuning};
-use super::{Node, Role, State};
+use super::tuning::{GROWTH, LEAST_VALUE, MISJUDGED, Tuning};
 use crate::compiler::tree::NodeId;
 
 /// How a wide join's products were listed.
@@ -62,36 +62,27 @@ pub struct Outlook {
     pub crowded_out: f64,
 }
 
-impl Node {
-    pub(super) fn likely(&mut self) -> &mut Likely {
-        match &mut self.role {
-            Role::Join(Join { likely: Some(likely), .. }) => likely,
-            _ => unreachable!("only wide joins are asked for"),
-        }
-    }
-}
-
 impl State {
     /// Works out the shares of the `wide` joins from the top down, and their guesses for another try.
     pub(super) fn outlook(&mut self, wide: &[NodeId], fits: bool) -> Outlook {
         let mut outlook = Outlook::default();
         for &id in wide.iter().rev() {
-            let Role::Join(Join { children, likely: Some(likely), .. }) = &mut self.nodes[id].role
-            else {
-                continue;
-            };
-            let (pass, children) = (&mut likely.pass, *children);
+            let node = &mut self.nodes[id];
+            let Some((children, likely)) = node.children().zip(node.likely()) else { continue };
+            let pass = &mut likely.pass;
             let ([left, right], row) = (pass.children, pass.row * pass.factor);
             pass.share = if fits { (row / left).clamp(LEAST_VALUE, 1.0) } else { 0.0 };
             let lost = if pass.lost > 0.0 { pass.lost / pass.share } else { 0.0 };
             outlook.lost += lost;
             outlook.crowded_out += if likely.raised > 0 { lost } else { 0.0 };
-            if pass.share < 0.1 * pass.guess && pass.guess > LEAST_VALUE && likely.raised == 0 {
+            if pass.share < MISJUDGED * pass.guess && pass.guess > LEAST_VALUE && likely.raised == 0
+            {
                 outlook.can_deepen |= lost * wide.len() as f64 > self.tuning.wide_loss;
-                pass.guess = pass.share.max(pass.guess * if fits { 1e-4 } else { 1e-6 });
+                pass.guess =
+                    pass.share.max(pass.guess * self.tuning.wide_strides[usize::from(!fits)]);
             }
             for (child, row) in children.into_iter().zip([row, row / left * right]) {
-                if let Role::Join(Join { likely: Some(likely), .. }) = &mut self.nodes[child].role
+                if let Some(likely) = self.nodes[child].likely()
                     && !self.edges[child].valuations.is_trivial()
                 {
                     likely.pass.row = row;
@@ -212,7 +203,9 @@ impl Likely {
             table.retain(|_, weight| weight > 1e-2 * tuning.wide_entry);
             self.bounds.iter_mut().for_each(Vec::clear);
             self.dropped = 0.0;
-            if own.valuations.len() > 4096 + 16 * own.values.len() && own.renumbered.is_none() {
+            if own.valuations.len() > tuning.wide_products.min(4096) + 16 * own.values.len()
+                && own.renumbered.is_none()
+            {
                 own.retain(&vec![false; own.values.len()]).valuations = true;
                 own.valuations.clear();
                 join.valuations.forget();

@@ -5,7 +5,8 @@ use std::collections::BinaryHeap;
 use super::super::TreeFilter;
 use super::super::leaf::Watched;
 use super::super::query::Event;
-use super::super::tuning::{MAJOR_SUSPECT, MAX_SUSPECTS, MINOR_SUSPECT};
+use super::super::support::Dependence;
+use super::super::tuning::{LEADER_FLOOR, MAJOR_SUSPECT, MAX_SUSPECTS, MINOR_SUSPECT};
 use crate::compiler::Partition;
 use crate::compiler::tree::NodeId;
 use crate::estimator::combinations::Cheapest;
@@ -63,12 +64,13 @@ impl TreeFilter {
     /// Links the suspects whose probabilities depend on each other. A minor one joins only the
     /// group that it depends on most, or a remote common cause would make one problem of two.
     fn groups(&self, suspects: &[Suspect]) -> Vec<Vec<usize>> {
-        let leaves: Vec<NodeId> = suspects.iter().map(|(id, _)| *id).collect();
         let is_certain = |at: usize| suspects[at].1.probability > 1.0 - MINOR_SUSPECT;
         let is_major = |at: usize| suspects[at].1.shown >= MAJOR_SUSPECT;
+        let open = (0..suspects.len()).filter(|&at| !is_certain(at));
+        let mut joint = Dependence::new(self, open.clone().map(|at| suspects[at].0), LEADER_FLOOR);
         let mut linked = Partition::new(suspects.len());
         let mut anchors: Vec<Option<(f64, usize)>> = vec![None; suspects.len()];
-        for at in (0..suspects.len()).filter(|&at| !is_certain(at)) {
+        for at in open {
             let loose = (at..suspects.len()).filter(|&other| anchors[other].is_none());
             // Many minor suspects may make up a problem of their own.
             if !is_major(at)
@@ -77,12 +79,13 @@ impl TreeFilter {
             {
                 continue;
             }
-            let given =
-                self.given(&self.exactly(&suspects[at..=at], &[suspects[at].1.location]), &leaves);
+            let (home, Watched { states, .. }) = suspects[at];
+            joint.suppose(home, states);
+            let chance = joint.jointly(home, states);
             for (other, &(id, fault)) in
                 suspects.iter().enumerate().skip(at + 1).filter(|(other, _)| !is_certain(*other))
             {
-                let then: f64 = fault.states.iter().map(|&state| given[&id][state]).sum();
+                let then = joint.jointly(id, &fault.states) / chance;
                 let strength = dependence(suspects[at].1.probability, fault, then);
                 if strength >= 1.0 && is_major(other) {
                     linked.join([at, other]);

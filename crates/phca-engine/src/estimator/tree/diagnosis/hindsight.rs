@@ -90,16 +90,18 @@ impl TreeFilter {
         if self.journal.states.is_empty() {
             return;
         }
+        faults.iter().for_each(|&fault| self.catch_up(self.home_of(fault)));
         faults.retain(|&fault| width(&self.onsets_of(fault)) > WELL_DATED);
         let mut journal = std::mem::take(&mut self.journal);
         if !faults.is_empty() && journal.replayed <= REPLAYS * self.state.passes {
             for (timer, starts) in self.starts(&mut journal) {
                 let mut known = vec![Histogram::new(); faults.len()];
                 for start in &starts {
-                    let Some(replay) = self.replay_from(&mut journal, &timer, start) else {
+                    let Some(mut replay) = self.replay_from(&mut journal, &timer, start) else {
                         continue;
                     };
                     for (known, &fault) in known.iter_mut().zip(&faults) {
+                        replay.catch_up(replay.home_of(fault));
                         known.extend(scaled(replay.onsets_of(fault), start.probability));
                     }
                 }
@@ -202,10 +204,11 @@ impl TreeFilter {
         let total = |histogram: &Histogram| histogram.iter().map(|range| range.2).sum::<f64>();
         known.extend(scaled(own.clone(), (1.0 - total(&known) / total(&own)).max(0.0)));
         let Node { table, role: Role::Leaf(leaf), .. } = &mut self.state.nodes[id] else { return };
-        let has_it = |key: &&Key| leaf.labels.faults(StateId(key.left)).contains(&fault);
-        let onsets = Onsets::alike(table.keys[1..].iter().filter(has_it).copied(), known, step);
-        if width(&onsets.overall(table, step)) < width(&own) {
-            leaf.onsets[nth] = onsets;
+        let has_it = |state| leaf.labels.has(state, fault);
+        let keys = table.keys[1..].iter().copied().filter(|key| has_it(StateId(key.left)));
+        let onsets = Onsets::alike(keys, known, step);
+        if width(&onsets.overall(table, step, has_it)) < width(&own) {
+            leaf.dates.onsets[nth].1 = onsets;
         }
     }
 }

@@ -9,9 +9,9 @@ use findings::{Cause, Problem, Suspect};
 pub use hindsight::Journal;
 use serde::{Deserialize, Serialize};
 
-use super::leaf::{Histogram, Onsets, StateId, summarise};
+use super::leaf::{Histogram, Watched, summarise};
 use super::query::Event;
-use super::tuning::{MINOR_SUSPECT, RECOVERY_WATCH};
+use super::tuning::{MINOR_SUSPECT, RECOVERY_WATCH, REPORT_FLOOR};
 use super::{Node, Role, TreeFilter};
 use crate::estimator::combinations::combinations;
 use crate::estimator::method::{Answer, Candidate, Dated, Diagnosis, Found, SHOWN, SUSPECTED};
@@ -88,17 +88,12 @@ impl TreeFilter {
     fn date_leader(&mut self) {
         let step = self.step();
         for fault in self.casebook.leader.clone() {
+            self.catch_up(self.home_of(fault));
             self.casebook.cleared.remove(&fault);
             self.casebook.blamed.insert(fault, (self.dated(fault).since, step));
-            let (id, nth) = self.place_of(fault);
-            let Node { table, role: Role::Leaf(leaf), .. } = &mut self.state.nodes[id] else {
-                continue;
-            };
-            if !leaf.endings.iter().any(|(own, _)| *own == nth) {
-                let without = table.keys[1..]
-                    .iter()
-                    .filter(|key| !leaf.labels.faults(StateId(key.left)).contains(&fault));
-                leaf.endings.push((nth, Onsets::from_now(without.copied().collect(), step)));
+            let id = self.home_of(fault);
+            if let Node { table, role: Role::Leaf(leaf), .. } = &mut self.state.nodes[id] {
+                leaf.watch_ending(fault, table, step);
             }
         }
     }
@@ -115,10 +110,8 @@ impl TreeFilter {
             let Node { table, role: Role::Leaf(leaf), .. } = &mut self.state.nodes[id] else {
                 return false;
             };
-            let Some(at) = leaf.endings.iter().position(|(own, _)| *own == nth) else {
-                return false;
-            };
-            let ends = leaf.endings[at].1.overall(table, step).split_off(1);
+            leaf.catch_up(table, &mut self.space.mixing);
+            let Some(ends) = leaf.ended(fault, table, step) else { return false };
             match summarise(&ends).filter(|_| ends.iter().map(|range| range.2).sum::<f64>() >= 0.5)
             {
                 Some((until, _)) => self.casebook.cleared.insert(
@@ -129,16 +122,18 @@ impl TreeFilter {
             };
             let watched = step < *led + RECOVERY_WATCH || leaf.faults[nth].shown >= SUSPECTED;
             if !watched {
-                leaf.endings.swap_remove(at);
+                leaf.dates.endings.retain(|(own, _)| *own != fault);
             }
             watched
         });
         self.casebook.blamed = blamed;
     }
 
+    /// The fault's leaf must have caught up.
     fn onsets_of(&self, fault: LocationId) -> Histogram {
         let (id, nth) = self.place_of(fault);
-        self.leaf(id).onsets[nth].overall(&self.state.nodes[id].table, self.step())
+        let leaf = self.leaf(id);
+        leaf.dates.began(nth, &self.state.nodes[id].table, self.step(), &leaf.labels)
     }
 
     fn dated(&self, fault: LocationId) -> Dated {
@@ -148,7 +143,8 @@ impl TreeFilter {
     }
 
     /// The likeliest sets of the shown faults, with the findings and the latent faults.
-    pub fn diagnose(&self) -> Answer {
+    pub fn diagnose(&mut self) -> Answer {
+        self.state.suspicious.clone().into_iter().for_each(|id| self.catch_up(id));
         let (suspects, book) = (self.suspects(), &self.casebook);
         let problems = self.problems(&suspects);
         let listed = |problem: &Problem| {
@@ -199,10 +195,12 @@ impl TreeFilter {
                 .flat_map(|problem| &problem.members)
                 .any(|(_, own)| own.location == fault)
         };
-        let latent = self
-            .marginals()
-            .into_iter()
-            .filter(|&(fault, chance)| chance >= 0.5 && !in_finding(fault));
+        let faults = self.leaves().flat_map(|(_, leaf)| &leaf.faults);
+        let latent = faults.filter(|own| own.probability >= 0.5 && !in_finding(own.location));
+        // One that seems shown is so only through a finding's faults, given which its age explains it.
+        let latent = latent.map(|&Watched { location, probability, shown, .. }| {
+            (location, [probability.min(1.0), if shown < SUSPECTED { shown } else { 0.0 }])
+        });
         let diagnosis = Diagnosis {
             findings: problems.iter().zip(&causes).map(finding).collect(),
             latent: latent.collect(),
@@ -266,7 +264,8 @@ impl TreeFilter {
                 leaf.labels.faults(state).iter().all(|fault| faults.contains(fault))
             });
         }
-        let found = self.likeliest(&strict, 1).pop().or_else(|| self.likeliest(event, 1).pop());
+        let likeliest = |event| self.likeliest(event, 1, REPORT_FLOOR).pop();
+        let found = likeliest(&strict).or_else(|| likeliest(event));
         found.map(|decoded| self.marking_of(&decoded)).unwrap_or_default()
     }
 

@@ -7,8 +7,8 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::super::tuning::{AGE_ALLOWANCE, AGE_BLOCK, LATENT_ALLOWANCE, RECENT};
-use super::{Leaf, StateId, Weighed};
+use super::super::tuning::{AGE_ALLOWANCE, AGE_BLOCK, EVIDENT, LATENT_ALLOWANCE, RECENT};
+use super::{Leaf, Mixing, StateId, Weighed};
 use crate::estimator::tree::table::Table;
 use crate::model::LocationId;
 
@@ -18,6 +18,8 @@ pub struct Watched {
     pub location: LocationId,
     /// Which of the leaf's regions has it.
     pub region: usize,
+    /// How many times likelier it is taken to be in judging maps.
+    pub boost: f64,
     /// The states that have it.
     pub states: SmallVec<[StateId; 4]>,
     /// Whether any move ends it.
@@ -39,11 +41,12 @@ pub struct Watched {
 }
 
 impl Watched {
-    pub fn new(location: LocationId, region: usize) -> Self {
+    pub fn new(location: LocationId, region: usize, boost: f64) -> Self {
         let (states, ends, highest) = (SmallVec::new(), false, [0.0; 2]);
         Self {
             location,
             region,
+            boost,
             states,
             ends,
             probability: 0.0,
@@ -73,7 +76,13 @@ impl Leaf {
     /// Follows a row, which changed little here unless the leaf is `active`. `rate` is how many faults began in the whole plant at the last step, on
     /// average. Returns this leaf's share of that, and the highest age odds.
     #[inline(always)]
-    pub fn age(&mut self, table: &Table, (step, active): (u64, bool), rate: f64) -> (f64, f64) {
+    pub fn age(
+        &mut self,
+        table: &Table,
+        (step, active): (u64, bool),
+        rate: f64,
+        space: &mut Mixing,
+    ) -> (f64, f64) {
         let (mut own_rate, mut oldest) = (0.0, 0.0);
         let (mut region, mut health, mut shares) = (usize::MAX, 0.0, [0.0; 2]);
         for (nth, fault) in self.faults.iter_mut().enumerate() {
@@ -87,7 +96,8 @@ impl Leaf {
             let refill = (1.0 + rate) * if fault.next_age > 1.0 { LATENT_ALLOWANCE } else { 1.0 };
             fault.allowance = least(fault.allowance * refill, most(AGE_ALLOWANCE, refill));
             let mut age = fault.next_age;
-            if odds > most(fault.next_odds, age) && age > 0.0 {
+            // Once rows have shown a fault, more of the same is evidence, however weak each row.
+            if odds > most(fault.next_odds, age) && fault.next_odds < EVIDENT * age {
                 let rise = least(odds / most(fault.next_odds, age), fault.allowance);
                 (age, fault.allowance) = (age * rise, fault.allowance / rise);
             }
@@ -101,9 +111,13 @@ impl Leaf {
             if active
                 && fault.age > 0.5
                 && fault.renewal * (RECENT as f64) < 0.05
-                && let Some(onsets) = self.onsets.get(nth)
+                && !self.dates.onsets.is_empty()
             {
-                let old = onsets.older_than(table, step.saturating_sub(2), RECENT);
+                self.dates.catch_up(table, &self.labels, space);
+                let step = step.saturating_sub(2);
+                let bins = self.dates.began(nth, table, step, &self.labels);
+                let old: f64 =
+                    bins.iter().filter(|bin| bin.0 + RECENT < step).map(|bin| bin.2).sum();
                 fault.age =
                     if old < 0.5 * now { least(fault.age, old * shares[0]) } else { fault.age };
             }
@@ -111,7 +125,7 @@ impl Leaf {
 
             let mut stays = now;
             if fault.ends && now > 0.0 {
-                let has = |state: u32| self.labels.faults(StateId(state)).contains(&fault.location);
+                let has = |state: u32| self.labels.has(StateId(state), fault.location);
                 let ending = table.products.iter().filter(|p| !has(p.right) && has(p.from));
                 stays = most(now - ending.map(|product| product.weight).sum::<f64>(), 0.0);
             }
@@ -170,11 +184,11 @@ impl Leaf {
 
 // The standard ones are slower, since they look out for NaN.
 #[inline(always)]
-fn least(a: f64, b: f64) -> f64 {
+pub fn least(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
 #[inline(always)]
-fn most(a: f64, b: f64) -> f64 {
+pub fn most(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }

@@ -45,6 +45,11 @@ impl Labels {
         &self.faults[state]
     }
 
+    #[inline]
+    pub fn has(&self, state: StateId, fault: LocationId) -> bool {
+        self.faults[state].contains(&fault)
+    }
+
     pub fn look(&self, state: StateId) -> usize {
         self.look[state]
     }

@@ -1,6 +1,7 @@
 //! A leaf: listing its products, and passing weights up and down through them.
 
 mod ageing;
+mod dates;
 mod expand;
 mod labels;
 mod moves;
@@ -9,6 +10,8 @@ mod onsets;
 use std::hash::BuildHasher;
 
 pub use ageing::Watched;
+use ageing::{least, most};
+use dates::Dates;
 pub use expand::State;
 use labels::Labels;
 pub use labels::marking;
@@ -16,13 +19,13 @@ pub use moves::{Context, MoveId, Moves, StateId};
 pub use onsets::{Histogram, Mixing, Onsets, summarise};
 use serde::{Deserialize, Serialize};
 
-use super::edge::{Edge, UNMAPPED, Value, has_drifted};
+use super::edge::{Edge, UNMAPPED, Value, ValueSum, has_drifted};
 use super::join::ValueIndex;
 use super::lanes::{Lanes, SIGNATURE};
 use super::table::{Key, Product, Slots, Table};
 use super::tuning::{FEW_STATES, LEAST_ENTRY, Tuning};
-use crate::Model;
-use crate::compiler::tree::{self, Decomposition};
+use crate::compiler::tree;
+use crate::{Model, Plan};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Leaf {
@@ -31,13 +34,10 @@ pub struct Leaf {
     pub states: Vec<Weighed>,
     /// In the order of their regions.
     pub faults: Vec<Watched>,
-    /// By fault, when it began. Empty if no one asks.
-    pub onsets: Vec<Onsets>,
-    /// For some faults, by place, when they ended.
-    pub endings: Vec<(usize, Onsets)>,
+    pub dates: Dates,
     regions: usize,
-    /// By state, a weight of 1 and its signature.
-    signatures: Vec<Lanes>,
+    /// By state.
+    signatures: Vec<Signature>,
     /// How many of the moves the listed entries have products for.
     known: usize,
     /// Entries at most this heavy are not listed. It rises if there are too many.
@@ -51,32 +51,39 @@ pub struct Weighed {
     pub mass: f64,
     /// The latter, when the signatures were last worked out.
     checked: f64,
-    /// Its random numbers.
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Signature {
+    /// Random numbers, and what they are now multiplied by.
     seed: [f32; 1 + SIGNATURE],
+    emphasis: f64,
+    /// The product of the state's faults' boosts.
+    boost: f64,
 }
 
 impl Leaf {
     pub fn new(
-        model: &Model,
-        tree: &Decomposition,
+        whole: &Plan,
         plan: &tree::Leaf,
         moves: Moves,
+        tuning: &Tuning,
         dated: bool,
     ) -> Self {
+        let (model, tree, costs) = (whole.model(), whole.tree(), &whole.scales().entries);
         let mut faults = Vec::new();
         for (nth, &region) in plan.regions.iter().enumerate() {
             let own = tree.regions.locations(model, region).filter(|&l| model.locations[l].fault);
-            faults.extend(own.map(|fault| Watched::new(fault, nth)));
+            faults.extend(own.map(|fault| Watched::new(fault, nth, tuning.boost(costs[fault]))));
         }
-        let onsets = vec![Onsets::default(); if dated { faults.len() } else { 0 }];
-        let (labels, states, endings, signatures) = Default::default();
+        let dates = Dates::new(faults.iter().filter(|_| dated).map(|fault| fault.location));
+        let (labels, states, signatures) = Default::default();
         Self {
             moves,
             labels,
             states,
             faults,
-            onsets,
-            endings,
+            dates,
             regions: plan.regions.len(),
             signatures,
             known: 0,
@@ -87,32 +94,21 @@ impl Leaf {
     /// Takes note of the states and moves that have been met since it last did.
     fn label(&mut self, model: &Model) {
         for (id, state) in (0..).map(StateId).zip(&self.moves.states).skip(self.states.len()) {
-            self.states.push(Weighed { now: 0.0, mass: 0.0, checked: 0.0, seed: seed(state) });
+            self.states.push(Weighed { now: 0.0, mass: 0.0, checked: 0.0 });
             self.labels.push(model, state, self.regions);
-            let faults = self
-                .faults
-                .iter_mut()
-                .filter(|fault| self.labels.faults(id).contains(&fault.location));
-            faults.for_each(|fault| fault.states.push(id));
+            let faults = self.faults.iter_mut().filter(|fault| self.labels.has(id, fault.location));
+            let mut boost = 1.0;
+            for fault in faults {
+                fault.states.push(id);
+                boost *= fault.boost;
+            }
+            self.signatures.push(Signature { seed: seed(state), emphasis: 0.0, boost });
         }
-        self.signatures.resize(self.states.len(), Lanes::ZERO);
         for step in &self.moves.all[self.known..] {
             let [before, after] = [step.from, step.to].map(|state| self.labels.faults(state));
             for fault in self.faults.iter_mut().filter(|_| !before.is_empty()) {
                 fault.ends |= before.contains(&fault.location) && !after.contains(&fault.location);
             }
-        }
-    }
-
-    /// Moves the onsets on to a step, before the table does.
-    #[inline(always)]
-    pub fn advance_onsets(&mut self, table: &Table, step: u64, space: &mut Mixing) {
-        let has = |fault: &Watched, state| self.labels.faults(state).contains(&fault.location);
-        for (onsets, fault) in self.onsets.iter_mut().zip(&self.faults) {
-            onsets.advance(table, step, |state| has(fault, state), space);
-        }
-        for (nth, onsets) in &mut self.endings {
-            onsets.advance(table, step, |state| !has(&self.faults[*nth], state), space);
         }
     }
 
@@ -147,7 +143,7 @@ impl Leaf {
 
     /// Weighs each product, and adds it to its value.
     #[inline(always)]
-    pub fn collect(&self, table: &mut Table, own: &mut [Value]) {
+    pub fn collect(&self, table: &mut Table, own: &mut [ValueSum]) {
         let moves = &self.moves.weights[..];
         table.collect(own, |product| moves[product.left as usize]);
     }
@@ -155,34 +151,32 @@ impl Leaf {
     /// Turns each product's weight into its probability, and adds that to the next table. Says
     /// whether any state's probability has drifted.
     #[inline(always)]
-    pub fn distribute(&mut self, table: &mut Table, own: &[Value]) -> bool {
+    pub fn distribute(&mut self, table: &mut Table, own: &[Value], tuning: &Tuning) -> bool {
         let states = &mut self.states[..];
         states.iter_mut().for_each(|state| (state.now, state.mass) = (0.0, 0.0));
-        table.distribute(own, |product, probability| {
+        table.distribute(own, tuning.likely, |product, probability| {
             states[product.right as usize].mass += probability;
             states[product.from as usize].now += probability;
         });
-        states.iter().fold(false, |any, state| any | has_drifted(state.mass, state.checked))
+        states
+            .iter()
+            .fold(false, |any, state| any | has_drifted(state.mass, state.checked, tuning.noticed))
     }
 
     #[inline(always)]
     pub fn sum_insides(&mut self, table: &Table, edge: &mut Edge, tuning: &Tuning) {
         for (state, signature) in self.states.iter_mut().zip(&mut self.signatures) {
             state.checked = state.mass;
-            let seed = Lanes(state.seed.map(f64::from));
-            *signature = (seed * emphasis(state.mass, tuning)).weighing(1.0);
+            signature.emphasis = emphasis(state.mass, signature.boost, tuning);
         }
+        let signatures = &self.signatures[..];
         edge.sum_side(
             |sides| &mut sides.inside,
+            (table, tuning),
             #[inline(always)]
-            |sums| {
-                table.each_fitting(
-                    #[inline(always)]
-                    |product| {
-                        sums[product.value].inside +=
-                            self.signatures[product.right as usize] * product.weight;
-                    },
-                );
+            |product| {
+                let Signature { seed, emphasis, .. } = signatures[product.right as usize];
+                (product.value.0, (Lanes(seed.map(f64::from)) * emphasis).weighing(1.0))
             },
         );
     }
@@ -224,18 +218,12 @@ impl Leaf {
         let mut renumber =
             |key: &mut Key| key.left = self.moves.state(&states[key.left as usize]).0;
         table.keys[1..].iter_mut().for_each(&mut renumber);
-        for onsets in
-            self.onsets.iter_mut().chain(self.endings.iter_mut().map(|(_, onsets)| onsets))
-        {
-            onsets.renumber(|key| {
-                Some(Key {
-                    left: self.moves.states.get_index_of(&states[key.left as usize])? as u32,
-                    ..key
-                })
-            });
-        }
+        self.dates.renumber(|key| {
+            let left = self.moves.states.get_index_of(&states[key.left as usize])? as u32;
+            Some(Key { left, ..key })
+        });
         self.faults.iter_mut().for_each(|fault| fault.states.clear());
-        (self.labels, self.states, self.known) = Default::default();
+        (self.labels, self.states, self.signatures, self.known) = Default::default();
     }
 }
 
@@ -244,12 +232,15 @@ const FADED: f64 = LEAST_ENTRY * 1e10;
 
 /// What a state's random numbers are multiplied by: about its probability to a negative power. A
 /// later row can multiply a rare state's odds many times, and with them any error that involves it.
+/// A state with a boosted fault counts for as much as it would if it were that much likelier.
 #[inline(always)]
-fn emphasis(probability: f64, tuning: &Tuning) -> f64 {
+fn emphasis(probability: f64, boost: f64, tuning: &Tuning) -> f64 {
+    let probability = probability + tuning.rarest;
+    let boosted = most(least(probability * boost, tuning.boosted), probability);
     // A float's bits are close to a multiple of its logarithm.
     const ONE: i64 = 1f64.to_bits() as i64;
-    let bits = (probability + tuning.rarest).to_bits() as i64;
-    f64::from_bits((ONE + ((ONE - bits) as f64 * tuning.rarity) as i64) as u64)
+    let power = ONE + ((ONE - boosted.to_bits() as i64) as f64 * tuning.rarity) as i64;
+    f64::from_bits(power as u64) * (boosted / probability)
 }
 
 /// Numbers in (-1, 1) that depend on nothing but the state.

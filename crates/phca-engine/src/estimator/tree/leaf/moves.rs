@@ -291,6 +291,13 @@ impl Moves {
         }
     }
 
+    /// Whether a move has any weight under the row, in either phase.
+    #[inline]
+    pub fn is_possible(&self, step: u32) -> bool {
+        let has = |weights: &Vec<f64>| weights.get(step as usize).is_some_and(|&own| own > 0.0);
+        has(&self.weights) || self.stepping.as_ref().is_some_and(has)
+    }
+
     /// Trades an uneven leaf's two sets of weights.
     pub fn swap_phases(&mut self) {
         self.stepping.iter_mut().for_each(|other| std::mem::swap(other, &mut self.weights));

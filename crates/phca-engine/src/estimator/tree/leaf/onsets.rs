@@ -3,13 +3,17 @@
 //! Each entry of the leaf's table that is in the set has a histogram of first steps. The products
 //! mix these as they move probability from entry to entry. All share their bins. Each step adds
 //! one, and when there are too many, the neighbours that are most alike are joined.
+//!
+//! Histograms are seldom read, so the products of several steps wait in a *backlog*, and are then
+//! followed in one go while all is in the cache.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::StateId;
+use crate::estimator::tree::selection::Selection;
 use crate::estimator::tree::table::{EntryId, Key, Product, Table};
-use crate::estimator::tree::tuning::{BIN_WIDTH_COST, BINS, LEAST_DATED};
+use crate::estimator::tree::tuning::{BIN_WIDTH_COST, BINS};
 
 type Bins = [f32; BINS];
 
@@ -34,12 +38,6 @@ pub struct Onsets {
     apart: usize,
     /// The entries of the set that have no row count as having just come into it.
     rows: Vec<Row>,
-    /// By state, whether it is in the set.
-    inside: Vec<bool>,
-    /// The products that start and end in the set.
-    flows: Vec<u32>,
-    /// The version and length of the list of products that they are from.
-    seen: (u64, usize),
 }
 
 /// An entry's histogram, which sums to 1.
@@ -49,7 +47,7 @@ struct Row {
     key: Key,
     /// Where the key is in the table.
     entry: EntryId,
-    /// The probability with which it has just come into the set.
+    /// The share of its probability with which it has just come into the set.
     fresh: f64,
 }
 
@@ -59,15 +57,74 @@ impl Row {
     }
 }
 
+/// The likely products of the steps that a leaf's histograms have yet to follow.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Backlog {
+    flows: Vec<Flow>,
+    /// Each step that they lead to, and where its flows end.
+    steps: Vec<(u64, u32)>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Flow {
+    entry: EntryId,
+    target: EntryId,
+    weight: f64,
+    /// Its share of its target's weight.
+    share: f64,
+}
+
+impl Backlog {
+    /// Adds the products that lead to a step. Those below `floor` get no weight.
+    #[inline(always)]
+    pub fn push(&mut self, table: &Table, step: u64, floor: f64) {
+        let next = &table.next[..];
+        self.flows.extend(table.likely().map(|&Product { entry, target, weight, .. }| {
+            let weight = if weight > floor { weight } else { 0.0 };
+            Flow { entry, target, weight, share: weight / next[target] }
+        }));
+        self.steps.push((step, self.flows.len() as u32));
+    }
+
+    /// How many flows and steps it holds.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.flows.len() + self.steps.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.flows.clear();
+        self.steps.clear();
+    }
+}
+
 /// Working space.
 #[derive(Debug, Clone, Default)]
 pub struct Mixing {
-    /// The flows that are likely enough to follow.
-    likely: Vec<u32>,
+    /// By entry, a bit for each set that it is in. By flow, one for each that it stays in.
+    inside: Vec<u64>,
+    sets: Vec<u64>,
+    /// The flows that start and end in the set.
+    staying: Selection,
     /// By entry, one more than the place of its row, now and next. They are 0 between uses.
     places: Vec<[u32; 2]>,
-    next: Vec<Row>,
+    /// The rows, now and next.
+    rows: [Vec<Row>; 2],
     weights: Vec<f64>,
+}
+
+impl Mixing {
+    /// Gets ready to follow a backlog for up to 64 sets. `sets` gives a bit for each that has a state.
+    #[inline(always)]
+    pub fn prepare(&mut self, backlog: &Backlog, keys: &[Key], sets: impl Fn(StateId) -> u64) {
+        self.inside.clear();
+        self.inside.extend(keys.iter().map(|key| sets(StateId(key.left))));
+        let inside = &self.inside[..];
+        self.sets.clear();
+        self.sets.extend(backlog.flows.iter().map(|flow| {
+            if flow.weight > 0.0 { inside[flow.entry] & inside[flow.target] } else { 0 }
+        }));
+    }
 }
 
 impl Onsets {
@@ -125,101 +182,95 @@ impl Onsets {
         Self { firsts, rows, ..Self::default() }
     }
 
-    /// Moves on to `step`, through the products of the step before.
+    /// Moves on through the steps of a backlog, as one of the sets that were prepared.
     #[inline(always)]
-    pub fn advance(
+    pub fn follow(
         &mut self,
-        table: &Table,
-        step: u64,
-        inside: impl Fn(StateId) -> bool,
-        Mixing { likely, places, next, weights }: &mut Mixing,
+        Backlog { flows, steps }: &Backlog,
+        keys: &[Key],
+        set: usize,
+        Mixing { sets, staying, places, rows: [rows, next], weights, .. }: &mut Mixing,
     ) {
-        if self.seen != (table.version, table.products.len()) {
-            self.follow(table, &inside);
-        }
-        if places.len() < table.keys.len() || likely.len() < self.flows.len() {
-            places.resize(places.len().max(table.keys.len()), [0; 2]);
-            likely.resize(likely.len().max(self.flows.len()), 0);
-        }
-        let (products, mut count) = (&table.products[..], 0);
-        for &flow in &self.flows {
-            likely[count] = flow;
-            count += usize::from(products[flow as usize].weight > LEAST_DATED);
-        }
-        // Each row refutes most faults outright, and then no old bin is worth keeping.
-        if count == 0 {
-            self.rows.clear();
-            self.firsts.truncate(self.apart);
-            return self.firsts.push(step);
-        }
-        let flows = || likely[..count].iter().map(|&at| &products[at as usize]);
-        (1..).zip(&self.rows).for_each(|(place, row)| places[row.entry][0] = place);
-        if self.firsts.len() == BINS {
-            weights.clear();
-            weights.resize(self.rows.len() + 1, 0.0);
-            flows().for_each(|flow| weights[places[flow.entry][0] as usize] += flow.weight);
-            self.make_room(weights, step - 1);
-        }
-        let newest = self.firsts.len();
-        for flow in flows() {
-            let (entry, total) = (flow.target, table.next[flow.target]);
-            if places[entry][1] == 0 {
-                next.push(Row { bins: [0.0; BINS], key: table.keys[entry], entry, fresh: total });
-                places[entry][1] = next.len() as u32;
+        self.place(keys);
+        let sets = &sets[..];
+        staying.select(sets.len(), |at| (at, sets[at] >> set & 1 == 1));
+        places.resize(places.len().max(keys.len()), [0; 2]);
+        rows.append(&mut self.rows);
+        let (mut staying, mut now) = (staying.places(), 0);
+        (1..).zip(&*rows).for_each(|(place, row)| places[row.entry][now] = place);
+        for &(step, end) in steps {
+            let own;
+            (own, staying) = staying.split_at(staying.iter().take_while(|&&at| at < end).count());
+            if own.is_empty() {
+                // Each row refutes most faults outright, and then no old bin is worth keeping.
+                self.firsts.truncate(self.apart);
+            } else if self.firsts.len() == BINS {
+                weights.clear();
+                weights.resize(rows.len() + 1, 0.0);
+                for flow in own.iter().map(|&at| &flows[at as usize]) {
+                    weights[places[flow.entry][now] as usize] += flow.weight;
+                }
+                self.make_room(rows, weights, step - 1);
             }
-            let (to, share) =
-                (&mut next[places[entry][1] as usize - 1], (flow.weight / total) as f32);
-            let from = match places[flow.entry][0] as usize {
-                0 => &ONLY[newest.saturating_sub(1)],
-                place => &self.rows[place - 1].bins,
-            };
-            add(&mut to.bins, share, from);
-            to.fresh -= flow.weight;
+            let newest = self.firsts.len();
+            for &at in own {
+                let Flow { entry, target, share, .. } = flows[at as usize];
+                let from = match places[entry][now] as usize {
+                    0 => &ONLY[newest.saturating_sub(1)],
+                    place => &rows[place - 1].bins,
+                };
+                let place = &mut places[target][1 - now];
+                if *place == 0 {
+                    next.push(Row {
+                        bins: [0.0; BINS],
+                        key: keys[target],
+                        entry: target,
+                        fresh: 1.0,
+                    });
+                    *place = next.len() as u32;
+                }
+                let to = &mut next[*place as usize - 1];
+                add(&mut to.bins, share as f32, from);
+                to.fresh -= share;
+            }
+            for row in next.iter_mut() {
+                add(&mut row.bins, row.fresh.max(0.0) as f32, &ONLY[newest]);
+            }
+            rows.drain(..).for_each(|row| places[row.entry][now] = 0);
+            std::mem::swap(rows, next);
+            now = 1 - now;
+            self.firsts.push(step);
         }
-        self.rows.iter().for_each(|row| places[row.entry][0] = 0);
-        self.rows.clear();
-        self.rows.append(next);
-        for row in &mut self.rows {
-            row.bins[newest] = (row.fresh / table.next[row.entry]).max(0.0) as f32;
-            places[row.entry][1] = 0;
-        }
-        self.firsts.push(step);
+        rows.iter().for_each(|row| places[row.entry][now] = 0);
+        self.rows.append(rows);
     }
 
-    /// Lists the flows of a table that has changed, and finds the rows' entries in it.
-    #[inline(never)]
-    fn follow(&mut self, table: &Table, inside: &impl Fn(StateId) -> bool) {
+    /// Finds the rows' entries, if the table has numbered them afresh.
+    #[inline(always)]
+    fn place(&mut self, keys: &[Key]) {
         let is_placed =
-            |row: &Row| row.entry.0 > 0 && table.keys.get(row.entry.index()) == Some(&row.key);
+            |row: &Row| row.entry.0 > 0 && keys.get(row.entry.index()) == Some(&row.key);
         if !self.rows.iter().all(is_placed) {
             let entries: FxHashMap<&Key, EntryId> =
-                table.keys.iter().zip((0..).map(EntryId)).skip(1).collect();
+                keys.iter().zip((0..).map(EntryId)).skip(1).collect();
             self.rows.retain_mut(|row| entries.get(&row.key).map(|&at| row.entry = at).is_some());
         }
-        let states = table.products.iter().map(|product| product.from.max(product.right) + 1).max();
-        self.inside
-            .extend((self.inside.len() as u32..states.unwrap_or(0)).map(|id| inside(StateId(id))));
-        let stays = |product: &Product| {
-            self.inside[product.from as usize] & self.inside[product.right as usize]
-        };
-        self.flows.clear();
-        self.flows.extend(
-            (0..).zip(&table.products).filter(|(_, product)| stays(product)).map(|(at, _)| at),
-        );
-        self.seen = (table.version, table.products.len());
     }
 
     /// Joins bins, given the probability of the entries that have no row, and then of each row.
     #[inline(always)]
-    fn make_room(&mut self, weights: &[f64], step: u64) {
+    fn make_room(&mut self, rows: &mut [Row], weights: &[f64], step: u64) {
         let scale = 1.0 / (weights.iter().sum::<f64>() + f64::MIN_POSITIVE);
         let mut masses = [0.0; BINS];
         masses[BINS - 1] = (weights[0] * scale) as f32;
-        for (row, weight) in self.rows.iter().zip(&weights[1..]) {
+        for (row, weight) in rows.iter().zip(&weights[1..]) {
             add(&mut masses, (weight * scale) as f32, &row.bins);
         }
-        let age = |bin: usize| (step + 1 - self.firsts[bin]) as i64 as f32;
-        let joined = joins(&std::array::from_fn(age), &masses, self.apart);
+        let mut ages = [0.0; BINS];
+        for (age, first) in ages.iter_mut().zip(&self.firsts) {
+            *age = (step + 1 - first) as i64 as f32;
+        }
+        let joined = joins(&ages, &masses, self.apart);
         let (mut sources, mut kept) = ([BINS; BINS], 0);
         for (bin, &joined) in joined.iter().enumerate() {
             (sources[kept], self.firsts[kept]) = (bin, self.firsts[bin]);
@@ -227,8 +278,9 @@ impl Onsets {
         }
         self.firsts.truncate(kept);
         sources[kept..].fill(BINS);
-        let absorbs: Bins = std::array::from_fn(|bin| f32::from(joined[(bin + 1) % BINS]));
-        for Row { bins, .. } in &mut self.rows {
+        let mut absorbs = [0.0; BINS];
+        (1..BINS).for_each(|bin| absorbs[bin - 1] = f32::from(joined[bin]));
+        for Row { bins, .. } in rows {
             let mut sums = [0.0; BINS + 1];
             sums[..BINS - 1].copy_from_slice(&bins[1..]);
             for bin in 0..BINS {
@@ -245,7 +297,6 @@ impl Onsets {
     /// Follows a renumbering of the leaf's states, which may have left some out.
     pub fn renumber(&mut self, new: impl Fn(Key) -> Option<Key>) {
         self.rows.retain_mut(|row| new(row.key).map(|key| row.key = key).is_some());
-        (self.inside, self.seen) = Default::default();
     }
 
     /// The histogram of an entry of the set, at the present step.
@@ -256,25 +307,22 @@ impl Onsets {
     }
 
     /// The probability of each bin at the present step, given the rows so far.
-    pub fn overall(&self, table: &Table, step: u64) -> Histogram {
+    pub fn overall(
+        &self,
+        table: &Table,
+        step: u64,
+        is_inside: impl Fn(StateId) -> bool,
+    ) -> Histogram {
         let rows: FxHashMap<_, _> = self.rows.iter().map(|row| (row.key, &row.bins)).collect();
         let fresh = &ONLY[self.firsts.len().saturating_sub(1)];
         let mut sums = [0.0; BINS];
-        for product in table.products.iter().filter(|product| product.weight > 0.0) {
-            let inside = self.inside.get(product.from as usize) == Some(&true);
-            let row = rows.get(&table.keys[product.entry]).copied().or(inside.then_some(fresh));
-            for (sum, &bin) in sums.iter_mut().zip(row.into_iter().flatten()) {
+        for product in table.likely().filter(|product| is_inside(StateId(product.from))) {
+            let row = rows.get(&table.keys[product.entry]).copied().unwrap_or(fresh);
+            for (sum, &bin) in sums.iter_mut().zip(row) {
                 *sum += product.weight * f64::from(bin);
             }
         }
         self.ranges(step, |bin| sums[bin])
-    }
-
-    /// The probability of having been in the set for more than so many steps.
-    #[inline(never)]
-    pub fn older_than(&self, table: &Table, step: u64, steps: u64) -> f64 {
-        let bins = self.overall(table, step);
-        bins.iter().filter(|(first, ..)| first + steps < step).map(|bin| bin.2).sum()
     }
 
     fn ranges(&self, step: u64, weight: impl Fn(usize) -> f64) -> Histogram {
@@ -313,11 +361,11 @@ fn joins(ages: &Bins, masses: &Bins, apart: usize) -> [bool; BINS] {
             *rank += u32::from(other < cost);
         }
     }
-    let mut joined = true;
-    ranks.map(|rank| {
-        joined = !joined & (rank as usize <= BINS * 2 / 5);
-        joined
-    })
+    let mut joined = [false; BINS];
+    for bin in 1..BINS {
+        joined[bin] = !joined[bin - 1] & (ranks[bin] as usize <= BINS * 2 / 5);
+    }
+    joined
 }
 
 /// The likeliest step of a histogram, and the first and last of a 90% interval.
