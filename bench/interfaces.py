@@ -26,7 +26,8 @@ def child(*command: object) -> Callable[[], float]:
     """Times a whole process."""
 
     def run() -> float:
-        process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL)
+        quiet = subprocess.DEVNULL
+        process = subprocess.Popen([*map(str, command)], stdout=quiet, stderr=quiet)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != 0:
@@ -88,7 +89,8 @@ def rows(folder: Path) -> None:
         path, log = files(plant)
         model, lines = phca.Model(path), log.read_text().splitlines()
         cells = [{key: cell for key, cell in one.items() if cell} for one in csv.DictReader(lines)]
-        (folder / "header.csv").write_text(lines[0])
+        # Start-up is timed on one row, since a log with none is refused.
+        (folder / "first.csv").write_text("\n".join(lines[:2]) + "\n")
 
         def feed(rows: list[dict[str, str]]) -> None:
             tracker = model.tracker()
@@ -97,11 +99,11 @@ def rows(folder: Path) -> None:
 
         whole, loading, python = quickest(
             child(binary(), "track", path, log, "--report", "last"),
-            child(binary(), "track", path, folder / "header.csv"),
+            child(binary(), "track", path, folder / "first.csv", "--report", "last"),
             call(feed, cells),
         )
         readings = sum(len(one) - 1 for one in cells) / len(cells)
-        command, python = (whole - loading) / len(cells), python / len(cells)
+        command, python = (whole - loading) / (len(cells) - 1), python / len(cells)
         added, goal = f"{(python - command) * 1e6:.1f} µs", duration(5e-6 + 50e-9 * readings)
         return [plant, round(readings), duration(command), duration(python), added, goal]
 
@@ -110,12 +112,14 @@ def rows(folder: Path) -> None:
 
 def plans(folder: Path) -> None:
     """Loading a model and starting a tracker: from its text, and from its plan"""
-    replay, plan, log = build_replay(folder), folder / "model.plan", folder / "header.csv"
+    replay, plan, log = build_replay(folder), folder / "model.plan", folder / "empty.csv"
 
     def row(path: Path) -> list[object]:
         model = phca.Model(path)
         model.save(plan)
-        log.write_text(",".join([*model.readings, *model.commands]) + "\n")
+        # A log with no rows is refused, so the command and C also take one whose cells are empty.
+        names = [*model.readings, *model.commands]
+        log.write_text(",".join(names) + "\n" + "," * (len(names) - 1) + "\n")
         times = quickest(
             *(child(binary(), "track", source, log) for source in (path, plan)),
             *(child(replay, "track", source, log) for source in (path, plan)),
