@@ -110,7 +110,7 @@ pub struct Network {
     /// By unit, the node that moves it.
     pub mover: Vec<TaskId>,
     /// By location, the unit that covers it. A composite split among several has none.
-    pub unit_of: Vec<u32>,
+    unit_of: Vec<UnitId>,
     /// A bound on the joint transitions of all its islands.
     pub transitions: f64,
     /// The units with too many threads to list their joint moves, sorted.
@@ -133,10 +133,10 @@ impl Network {
             readers: vec![SmallVec::new(); slots],
             producer: vec![TaskId::NONE; slots],
             mover: vec![TaskId::NONE; units.len()],
-            unit_of: vec![UnitId::NONE.0; model.locations.len()],
+            unit_of: vec![UnitId::NONE; model.locations.len()],
         };
         for (index, unit) in units.iter().enumerate() {
-            unit.covered(model).for_each(|location| network.unit_of[location] = index as u32);
+            unit.covered(model).for_each(|location| network.unit_of[location] = UnitId::new(index));
         }
         let mut reading_of = vec![None; model.variables.len()];
         for (index, signal) in model.signals.iter().enumerate() {
@@ -210,7 +210,7 @@ impl Network {
     /// The unit that covers a location, or `NONE`.
     #[inline]
     pub fn unit_of(&self, location: LocationId) -> UnitId {
-        UnitId(self.unit_of[location])
+        self.unit_of[location]
     }
 
     /// The number of a variable's slot.

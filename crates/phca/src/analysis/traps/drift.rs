@@ -110,11 +110,11 @@ impl Run {
 
     /// The row at which a fault that began early takes the lead, if it is steadily gaining.
     fn overtaken_by(&mut self, fault: LocationId) -> Option<f64> {
-        let (model, unit_of) = (self.plan.model(), &self.plan.network().unit_of);
+        let (model, network) = (self.plan.model(), self.plan.network());
         let primitive = model.subtree(fault).find(|&inner| model.subtree(inner).len() == 1)?;
         let faulty = |step: usize| {
             let mut marking = self.markings[step].clone();
-            marking.retain(|&marked| unit_of[marked] != unit_of[fault]);
+            marking.retain(|&marked| network.unit_of(marked) != network.unit_of(fault));
             marking.insert(marking.partition_point(|&marked| marked < primitive), primitive);
             marking
         };
