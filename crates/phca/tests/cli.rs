@@ -55,7 +55,7 @@ step 6: 1 fault
   fault    sensor.Broken  since step 0  new
   dropped  battery.Low
   rival    1:192    camera.Broken since step 2 instead of sensor.Broken
-  rival    1:18960  also camera.Broken since step 2
+  rival    1:19000  also camera.Broken since step 2
 ";
     assert!(text.starts_with("step 0: no fault\n") && text.ends_with(last), "{text}");
 }
@@ -73,7 +73,7 @@ fn belief_shows_bars_and_alerts() {
     let text = camera("belief", &["--alert", "camera.Broken:25%"]).success();
     assert!(text.contains("alert    camera.Broken has reached 25.0%"), "{text}");
     assert!(text.contains("alert    camera.Broken is back below 25.0%"), "{text}");
-    assert!(text.contains("suspect  sensor.Broken    99.5% ███████████████████"), "{text}");
+    assert!(text.contains("chance   sensor.Broken    99.5% ███████████████████"), "{text}");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn an_unexplained_row_is_reported_and_passed() {
     let reports = camera_reading(&log, &["--format=json"]).reports();
     let statuses: Vec<_> = reports.iter().map(|report| report.status).collect();
     assert_eq!(statuses, [Status::Explained, Status::Unexplained, Status::Explained]);
-    assert!(camera_reading(&log, &[]).success().contains("unexplained row; set aside: volts"));
+    assert!(camera_reading(&log, &[]).success().contains("conflict in volts (set aside, since"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Run, case, phca, phca_reading, shared};
+use common::{Run, case, phca, phca_reading, project, shared};
 use phca::{Report, Standing};
 
 /// A lamp that flickers out and comes back, with a command so that a row may have no reading.
@@ -96,12 +96,52 @@ fn no_fault_is_said_only_where_readings_bear_it_out() {
         "0: no readings",
         "1: no fault",
         "2: unexplained",
-        "3: no readings since step 3",
+        "3: no readings",
         "4: no readings since step 3",
         "5: 1 finding",
         "6: recovered",
     ];
     assert_eq!(verdicts, wanted, "{text}");
+}
+
+#[test]
+fn a_hazard_is_never_headed_by_good_news() {
+    let model = "command on: bool = false; observe x: bool; hazard danger = on;";
+    for (command, option) in
+        [("track", "--best=5"), ("track", "--order=history"), ("belief", "--best=5")]
+    {
+        let text = run(command, model, "on,x\n1,1\n", &[option]).success();
+        assert!(text.starts_with("step 0: 1 hazard") && text.contains("danger"), "{text}");
+    }
+}
+
+#[test]
+fn one_cause_clearing_is_no_recovery_while_another_may_remain() {
+    let [model, log] = ["imu.phca", "tripped-switch.csv"]
+        .map(|name| project("examples/imu").join(name).display().to_string());
+    let heading = "step 9: a fault has cleared, but one may remain\n";
+    let text = phca(&["track", &model, &log]).success();
+    assert!(text.contains(heading) && text.contains("possible  23.4%  switch.Tripped"), "{text}");
+    assert!(phca(&["track", &model, &log, "--order=history"]).success().contains(heading));
+    assert!(phca(&["explain", &model, &log, "--step=9"]).success().starts_with(heading));
+}
+
+#[test]
+fn a_latent_test_may_need_a_wait_and_usual_luck() {
+    let model = "component Lens(out sharp: bool) {
+        start Good; mode Good { holds sharp; goto Fogged @ 0.1; } fault Fogged { holds not sharp; }
+    }
+    component Job(go: bool, sharp: bool, out passed: bool) {
+        start Idle;
+        holds passed iff Passed;
+        mode Idle { when go and sharp goto Busy @ 0.98; }
+        mode Busy { goto Passed @ 0.7; }
+        mode Passed { goto Idle; }
+    }
+    command go: bool = false; observe passed: bool; var sharp: bool;
+    part lens = Lens(sharp); part job = Job(go, sharp, passed);";
+    let text = run("track", model, &format!("passed\n{}", "0\n".repeat(10)), &[]).success();
+    assert!(text.contains("to test it, send go = true and read passed"), "{text}");
 }
 
 #[test]

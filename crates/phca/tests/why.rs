@@ -118,6 +118,49 @@ fn context_is_no_symptom_and_a_rival_has_odds() {
 }
 
 #[test]
+fn an_account_from_deep_in_a_long_log_has_the_filters_own_odds() {
+    let plan = compile(&format!("{CHAIN} observe hot: bool noise 0.01;"));
+    let rows = rows(&plan, &format!("hot\n{}{}", "1\n".repeat(333), "0\n".repeat(60)));
+    let found = analysis::explain(&plan, &record(&plan, &rows), &Default::default(), None).unwrap();
+    let evidence = &found.evidence[0];
+    let fault = plan.model().location(&evidence.fault.location).unwrap();
+    let mut tracker = Tracker::new(&plan, TrackOptions::default()).unwrap();
+    let log_odds = |mut tracker: Tracker, row: &Row| {
+        tracker.step(row).unwrap();
+        (tracker.chance(fault) / (1.0 - tracker.chance(fault))).ln()
+    };
+    assert!(evidence.readings.len() > 3 && evidence.from_step > 300, "{evidence}");
+    for (step, row) in rows.iter().enumerate() {
+        for reading in evidence.readings.iter().filter(|one| one.step == step) {
+            let unread = log_odds(tracker.clone(), &Row::new(plan.model()));
+            let moved = log_odds(tracker.clone(), row) - unread;
+            assert!((reading.log_odds.unwrap() - moved).abs() < 1e-6, "{step}: {evidence}");
+        }
+        tracker.step(row).unwrap();
+    }
+}
+
+#[test]
+fn the_text_marks_bounds_the_library_and_arguments() {
+    let plan = compile(
+        "import std.relay; command order: RelayOrder = none; observe power: bool;
+         part relay = Relay(true, order, power);",
+    );
+    let recording = record(&plan, &rows(&plan, "order,power\nclose,0\n,0\n"));
+    let text = analysis::explain(&plan, &recording, &Default::default(), Some("relay.StuckOpen"));
+    let text = text.unwrap().to_string();
+    for wanted in [
+        "Why not relay.StuckOpen? It already leads, or ties for the lead, with a probability of 100%.\n\n",
+        "× >",
+        "> 1e12:1  the odds at step 1: 100%",
+        "    std.relay:",
+        "is given as true",
+    ] {
+        assert!(text.contains(wanted), "{wanted} is not in {text}");
+    }
+}
+
+#[test]
 fn close_rivals_get_a_command_and_a_measurement() {
     let (plan, rows) = load("camera");
     let separators = explain(&plan, &rows[..3], None).separators;
@@ -354,7 +397,7 @@ fn large_models_are_explained_analysed_and_checked() {
     );
     let (imaging, run) = (path("workloads/imaging-60.phca"), path("workloads/imaging-60.csv"));
     let text = phca(&["explain", &imaging, &run]).success();
-    assert!(text.contains("imager3.Dark") && !text.contains("No few readings"), "{text}");
+    assert!(text.contains("imager3.Dark") && !text.contains("No small set"), "{text}");
     let pitex = phca(&["analyze", &path("livingstone/pitex/pitex.xmpl")]).success();
     assert!(pitex.contains("of 92 faults") && !pitex.contains("Not examined"), "{pitex}");
     for name in ["workloads/power-1000.phca", "workloads/imaging-300.phca", "circuits/c7552.phca"] {

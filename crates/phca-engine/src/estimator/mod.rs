@@ -79,6 +79,12 @@ pub trait Estimator: Send {
         Vec::new()
     }
 
+    /// The probability that each of some locations is marked, unless it keeps only histories.
+    #[doc(hidden)]
+    fn chances(&mut self, _locations: &[crate::model::LocationId]) -> Vec<f64> {
+        Vec::new()
+    }
+
     /// Counts of the work done since it was made or resumed. Their names may change in any release.
     fn counters(&self) -> Vec<(&'static str, u64)> {
         Vec::new()

@@ -84,10 +84,10 @@ impl TrackOptions {
     fn needs_histories(&self, scoring: Scoring) -> Option<&'static str> {
         let reasons = [
             (scoring == Scoring::Rank, "`rank` scoring"),
-            (self.horizon.is_some(), "`horizon`"),
-            (self.keep.is_some(), "`keep`"),
-            (self.within.is_some(), "`within`"),
-            (self.distinct != Distinct::Faults, "a `distinct` other than `faults`"),
+            (self.horizon.is_some(), "the `horizon` option"),
+            (self.keep.is_some(), "the `keep` option"),
+            (self.within.is_some(), "the `within` option"),
+            (self.distinct != Distinct::Faults, "a `distinct` option other than `faults`"),
         ];
         reasons.into_iter().find_map(|(given, reason)| given.then_some(reason))
     }
@@ -96,10 +96,8 @@ impl TrackOptions {
         if let (Some(Order::Probability), Some(reason)) =
             (self.order, self.needs_histories(scoring))
         {
-            return Err(ErrorKind::Usage.error(format!(
-                "the order `probability` cannot go with {reason}, which applies only to \
-                 histories: leave one of them out"
-            )));
+            let message = format!("{reason} needs the `order` option to be `history`");
+            return Err(ErrorKind::Usage.error(message).with_hint("leave `order` out"));
         }
         if self.within.is_some_and(|ratio| ratio.is_nan() || ratio < 1.0) {
             return Err(

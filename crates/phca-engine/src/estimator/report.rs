@@ -70,6 +70,10 @@ pub struct Report {
     /// Belief only: the thresholds crossed at this step.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub alerts: Vec<Alert>,
+    /// For text: when the leader's faults have all cleared, those near them that may be present.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub remaining: Vec<(String, f64)>,
 }
 
 /// One explanation.

@@ -9,7 +9,7 @@ use super::reporter::Reporter;
 use super::saved::{self, Outline, Saved, Shape};
 use super::snapshot::Snapshot;
 use super::{Report, Status, Update, conflict, search};
-use crate::model::{LocationId, Signal, SignalId, SignalKind};
+use crate::model::{Expr, LocationId, Signal, SignalId, SignalKind};
 use crate::{Error, Plan, Result, Row};
 
 #[derive(Clone)]
@@ -74,6 +74,10 @@ macro_rules! estimator_by_run {
 
             fn leader_marking(&mut self) -> Vec<$crate::model::LocationId> {
                 self.0.leader_marking()
+            }
+
+            fn chances(&mut self, locations: &[$crate::model::LocationId]) -> Vec<f64> {
+                self.0.chances(locations)
             }
 
             fn counters(&self) -> Vec<(&'static str, u64)> {
@@ -211,6 +215,15 @@ impl Run {
             alerts: self.alerts.crossed(),
             ..self.reporter.name(model, answer, &outcome.conflict, &hazards)
         }
+    }
+
+    pub fn leader_faults(&self) -> &[LocationId] {
+        self.last.as_ref().map_or(&[], |last| &last.headline.faults)
+    }
+
+    pub fn chances(&mut self, locations: &[LocationId]) -> Vec<f64> {
+        let marked: Vec<_> = locations.iter().copied().map(Expr::Marked).collect();
+        self.method.chances(&marked.iter().collect::<Vec<_>>())
     }
 
     pub fn leader_marking(&mut self) -> Vec<LocationId> {

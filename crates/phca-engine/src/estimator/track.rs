@@ -4,7 +4,7 @@ use super::method::Method;
 use super::run::{Run, estimator_by_run};
 use super::saved::Shape;
 use super::{Report, TrackOptions, choose, search};
-use crate::model::{Expr, LocationId};
+use crate::model::LocationId;
 use crate::{Plan, Result, Row};
 
 /// Finds what is wrong, and since when.
@@ -89,10 +89,16 @@ impl Tracker {
         self.0.method.leader_window()
     }
 
+    /// The leader's faults at the last row taken, sorted, without the cost of a report.
+    #[doc(hidden)]
+    pub fn leader_faults(&self) -> &[LocationId] {
+        self.0.leader_faults()
+    }
+
     /// The probability that a location is marked at the last row taken.
     #[doc(hidden)]
     pub fn chance(&mut self, location: LocationId) -> f64 {
-        self.0.method.chances(&[&Expr::Marked(location)])[0]
+        self.0.chances(&[location])[0]
     }
 }
 

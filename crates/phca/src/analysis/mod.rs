@@ -7,7 +7,9 @@ mod design;
 mod explain;
 mod logic;
 mod recording;
+mod remaining;
 mod replay;
+mod rewind;
 mod traps;
 pub(crate) mod wording;
 
@@ -15,5 +17,6 @@ pub use design::*;
 pub use explain::*;
 pub use recording::Recording;
 pub(crate) use recording::{Trace, banded, narrow};
+pub(crate) use remaining::{NOTABLE, note_remaining};
 pub(crate) use replay::{Episode, Replay};
 pub use traps::find_traps;

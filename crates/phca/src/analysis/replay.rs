@@ -1,8 +1,11 @@
-//! Tracks a recording once, and keeps what the leader did at every step.
+//! Tracks a recording once, and keeps what it takes to say what the leader did at any step.
+
+use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Recording, Trace, test_latent};
+use super::rewind::Copies;
+use super::{Recording, Trace, note_remaining, test_latent};
 use crate::model::{LocationId, Marking, SignalId, Value};
 use crate::{
     Estimator, Fault, Finding, Plan, Report, Result, Standing, Status, TrackOptions, Tracker,
@@ -30,11 +33,10 @@ impl Episode {
 pub(crate) struct Replay<'a> {
     pub plan: &'a Plan,
     pub recording: &'a Recording,
-    pub options: &'a TrackOptions,
-    /// By unit, the leader's marking, as the rows up to a horizon later had it.
-    pub markings: Vec<Trace<Marking>>,
+    /// By unit, the leader's marking, as the rows up to a horizon later had it. A filter has none.
+    markings: Vec<Trace<Marking>>,
     /// The leader's faults as each step's own report had them.
-    pub suspects: Trace<Marking>,
+    suspects: Trace<Marking>,
     /// The readings that nothing explained.
     pub set_aside: FxHashSet<(usize, SignalId)>,
     pub report: Report,
@@ -42,28 +44,32 @@ pub(crate) struct Replay<'a> {
     pub is_filtered: bool,
     /// In order of onset.
     pub episodes: Vec<Episode>,
+    pub(super) copies: Copies<'a>,
+    /// For each fault that a filter has blamed, the step from which it last did so, and its
+    /// probability at each step for as long as it did.
+    blamed: FxHashMap<LocationId, (usize, Vec<f64>)>,
+    /// By step, a filter's leading marking. Each is dear, so it is left until it is asked for.
+    decoded: RefCell<FxHashMap<usize, Vec<LocationId>>>,
     names: FxHashMap<&'a str, LocationId>,
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(
-        plan: &'a Plan,
-        recording: &'a Recording,
-        options: &'a TrackOptions,
-    ) -> Result<Self> {
+    pub fn new(plan: &'a Plan, recording: &'a Recording, options: &TrackOptions) -> Result<Self> {
         recording.check(plan)?;
         let (model, mut tracker) = (plan.model(), Tracker::new(plan, options.clone())?);
         let written = model.locations.iter().zip(0..).filter(|(location, _)| !location.generated);
         let mut replay = Self {
             plan,
             recording,
-            options,
             markings: vec![Trace::default(); plan.units().len()],
             suspects: Trace::default(),
             set_aside: FxHashSet::default(),
             report: Report::default(),
             is_filtered: false,
             episodes: Vec::new(),
+            copies: Copies::new(plan, recording, &tracker),
+            blamed: FxHashMap::default(),
+            decoded: RefCell::default(),
             names: written.map(|(location, id)| (&*location.name, id)).collect(),
         };
         let horizon = options.horizon.unwrap_or(plan.default_horizon());
@@ -75,33 +81,58 @@ impl<'a> Replay<'a> {
                 let signals = conflict.iter().filter_map(|name| model.signal(name));
                 replay.set_aside.extend(signals.map(|signal| (step, signal)));
             }
-            if update.changed || step % stride == 0 || step + 1 == recording.len() {
+            if step == 0 {
+                replay.is_filtered =
+                    tracker.leader_window().is_empty() && tracker.report().findings.is_some();
+            }
+            if replay.is_filtered {
+                replay.watch(step, &mut tracker);
+            } else if update.changed || step % stride == 0 || step + 1 == recording.len() {
                 replay.revise(step, &tracker.leader_window());
             }
             Ok(())
         })?;
         replay.report = tracker.report();
-        replay.is_filtered = replay.report.findings.is_some() && tracker.leader_window().is_empty();
-        if replay.is_filtered {
-            replay.follow_leader()?;
-        }
+        note_remaining(plan, &mut replay.report, &mut tracker);
         if replay.report.latent.iter().flatten().next().is_some() {
             let now = (&recording.last, &tracker.leader_marking()[..]);
             test_latent(plan, &mut replay.report, now, |_| true);
         }
+        replay.copies.keep(recording.len(), tracker);
         replay.find_episodes();
         Ok(replay)
     }
 
-    /// Takes the leader's marking at every step, from a tracker that works out no other.
-    fn follow_leader(&mut self) -> Result<()> {
-        let options = TrackOptions { best: Some(1), ..self.options.clone() };
-        let (mut tracker, recording) = (Tracker::new(self.plan, options)?, self.recording);
-        recording.replay(0..recording.len(), |step, row| {
-            tracker.step(row)?;
-            self.revise(step, &[tracker.leader_marking()]);
-            Ok(())
-        })
+    /// Notes what a filter blames after a step's row.
+    fn watch(&mut self, step: usize, tracker: &mut Tracker) {
+        let faults = Marking::from_slice(tracker.leader_faults());
+        for (&fault, chance) in faults.iter().zip(tracker.chances(&faults)) {
+            let (first, chances) = self.blamed.entry(fault).or_default();
+            if *first + chances.len() != step {
+                (*first, *chances) = (step, Vec::new());
+            }
+            chances.push(chance);
+        }
+        self.suspects.set(step, faults);
+        self.copies.pass(step + 1, tracker);
+    }
+
+    /// A location's probability at a step, if it was noted on the way.
+    pub(super) fn noted_chance(&self, location: LocationId, step: usize) -> Option<f64> {
+        let (first, chances) = self.blamed.get(&location)?;
+        chances.get(step.checked_sub(*first)?).copied()
+    }
+
+    /// The leader's whole marking at a step, sorted.
+    pub(super) fn leader(&self, step: usize) -> Vec<LocationId> {
+        if self.is_filtered {
+            let decode = || self.copies.with(step + 1, Tracker::leader_marking);
+            return self.decoded.borrow_mut().entry(step).or_insert_with(decode).clone();
+        }
+        let own = (0..self.markings.len()).flat_map(|unit| self.marking(unit, step));
+        let mut marking: Vec<_> = own.copied().collect();
+        marking.sort_unstable();
+        marking
     }
 
     /// Takes the markings of the steps up to `now`.
@@ -182,7 +213,7 @@ impl<'a> Replay<'a> {
     }
 
     /// The leader's marking of a unit.
-    pub fn marking(&self, unit: usize, step: usize) -> &[LocationId] {
+    fn marking(&self, unit: usize, step: usize) -> &[LocationId] {
         self.markings[unit].at(step).map_or(&[], |marking| marking)
     }
 
@@ -190,7 +221,10 @@ impl<'a> Replay<'a> {
     /// stretch is on record.
     pub fn allows(&self, fault: LocationId, step: usize) -> bool {
         let unit = self.plan.network().unit_of(fault).index();
-        let marked = || self.plan.model().is_marked(self.marking(unit, step), fault);
+        let marked = || match self.is_filtered {
+            true => self.suspects.at(step).is_some_and(|faults| faults.contains(&fault)),
+            false => self.plan.model().is_marked(self.marking(unit, step), fault),
+        };
         let mut own = self.episodes.iter().filter(|episode| episode.fault == fault);
         own.any(|episode| episode.covers(step) || (step < episode.since && marked()))
     }

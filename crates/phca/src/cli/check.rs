@@ -18,9 +18,9 @@ pub struct Args {
     model: ModelArgs,
 
     /// Give the size of the solver's constraint problem for this many transitions
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(long, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u16).range(..=1000))]
-    horizon: u16,
+    horizon: Option<u16>,
 
     /// How the result is written
     #[arg(long, default_value = "text", value_parser = choice::<Format>())]
@@ -40,6 +40,9 @@ struct Summary<'a> {
     #[serde(flatten)]
     approach: Approach,
     window: WindowSize,
+    /// Text gives the window only if the method uses one, or its size was asked for.
+    #[serde(skip)]
+    shows_window: bool,
     warnings: Vec<Warning<'a>>,
 }
 
@@ -54,7 +57,7 @@ pub fn run(args: Args) -> Result<()> {
     let plan = args.model.compile()?;
     let warnings = &[&plan.model().warnings[..], &crate::analysis::find_traps(&plan)].concat();
     console::complain(&Diagnostic::render(warnings, &plan.model().sources));
-    let summary = Summary::new(&plan, plan.approach()?, args.horizon.into(), warnings);
+    let summary = Summary::new(&plan, plan.approach()?, args.horizon, warnings);
     console::print(&match args.format {
         Format::Text => printable(&format!("{}: {summary}", args.model.model.display())),
         Format::Json => serde_json::to_string(&summary).expect("it is plain data") + "\n",
@@ -62,7 +65,12 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl<'a> Summary<'a> {
-    fn new(plan: &Plan, approach: Approach, horizon: usize, warnings: &'a [Diagnostic]) -> Self {
+    fn new(
+        plan: &Plan,
+        approach: Approach,
+        horizon: Option<u16>,
+        warnings: &'a [Diagnostic],
+    ) -> Self {
         let model = plan.model();
         let written = model.locations.iter().filter(|l| l.parent.is_some() && !l.generated);
         let sent = model.signals.iter().filter(|s| matches!(s.kind, SignalKind::Command { .. }));
@@ -82,7 +90,8 @@ impl<'a> Summary<'a> {
             commands,
             readings: model.signals.len() - commands,
             approach,
-            window: plan.window_size(horizon),
+            window: plan.window_size(horizon.unwrap_or(1).into()),
+            shows_window: horizon.is_some() || approach.method == MethodKind::Search,
             warnings: warnings.iter().map(warning).collect(),
         }
     }
@@ -114,9 +123,12 @@ impl std::fmt::Display for Summary<'_> {
         if let Some((leaves, width)) = leaves.zip(width).filter(|&(_, width)| width > 0) {
             writeln!(
                 out,
-                "  width    at most {} on an edge, between {leaves} leaves",
-                counted([(width, "wire")])
+                "  width    the model is cut into {leaves} pieces, with at most {} across a cut",
+                counted([(width, "variable")])
             )?;
+        }
+        if !self.shows_window {
+            return Ok(());
         }
         let problem = [(self.window.variables, "variable"), (constraints, "constraint")];
         writeln!(out, "  window   {} at horizon {horizon}", counted(problem))

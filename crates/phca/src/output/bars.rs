@@ -26,12 +26,13 @@ pub fn write(page: &mut Page, report: &Report) {
     }
     let mut width = page::widest(report.hazards.keys());
     if let Some(marginals) = &report.marginals {
-        width = ranked(page, "suspect", marginals, report.estimates.len(), width);
+        width = ranked(page, "chance", marginals, report.estimates.len(), width);
     }
     ranked(page, "hazard", &report.hazards, usize::MAX, width);
     if let Some(pruned) = report.pruned.filter(|&pruned| pruned > 0.0) {
         page.label(page::FAINT, "pruned");
-        page.put(page::FAINT, &format!("{} of the probability", percent(pruned))).end_line();
+        let text = format!("the estimated error in each probability is {}", percent(pruned));
+        page.put(page::FAINT, &text).end_line();
     }
 }
 

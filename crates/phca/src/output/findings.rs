@@ -86,6 +86,15 @@ fn began(moment: Moment, fault: &Fault) -> Option<String> {
     })
 }
 
+/// Writes the faults that may still be present after one has cleared, unless they are latent.
+pub fn write_remaining(page: &mut Page, report: &Report) {
+    let is_latent = |name: &String| report.latent.iter().flatten().any(|it| it.location == *name);
+    for (name, chance) in report.remaining.iter().filter(|it| !is_latent(&it.0)).take(MOST_LINES) {
+        page.label(page::DOUBT, "possible").plain(&format!("{:>6}  {name}", percent(*chance)));
+        page.end_line();
+    }
+}
+
 /// Writes the faults that are probable through age alone, likeliest first.
 pub fn write_latent(page: &mut Page, report: &Report) {
     let mut all: Vec<&Latent> = report.latent.iter().flatten().collect();

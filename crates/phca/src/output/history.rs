@@ -4,6 +4,7 @@ use anstyle::Style;
 
 use super::page::{self, Page};
 use super::times::Moment;
+use crate::analysis::wording::digits;
 use crate::{Estimate, Fault, Report};
 
 /// Log weights this close are a tie.
@@ -133,7 +134,7 @@ fn has(faults: &[Fault], name: &String) -> bool {
 }
 
 /// The log of the ratio by which the leader outweighs a rival.
-fn deficit(leader: &Estimate, rival: &Estimate) -> f64 {
+pub fn deficit(leader: &Estimate, rival: &Estimate) -> f64 {
     leader.log_weight.zip(rival.log_weight).map_or(0.0, |(leader, rival)| leader - rival)
 }
 
@@ -145,12 +146,11 @@ fn odds(leader: &Estimate, rival: &Estimate) -> String {
     let deficit = deficit(leader, rival);
     match deficit.exp() {
         _ if deficit < TIE => "tied".into(),
-        ratio @ ..9.995 => format!("1:{ratio:.2}"),
-        ratio @ ..99_999.5 => format!("1:{ratio:.0}"),
+        ratio @ ..999_500.0 => format!("1:{}", digits(ratio, 3)),
         _ => {
-            let digits = deficit / std::f64::consts::LN_10;
-            let exponent = (digits - 0.995f64.log10()).floor();
-            format!("1:{:.1}e{exponent}", 10f64.powf(digits - exponent).max(1.0))
+            let decades = deficit / std::f64::consts::LN_10;
+            let exponent = (decades - 0.995f64.log10()).floor();
+            format!("1:{:.1}e{exponent}", 10f64.powf(decades - exponent).max(1.0))
         }
     }
 }

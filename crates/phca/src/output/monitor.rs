@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::test_latent;
+use crate::analysis::{note_remaining, test_latent};
 use crate::{Estimator, Plan, Report, Result, Row};
 
 /// Which rows get a report.
@@ -76,6 +76,7 @@ impl Monitor {
     fn report(&mut self, is_last: bool) -> Report {
         let mut report = self.estimator.report();
         let Some(Adviser { plan, row, told }) = &mut self.adviser else { return report };
+        note_remaining(plan, &mut report, &mut *self.estimator);
         if report.latent.iter().flatten().any(|one| is_last || !told.contains(&one.location)) {
             let now = (&*row, &self.estimator.leader_marking()[..]);
             test_latent(plan, &mut report, now, |fault| is_last || !told.contains(fault));

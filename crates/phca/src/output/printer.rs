@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::page::{self, Page};
 use super::times::{self, Moment, Times};
 use super::{bars, findings, history};
+use crate::analysis::NOTABLE;
 use crate::analysis::wording::counted;
-use crate::{Report, Standing, Status};
+use crate::{Estimate, Report, Standing, Status};
 
 /// How results are written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -160,7 +161,7 @@ impl Printer {
         page.put(style, &verdict);
         let state = report.estimates.first().filter(|_| report.marginals.is_some());
         if let Some(probability) = state.and_then(|leader| leader.probability) {
-            let is_count = !faults.is_empty() || style == page::GOOD;
+            let is_count = style != page::DOUBT;
             page.plain(if is_count {
                 " in the likeliest state"
             } else {
@@ -187,6 +188,7 @@ impl Printer {
             let gone: Vec<_> = self.blamed.iter().flatten().filter(is_gone).cloned().collect();
             let width = page::widest(leader.cleared.iter().map(|fault| &fault.location));
             history::write_aftermath(&mut page, &moment, leader, Some(&gone), width);
+            findings::write_remaining(&mut page, report);
             findings::write_latent(&mut page, report);
         } else {
             history::write(&mut page, &moment, report, self.blamed.as_deref());
@@ -209,9 +211,15 @@ pub(crate) fn verdict(report: &Report, moment: Moment) -> (Style, String) {
     match (shown, findings.len() - shown) {
         (0, 0) if !leader.faults.is_empty() => (page::BAD, counted(leader.faults.len(), "fault")),
         (0, 0) if report.status == Status::Unexplained => (page::DOUBT, "unexplained".into()),
+        (0, 0) if !leader.hazards.is_empty() => {
+            (page::BAD, counted(leader.hazards.len(), "hazard"))
+        }
         (0, 0) => match report.unread_since {
-            Some(0) => (page::DOUBT, "no readings".into()),
+            Some(step) if step == 0 || step == report.step => (page::DOUBT, "no readings".into()),
             Some(step) => (page::DOUBT, format!("no readings since {}", moment(step))),
+            None if !leader.cleared.is_empty() && may_be_faulty(report) => {
+                (page::DOUBT, "a fault has cleared, but one may remain".into())
+            }
             None if !leader.cleared.is_empty() => (page::GOOD, "recovered".into()),
             None if report.latent.iter().flatten().next().is_some() => {
                 (page::DOUBT, "no reading shows a fault".into())
@@ -226,11 +234,20 @@ pub(crate) fn verdict(report: &Report, moment: Moment) -> (Style, String) {
     }
 }
 
+/// Whether a fault is notable beside a leader that has none.
+fn may_be_faulty(report: &Report) -> bool {
+    let Some((leader, rivals)) = report.estimates.split_first() else { return false };
+    let is_notable = |rival: &Estimate| {
+        !rival.faults.is_empty() && history::deficit(leader, rival) <= -NOTABLE.ln()
+    };
+    !report.remaining.is_empty() || rivals.iter().any(is_notable)
+}
+
 /// Says why a report should be trusted less than usual.
 fn doubts(page: &mut Page, report: &Report) {
     if report.status == Status::Unexplained {
-        page.label(page::DOUBT, "conflict").put(page::DOUBT, "unexplained row");
-        page.plain("; set aside: ").list(&report.conflict).end_line();
+        page.label(page::DOUBT, "conflict").plain("in ").list(&report.conflict);
+        page.then("(set aside, since the row is unexplained)").end_line();
     }
     if report.bounded {
         page.label(page::DOUBT, "bounded");

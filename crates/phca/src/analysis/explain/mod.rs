@@ -164,6 +164,10 @@ pub struct Reading {
     /// Where odds are given, how this reading bears on them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
+    /// Whether the odds before or after it were past the longest that are given, so that it moved
+    /// them by at least `log_odds`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub capped: bool,
 }
 
 /// A constraint or a rule in a model's text.
@@ -344,7 +348,7 @@ impl Replay<'_> {
     /// It runs the tracker again at most `trials` times.
     pub(crate) fn why_not(&self, rival: LocationId, trials: usize) -> Result<WhyNot> {
         let links = Links::new(self.plan);
-        let mut answer = rival::why_not(self, &links, rival, trials)?;
+        let mut answer = rival::why_not(self, &links, rival, trials);
         let claim =
             self.is_filtered.then(|| Claim { location: rival, first: None, last: self.last() });
         if let Some((odds, mut weighed)) = odds::weigh(self, &links, claim.as_slice())?.pop() {

@@ -5,16 +5,18 @@
 //! in turn, so the shares add up exactly. Readings that the location cannot affect go back first:
 //! a symptom is then weighed with its context known, and the context gets no credit for it.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use super::{Odds, Reading, Role};
 use crate::analysis::Replay;
 use crate::analysis::logic::Links;
 use crate::model::{LocationId, SignalId, SignalKind};
-use crate::{Estimator, Result, Row, Tracker};
+use crate::{Estimator, Result, Tracker};
 
 /// Odds beyond this count as this, since a probability near 1 has few digits left.
-pub const LONGEST_ODDS: f64 = 1e12;
+const LONGEST_ODDS: f64 = 1e12;
 /// A change in log odds that is too small to list, unless the row's whole change is small too.
 const SLIGHT: f64 = 0.05;
 /// For each claim, the rows that are shared out number this over the plan's nodes, within bounds.
@@ -29,10 +31,25 @@ pub struct Claim {
     pub last: usize,
 }
 
+impl Claim {
+    fn steps(&self) -> RangeInclusive<usize> {
+        self.first.unwrap_or(0)..=self.last
+    }
+}
+
+/// A row whose change is shared out.
+#[derive(Clone, Copy)]
+struct Telling {
+    step: usize,
+    /// The least change that is listed.
+    least: f64,
+    /// The log odds once it is read.
+    after: f64,
+}
+
 struct Account {
     location: LocationId,
-    /// The rows to share out, each with the least change that is listed.
-    rows: Vec<(usize, f64)>,
+    rows: Vec<Telling>,
     /// Every reading, those that the location can affect last; and where those begin.
     signals: Vec<SignalId>,
     affected: usize,
@@ -45,35 +62,50 @@ fn log_odds(probability: f64) -> f64 {
     libm::log((probability / (1.0 - probability)).clamp(1.0 / LONGEST_ODDS, LONGEST_ODDS))
 }
 
+/// Whether log odds stand for any longer ones too.
+pub fn is_capped(log: f64) -> bool {
+    log.abs() >= libm::log(LONGEST_ODDS) - 1e-9
+}
+
 /// For each claim its odds, and the readings that moved them, most telling first.
 pub fn weigh(
     replay: &Replay,
     links: &Links,
     claims: &[Claim],
 ) -> Result<Vec<(Odds, Vec<Reading>)>> {
-    let Some(end) = claims.iter().map(|claim| claim.last + 1).max() else { return Ok(Vec::new()) };
-    let start = Tracker::new(replay.plan, replay.options.clone())?;
-    let (mut tracker, mut curves) = (start.clone(), vec![Vec::new(); claims.len()]);
-    replay.recording.replay(0..end, |step, row| {
-        tracker.step(row)?;
-        for (claim, curve) in claims.iter().zip(&mut curves) {
-            if (claim.first.unwrap_or(0)..=claim.last).contains(&step) {
-                curve.push(tracker.chance(claim.location));
-            }
-        }
-        Ok(())
-    })?;
+    let curves = curves(replay, claims);
     let open = |(claim, curve): (_, &Vec<f64>)| Account::open(replay, links, claim, curve);
     let mut accounts: Vec<_> = claims.iter().zip(&curves).map(open).collect();
-    let steps = accounts.iter().flat_map(|account| &account.rows).map(|(step, _)| step + 1);
-    tracker = start;
-    replay.recording.replay(0..steps.max().unwrap_or(0), |step, row| {
-        for account in &mut accounts {
-            account.share_out(replay, &tracker, step, row)?;
+    let rows = accounts.iter().flat_map(|account| &account.rows);
+    let steps: BTreeSet<usize> = rows.map(|row| row.step).collect();
+    let mut outcome = Ok(());
+    replay.copies.visit(steps, |step, tracker| {
+        if outcome.is_ok() {
+            outcome = accounts.iter_mut().try_for_each(|one| one.share_out(replay, tracker, step));
         }
-        tracker.step(row).map(drop)
-    })?;
-    Ok(accounts.into_iter().map(Account::close).collect())
+    });
+    outcome.map(|()| accounts.into_iter().map(Account::close).collect())
+}
+
+/// For each claim, its probability at each of its steps.
+fn curves(replay: &Replay, claims: &[Claim]) -> Vec<Vec<f64>> {
+    let (mut missing, mut curves) = (BTreeSet::new(), Vec::new());
+    for claim in claims {
+        let noted = |step| {
+            let chance = replay.noted_chance(claim.location, step);
+            missing.extend(chance.is_none().then_some(step + 1));
+            chance.unwrap_or_default()
+        };
+        curves.push(claim.steps().map(noted).collect::<Vec<_>>());
+    }
+    replay.copies.visit(missing, |next, tracker| {
+        for (claim, curve) in claims.iter().zip(&mut curves) {
+            if claim.steps().contains(&(next - 1)) {
+                curve[next - 1 - claim.steps().start()] = tracker.chance(claim.location);
+            }
+        }
+    });
+    curves
 }
 
 impl Account {
@@ -95,10 +127,11 @@ impl Account {
             left -= change(step);
             left + change(step) > SLIGHT
         });
+        let row = |step, least| Telling { step, least, after: logs[step - offset] };
         let mut rows: Vec<_> =
-            telling.map(|step| (step, SLIGHT.min(change(step) / 10.0))).collect();
-        rows.push((first, SLIGHT / 10.0));
-        rows.sort_by_key(|(step, _)| *step);
+            telling.map(|step| row(step, SLIGHT.min(change(step) / 10.0))).collect();
+        rows.push(row(first, SLIGHT / 10.0));
+        rows.sort_by_key(|row| row.step);
 
         let effects = links.effects(links.readers(claim.location), true);
         let mechanisms = effects.iter().filter_map(|&node| links.mechanism(node));
@@ -123,27 +156,26 @@ impl Account {
     }
 
     /// Shares out a row's change, if it is one of those chosen. `tracker` stands before the row.
-    fn share_out(
-        &mut self,
-        replay: &Replay,
-        tracker: &Tracker,
-        step: usize,
-        row: &Row,
-    ) -> Result<()> {
-        let Ok(at) = self.rows.binary_search_by_key(&step, |(step, _)| *step) else {
-            return Ok(());
-        };
-        let (signals, least, location) = (&self.signals, self.rows[at].1, self.location);
-        // The log odds when only the first so many readings are put back.
-        let with = |count: usize| -> Result<(usize, f64)> {
-            let (mut tracker, mut row) = (tracker.clone(), row.clone());
-            for (index, &signal) in signals.iter().enumerate() {
-                if index >= count || replay.cell(step, signal).is_none() {
-                    row.set(signal, None);
+    fn share_out(&mut self, replay: &Replay, tracker: &Tracker, step: usize) -> Result<()> {
+        let Ok(at) = self.rows.binary_search_by_key(&step, |row| row.step) else { return Ok(()) };
+        let (Telling { least, after, .. }, signals) = (self.rows[at], &self.signals);
+        let mut whole = replay.recording.row(step);
+        let is_read = |&&signal: &&SignalId| replay.cell(step, signal).is_some();
+        signals.iter().filter(|it| !is_read(it)).for_each(|&signal| whole.set(signal, None));
+        // By how many readings a try puts back, what it gives. Each copies the whole tracker.
+        let mut tried = BTreeMap::from([(signals.iter().filter(is_read).count(), after)]);
+        // The log odds when only the readings of the first so many signals are put back.
+        let mut with = |count: usize| -> Result<(usize, f64)> {
+            let log = match tried.entry(signals[..count].iter().filter(is_read).count()) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    let (mut tracker, mut row) = (tracker.clone(), whole.clone());
+                    signals[count..].iter().for_each(|&signal| row.set(signal, None));
+                    tracker.step(&row)?;
+                    *new.insert(log_odds(tracker.chance(self.location)))
                 }
-            }
-            tracker.step(&row)?;
-            Ok((count, log_odds(tracker.chance(location))))
+            };
+            Ok((count, log))
         };
         let (none, context, all) = (with(0)?, with(self.affected)?, with(signals.len())?);
         if step == self.odds.first_step {
@@ -166,7 +198,8 @@ impl Account {
                 (false, _) => Role::Against,
             };
             let reading = replay.reading((step, signals[from.0]), &[]);
-            self.readings.push(Reading { log_odds: Some(change), role: Some(role), ..reading });
+            let (log_odds, capped) = (Some(change), is_capped(from.1) || is_capped(to.1));
+            self.readings.push(Reading { log_odds, role: Some(role), capped, ..reading });
         }
         Ok(())
     }

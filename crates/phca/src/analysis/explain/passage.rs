@@ -6,7 +6,7 @@ use super::{Reading, SourceLine};
 use crate::analysis::Replay;
 use crate::analysis::logic::{Origin, Premise, Theory, Unrolled};
 use crate::analysis::wording::source_text;
-use crate::model::{LocationId, SignalId, Span, Value};
+use crate::model::{LocationId, Part, SignalId, Span, Value};
 
 /// A step and a signal.
 pub type Cell = (usize, SignalId);
@@ -21,8 +21,8 @@ impl Replay<'_> {
 
     /// The leader's marking at a step, in a theory's ids.
     pub(super) fn marking_in(&self, theory: &Theory, step: usize) -> Vec<LocationId> {
-        let whole = theory.excerpt.units.iter().flat_map(|&unit| self.marking(unit, step));
-        let mut marking: Vec<_> = whole.filter_map(|&l| theory.excerpt.location(l)).collect();
+        let whole = self.leader(step).into_iter();
+        let mut marking: Vec<_> = whole.filter_map(|l| theory.excerpt.location(l)).collect();
         marking.sort_unstable();
         marking
     }
@@ -35,11 +35,13 @@ impl Replay<'_> {
         steps: &Range<usize>,
         allowed: Allowed,
     ) -> Unrolled {
+        if steps.start == 0 {
+            return theory.unroll(&Origin::Start, steps.len());
+        }
         let marking = self.marking_in(theory, steps.start);
         let mut open = theory.model().faults_in(&marking);
         open.retain(|own| !allowed(theory.excerpt.locations[*own], steps.start));
-        let origin = Origin::Marking { marking: &marking, open: &open };
-        theory.unroll(if steps.start == 0 { &Origin::Start } else { &origin }, steps.len())
+        theory.unroll(&Origin::Marking { marking: &marking, open: &open }, steps.len())
     }
 
     /// The commands and readings of these steps.
@@ -89,6 +91,7 @@ impl Replay<'_> {
             cases: Vec::new(),
             log_odds: None,
             role: None,
+            capped: false,
         }
     }
 
@@ -119,6 +122,17 @@ impl Replay<'_> {
             } else {
                 format!("holds {}", all.join("; "))
             };
+        }
+        // An argument that is an expression becomes a part of its own, named after its port.
+        let is_argument = |part: &Part| {
+            part.generated
+                && part.name.contains('.')
+                && model.variables.iter().any(|it| it.name == part.name)
+        };
+        if step.is_none()
+            && location.is_some_and(|location| is_argument(&model.parts[location.part]))
+        {
+            text = format!("is given as {text}");
         }
         let location = named.map_or(String::new(), |id| model.locations[id].name.clone());
         SourceLine { place: span.place(&model.sources), location, text, step }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::passage::{Allowed, Cell, only};
 use super::trials::{Trials, has};
 use super::{Standing, WhyNot};
-use crate::Result;
+
 use crate::analysis::logic::{Excerpt, Kind, Links, Origin, Premise, Theory};
 use crate::analysis::replay::{Episode, Replay};
 use crate::model::{LocationId, Value};
@@ -25,7 +25,7 @@ const WORK: u64 = 50_000;
 /// Readings, each with the value that a run has in its place.
 type Misfits = BTreeMap<Cell, Value>;
 
-pub fn why_not(replay: &Replay, links: &Links, rival: LocationId, trials: usize) -> Result<WhyNot> {
+pub fn why_not(replay: &Replay, links: &Links, rival: LocationId, trials: usize) -> WhyNot {
     let location = &replay.plan.model().locations[rival];
     let sources = location.holds.iter().map(|holds| replay.source(Some(rival), holds.span, None));
     let mut answer = WhyNot {
@@ -39,11 +39,11 @@ pub fn why_not(replay: &Replay, links: &Links, rival: LocationId, trials: usize)
     };
     answer.sources.dedup();
     if has(replay, &replay.report, rival) {
-        return Ok(answer);
+        return answer;
     }
     let proposals = propose(replay, links, rival);
     let cells: Vec<Vec<Cell>> = proposals.iter().map(|one| one.keys().copied().collect()).collect();
-    let found = Trials::new(replay, rival, &cells, trials)?.search(&cells);
+    let found = Trials::new(replay, rival, &cells, trials).search(&cells);
     let (cells, standing) = match (&found, cells.first()) {
         (Some((cells, _)), _) => (&cells[..], Standing::WouldLead),
         (None, None) => (&[][..], Standing::Unreached),
@@ -56,7 +56,7 @@ pub fn why_not(replay: &Replay, links: &Links, rival: LocationId, trials: usize)
     };
     let (readings, fewest) =
         (cells.iter().map(reading).collect(), found.as_ref().is_some_and(|f| f.1));
-    Ok(WhyNot { standing, readings, fewest, ..answer })
+    WhyNot { standing, readings, fewest, ..answer }
 }
 
 /// For each way in which the rival might stand, the readings that it cannot give, fewest first.

@@ -21,8 +21,7 @@ pub fn close(estimates: &[Estimate]) -> &[Estimate] {
 
 pub fn best(replay: &Replay, close: &[Estimate]) -> Vec<Separator> {
     let (model, step) = (replay.plan.model(), replay.last());
-    let units = 0..replay.markings.len();
-    let leader: Vec<_> = units.flat_map(|unit| replay.marking(unit, step)).copied().collect();
+
     let rival = |one: &Estimate| {
         let lag = one.log_weight.zip(close[0].log_weight).map_or(0.0, |(own, best)| own - best);
         let marking = one.marking.iter().filter_map(|name| replay.location(name)).collect();
@@ -37,7 +36,8 @@ pub fn best(replay: &Replay, close: &[Estimate]) -> Vec<Separator> {
     }
     let mut row = Row::new(model);
     (0..model.signals.len()).for_each(|signal| row.set(signal, replay.cell(step, signal)));
-    separators(model, &Tester::new(replay.plan, &row, &leader, &disputed), &rivals, step)
+    let tester = Tester::new(replay.plan, &row, &replay.leader(step), &disputed);
+    separators(model, &tester, &rivals, step)
 }
 
 /// Says what would test each of a report's likeliest latent faults that is `wanted`. The report is

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 
 use super::weighed::account;
 use super::{
-    Diagnosis, Evidence, Explanation, Healthy, Reading, Separator, SourceLine, Standing, WhyNot,
+    Diagnosis, Evidence, Explanation, Healthy, Odds, Reading, Separator, SourceLine, Standing,
+    WhyNot,
 };
 use crate::analysis::wording::{counted, listed, ratio};
 use crate::error::printable;
@@ -120,7 +121,7 @@ impl Display for Evidence {
             _ if self.odds.is_some() => writeln!(out, "How the readings moved its odds:"),
             Healthy::Outweighed => writeln!(
                 out,
-                "No few readings rule out healthy: the fault makes the whole log likelier."
+                "No small set of readings rules out healthy, but the fault makes the whole log likelier."
             ),
             Healthy::RuledOut if self.readings.is_empty() => {
                 writeln!(out, "The commands alone lead to it.")
@@ -146,12 +147,17 @@ impl Display for WhyNot {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let (name, count) = (&self.location, counted(self.readings.len(), "reading"));
         write!(out, "Why not {name}? ")?;
-        if let Some(odds) = &self.odds {
+        if let Some(odds) = self.odds.as_ref().filter(|_| self.standing != Standing::Leads) {
             writeln!(out, "Its probability is {}:", percent(odds.probability))?;
             write!(out, "{}", account(odds, &self.weighed))?;
         }
         match self.standing {
-            Standing::Leads => return writeln!(out, "It leads, or ties for the lead."),
+            Standing::Leads => {
+                let chance =
+                    |odds: Odds| format!(", with a probability of {}", percent(odds.probability));
+                let chance = self.odds.map(chance).unwrap_or_default();
+                return writeln!(out, "It already leads, or ties for the lead{chance}.");
+            }
             Standing::WouldLead if self.fewest => writeln!(out, "It would lead without {count}:"),
             Standing::WouldLead => {
                 writeln!(out, "It would lead without {count}, the fewest found:")
@@ -159,12 +165,12 @@ impl Display for WhyNot {
             Standing::Contradicted => {
                 writeln!(
                     out,
-                    "It does not fit {count}, and no set was found without which it leads:"
+                    "It does not fit {count}, and leaving readings out was not found to make it lead:"
                 )
             }
             Standing::LessLikely => writeln!(
                 out,
-                "It fits the readings but is less likely, and no readings were found without which it leads."
+                "It fits the readings but is less likely, and leaving readings out was not found to make it lead."
             ),
             Standing::Unreached => writeln!(
                 out,
@@ -213,9 +219,9 @@ impl Display for Separator {
         for (values, number) in self.expected.iter().zip(1..) {
             expecting.entry(values).or_default().push(format!("{number}"));
         }
-        let each = expecting
-            .iter()
-            .map(|(values, rivals)| format!("{} under {}", values.join(" or "), rivals.join(", ")));
+        let each = expecting.iter().map(|(values, rivals)| {
+            format!("{} if it is {}", values.join(" or "), rivals.join(" or "))
+        });
         writeln!(out, "\n  {}", each.collect::<Vec<_>>().join("; "))
     }
 }
@@ -261,8 +267,10 @@ pub fn alike(all: &[&Reading]) -> String {
 }
 
 fn sources(sources: &[SourceLine]) -> String {
-    let place = |source: &SourceLine| {
-        source.place.rsplit(['/', '\\']).next().unwrap_or_default().to_string()
+    // The standard library is no file of the user's, so it is named as it is imported.
+    let place = |source: &SourceLine| match source.place.strip_prefix("<std>/") {
+        Some(module) => format!("std.{}", module.replace(".phca:", ":")),
+        None => source.place.rsplit(['/', '\\']).next().unwrap_or_default().to_string(),
     };
     let widest = |text: &dyn Fn(&SourceLine) -> usize| {
         sources.iter().take(MOST_LINES).map(text).max().unwrap_or(0)

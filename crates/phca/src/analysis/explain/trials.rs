@@ -3,7 +3,7 @@
 use super::passage::Cell;
 use crate::analysis::Replay;
 use crate::model::{LocationId, SignalKind};
-use crate::{Estimator, Report, Result, Tracker};
+use crate::{Estimator, Report, Tracker};
 
 /// The work that may go on trials, in steps of one node, unless two whole runs take more.
 const WORK: usize = 400_000;
@@ -39,18 +39,15 @@ impl<'a> Trials<'a> {
         rival: LocationId,
         proposals: &[Vec<Cell>],
         most: usize,
-    ) -> Result<Self> {
+    ) -> Self {
         let (rows, nodes) = (replay.last() + 1, replay.plan.network().nodes.len().max(1));
         let earliest = proposals.iter().flatten().map(|cell| cell.0).min();
         let is_small = WORK / (rows * nodes) >= 50;
         let from = if is_small { 0 } else { earliest.unwrap_or(rows) };
-        let mut tracker = Tracker::new(replay.plan, replay.options.clone())?;
-        if from < rows {
-            replay.recording.replay(0..from, |_, row| tracker.step(row).map(drop))?;
-        }
+        let tracker = replay.copies.with(from, |tracker| tracker.clone());
         let left = (WORK / nodes).max(2 * rows).checked_div(rows - from);
         let left = left.map_or(0, |left| left.max(LEAST_TRIALS).min(most));
-        Ok(Self { replay, rival, tracker, from, left })
+        Self { replay, rival, tracker, from, left }
     }
 
     /// Whether the rival leads without these readings, which are sorted. False once work runs out.

@@ -20,8 +20,6 @@ pub struct Excerpt {
     pub locations: Ids,
     pub variables: Ids,
     pub signals: Vec<SignalId>,
-    /// The whole plan's units that it covers.
-    pub units: Vec<usize>,
     /// For a numeric reading's variable and case, an earlier case that has the same density.
     twins: BTreeMap<(VariableId, Value), Value>,
 }
@@ -30,7 +28,7 @@ impl Excerpt {
     pub fn new(links: &Links, scope: &Scope) -> Self {
         let (plan, whole) = (links.plan, links.plan.model());
         let (mut parts, mut variables) = (BTreeSet::new(), BTreeSet::<VariableId>::new());
-        let (mut units, mut outside) = (Vec::new(), Vec::new());
+        let mut outside = Vec::new();
         for &node in &scope.nodes {
             parts.extend(links.part(node));
             if let Some(mechanism) = links.mechanism(node) {
@@ -38,7 +36,6 @@ impl Excerpt {
                 outside.extend(mechanism.constraints.iter().filter(|one| one.part.is_none()));
             } else if let Some(unit) = plan.network().nodes[node].moved() {
                 variables.extend(&plan.units()[unit].variables);
-                units.push(unit.index());
             }
         }
         let parts: Ids = parts.into_iter().collect();
@@ -49,7 +46,6 @@ impl Excerpt {
             locations: locations.collect(),
             signals: (0..whole.signals.len()).filter(is_inside).collect(),
             variables: variables.into_iter().collect(),
-            units,
             twins: BTreeMap::new(),
         };
         for signal in excerpt.signals.iter().map(|&id| &whole.signals[id]) {
