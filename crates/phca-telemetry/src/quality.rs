@@ -177,6 +177,5 @@ impl Quality {
             "pass --quality-column with {} to drop such readings, or with `none` to keep them",
             quoted(name)
         ))
-        .fatal()
     }
 }

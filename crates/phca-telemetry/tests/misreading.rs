@@ -336,6 +336,8 @@ fn a_title_or_another_column_of_times_shows_the_unit() {
     let milliseconds =
         beside("time,elapsed_s", |it| format!("{},{}", 2 * it, f64::from(it) / 500.0));
     assert_eq!(steps(1, &milliseconds, &plain()), 1);
+    let latencies = log("time,response_time_ms", ["0,12", "1,40", "2,9", "3,30", "4,16"]);
+    assert_eq!(steps(1, &latencies, &plain()), 5);
     for title in ["Time unit:,ms", "# times in milliseconds"] {
         assert_eq!(
             steps(1, &format!("{title}\n{}", log("time", 0..=3000)), &plain()),

@@ -19,11 +19,12 @@ const MILLISECONDS: [&str; 7] =
 impl Evidence<'_> {
     /// The unit in which plain numbers keep pace with another column of times.
     pub(super) fn unit_by_others(&self, time: &TimeColumn) -> Option<TimeUnit> {
-        let ([own], [first, _, .., last], true) = (&time.columns[..], self.rows, self.timed) else {
+        let ([own], [first, _, _, .., last], true) = (&time.columns[..], self.rows, self.timed)
+        else {
             return None;
         };
         let start = rough_seconds(first.cell(*own)).filter(|&start| !is_since_1970(start))?;
-        let count = rough_seconds(last.cell(*own))? - start;
+        let count = |row: &Record| Some(rough_seconds(row.cell(*own))? - start);
         let unit = |other: usize| {
             let (start, name) = (rough_seconds(first.cell(other))?, &self.names[other]);
             let scale = match self.kind(other) {
@@ -31,8 +32,17 @@ impl Evidence<'_> {
                 _ if !TimeColumn::is_hinted(name) => return None,
                 _ => unit_in(name).or(SINCE_1970.contains(&start).then_some(TimeUnit::S))?,
             };
-            let seconds = scale.seconds(rough_seconds(last.cell(other))? - start);
-            let fits = |unit: &TimeUnit| (unit.seconds(count) / seconds - 1.0).abs() < 0.2;
+            let seconds =
+                |row: &Record| Some(scale.seconds(rough_seconds(row.cell(other))? - start));
+            let span = seconds(last)?;
+            // Every row must agree, or a column of latencies could do so by chance.
+            let agrees = |unit: TimeUnit, row: &Record| {
+                let both = count(row).zip(seconds(row));
+                both.is_some_and(|(ours, theirs)| {
+                    (unit.seconds(ours) - theirs).abs() < 0.1 * span.abs()
+                })
+            };
+            let fits = |unit: &TimeUnit| self.rows.iter().all(|row| agrees(*unit, row));
             TimeUnit::ALL.into_iter().find(fits)
         };
         let near = own.saturating_sub(NEAR)..self.names.len().min(own + NEAR + 1);

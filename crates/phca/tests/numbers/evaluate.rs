@@ -101,7 +101,7 @@ fn validation_scores_each_log_by_a_fit_that_has_not_seen_it() {
 fn the_real_plants_keep_their_scores() {
     for (name, options) in [
         ("alfa", "--folds 4 --require right_at_end>=0.85 --require came_true_99>=0.9"),
-        ("skab", "--fit-first 400 --require f1>=0.84 --require healthy_rows_flagged<=0.135"),
+        ("skab", "--fit-first 400 --require f1>=0.85 --require healthy_rows_flagged<=0.135"),
     ] {
         let paths = [
             project(&format!("examples/{name}/{name}.phca")),

@@ -78,3 +78,20 @@ fn a_lasting_offset_keeps_its_blame_and_a_dropout_gets_none() {
     let blamed: Vec<_> = blamed(&log).into_iter().map(Vec::from_iter).collect();
     assert_eq!(blamed, [vec![], vec!["IT140"], vec!["IT140"]]);
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn thermometers_that_jump_together_are_not_blamed_and_a_dead_voltmeter_is_blamed_alone() {
+    let run = text(shared("adapt/run450.csv"));
+    let rows: Vec<Vec<&str>> = run.lines().take(86).map(|line| line.split(',').collect()).collect();
+    let voltmeter = rows[0].iter().position(|name| *name == "E340").unwrap();
+    let mut log = rows[0].join(",") + "\n";
+    // Each turn of the loop takes three warming bulbs back to where they were.
+    for (step, row) in rows[1..].iter().chain(rows[45..].iter().cycle()).take(400).enumerate() {
+        let mut row = row.clone();
+        row[voltmeter] = if step < 300 { row[voltmeter] } else { "0" };
+        log += &(row.join(",") + "\n");
+    }
+    let ever: BTreeSet<_> = blamed(&log).into_iter().flatten().collect();
+    assert_eq!(Vec::from_iter(ever), ["E340"]);
+}
