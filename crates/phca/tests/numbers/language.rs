@@ -65,7 +65,7 @@ fn a_number_is_shown_beside_what_was_expected() {
         );
     }
     assert!(
-        folder.run("report @m.phca @log.csv").success().contains(r#""values":["20.3","24.5"]"#)
+        folder.run("report @m.phca @log.csv").success().contains(r#"20.25,20.25],"low":[23.02,"#)
     );
 }
 
