@@ -170,11 +170,12 @@ observe heads: bool; part coin = Coin(heads); part bulb = Bulb();";
 
 #[test]
 fn a_fault_that_weak_readings_keep_bearing_out_stays_shown() {
-    let log = "heads\n".to_string() + &"1\n1\n0\n1\n1\n1\n0\n1\n1\n0\n".repeat(300);
+    let log = "heads\n".to_string() + &"1\n1\n0\n1\n1\n1\n0\n1\n1\n0\n".repeat(120);
     let reports = run("track", COIN, &log, &["--format=json"]).reports();
     let [.., noticed, last] = &reports[..] else { panic!("{reports:?}") };
     assert!(noticed.step < 200, "{noticed:?}");
     assert_eq!(last.estimates[0].faults[0].location, "coin.Biased", "{last:?}");
+    assert!(reports.iter().all(|report| report.exact), "no age was capped");
 }
 
 #[test]

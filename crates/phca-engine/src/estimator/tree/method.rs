@@ -198,20 +198,18 @@ impl TreeFilter {
 
     /// Finds the faults of the likeliest marking, unless no fault's probability has moved.
     fn follow_leader(&mut self) {
-        let chances =
-            || self.leaves().flat_map(|(_, leaf)| &leaf.faults).map(|fault| fault.probability);
-        let faults = self.leaves().flat_map(|(_, leaf)| &leaf.faults);
+        let faults = || self.leaves().flat_map(|(_, leaf)| &leaf.faults);
         let (mut moved, mut gained) = (self.decoded.is_empty(), 0.0);
-        for (fault, before) in faults.zip(&self.decoded) {
-            let rise = fault.probability - before;
-            gained += if rise > 0.0 { rise } else { 0.0 };
-            moved |= rise.abs() > REDECODE
-                && (fault.probability.max(*before) > CONTENDER
+        for (fault, &[before, shown]) in faults().zip(&self.decoded) {
+            // Age adds to every fault of a large plant, and puts none in the lead before it contends.
+            gained += if fault.shown > shown { fault.shown - shown } else { 0.0 };
+            moved |= (fault.probability - before).abs() > REDECODE
+                && (fault.probability.max(before) > CONTENDER
                     || self.casebook.leader.contains(&fault.location));
         }
         let moved = moved || gained > CONTENDER;
         if moved || self.state.exact {
-            let decoded = chances().collect();
+            let decoded = faults().map(|fault| [fault.probability, fault.shown]).collect();
             self.casebook.leader = self
                 .leading(2, LEADER_FLOOR)
                 .first()

@@ -71,8 +71,8 @@ pub(super) struct TreeFilter {
     state: State,
     casebook: Casebook,
     journal: Journal,
-    /// Each fault's probability when the likeliest marking was last looked for.
-    decoded: Vec<f64>,
+    /// Each fault's probability and shown share when the likeliest marking was last looked for.
+    decoded: Vec<[f64; 2]>,
     space: Space,
 }
 

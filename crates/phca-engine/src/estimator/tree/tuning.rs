@@ -1,8 +1,11 @@
-//! Every number that the filter was tuned by. Those that shape the tree are in `compiler::tree`.
+//! Every number that the filter was tuned by, and how they follow a plant's size and rates. Those
+//! that shape the tree are in `compiler::tree`.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Plan;
+use crate::compiler::Scales;
+use crate::compiler::tree::Decomposition;
 
 /// What trades accuracy for work.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -90,35 +93,49 @@ impl Default for Tuning {
 }
 
 impl Tuning {
-    /// A small plant can afford more at each node, and rarer faults need lower floors.
     pub fn of(plan: &Plan) -> Self {
-        let (usual, tree, scales) = (Self::default(), plan.tree(), plan.scales());
+        let tree = plan.tree();
+        let tuning = Self::default().for_size(tree);
+        let tuning = if tree.exact { Self { likely: 0.0, ..tuning } } else { tuning };
+        tuning.for_rates(plan.scales())
+    }
+
+    /// A small plant can afford more at each node.
+    fn for_size(self, tree: &Decomposition) -> Self {
         let share = 20.0 / tree.nodes.len() as f64;
         let wide = tree.nodes.iter().filter(|node| node.is_wide());
         let wires: usize = wide.map(|node| node.wires.len()).sum();
-        let wide_products = (usual.wide_products as f64 * share.clamp(0.1, 1.0)) as usize;
-        let rate = libm::exp(-scales.typical_fault).clamp(LEAST_RATE, usual.rate);
-        let tolerance = usual.tolerance * rate / usual.rate;
+        let wide_products = (self.wide_products as f64 * share.clamp(0.1, 1.0)) as usize;
         let care = if tree.nodes.len() <= SMALL_TREE { SMALL_CARE } else { 1.0 };
-        let usual = Self { rate, care, tolerance: tolerance / care, ..usual };
-        // The floors are to allow the rarest fault together with a typical one.
-        let [rarest, typical] = [scales.rarest, scales.typical_fault]
-            .map(|cost| rate / Self::default().rate / usual.boost(cost));
-        let rare = rarest * typical / care;
         Self {
-            rarest: usual.rarest * rare,
-            likely: if tree.exact { 0.0 } else { usual.likely * rare },
-            counted: usual.counted * rare,
-            noticed: usual.noticed * rare,
-            dated: usual.dated * rare,
-            classes: (usual.classes as f64 * (3.0 * share).clamp(1.0, 2.0)) as usize,
-            entry: usual.entry * rare,
-            cheap: usual.cheap * share.clamp(0.2, 1.0),
-            wide_floor: usual.wide_floor * rare,
-            wide_entry: usual.wide_entry * rare,
+            tolerance: self.tolerance / care,
+            care,
+            classes: (self.classes as f64 * (3.0 * share).clamp(1.0, 2.0)) as usize,
+            cheap: self.cheap * share.clamp(0.2, 1.0),
             wide_products: wide_products.min((WIDE_WIRES / wires.max(1)).max(FEW_PRODUCTS)),
-            ..usual
+            ..self.with_floors(1.0 / care)
         }
+    }
+
+    /// The tolerance follows the typical fault, and the floors allow it together with the rarest.
+    fn for_rates(self, scales: &Scales) -> Self {
+        let rate = libm::exp(-scales.typical_fault).clamp(LEAST_RATE, self.rate);
+        let scale = rate / self.rate;
+        let tuning = Self { rate, tolerance: self.tolerance * scale, ..self };
+        let pair =
+            scale * scale / (tuning.boost(scales.rarest) * tuning.boost(scales.typical_fault));
+        let more = if self.care > 1.0 { 1.0 - CHEAP_A_DECADE * libm::log10(pair) } else { 1.0 };
+        Self { cheap: self.cheap * more, ..tuning.with_floors(pair) }
+    }
+
+    /// With every least probability multiplied by a factor.
+    fn with_floors(mut self, factor: f64) -> Self {
+        let Self { rarest, likely, counted, noticed, dated, entry, wide_floor, wide_entry, .. } =
+            &mut self;
+        for floor in [rarest, likely, counted, noticed, dated, entry, wide_floor, wide_entry] {
+            *floor *= factor;
+        }
+        self
     }
 
     /// How many times likelier a fault is taken to be in judging maps, given the cost of entering
@@ -147,6 +164,8 @@ impl Tuning {
 /// mind together while weak readings slowly bear them out.
 const SMALL_TREE: usize = 32;
 const SMALL_CARE: f64 = 1e3;
+/// A rarer pair takes longer to bear out, so each factor of ten lets it spend this much more again.
+const CHEAP_A_DECADE: f64 = 3.0;
 /// For rarer faults the tolerance would be lost in rounding, so they are boosted instead.
 const LEAST_RATE: f64 = 1e-11;
 /// The floors must stay within the range of a float.

@@ -129,7 +129,8 @@ impl Leaf {
                 let ending = table.products.iter().filter(|p| !has(p.right) && has(p.from));
                 stays = most(now - ending.map(|product| product.weight).sum::<f64>(), 0.0);
             }
-            let begins = most(next - stays, 0.0);
+            // Beside a fault that is all but certain, rounding would pass for ageing.
+            let begins = if next - stays > 1e-12 * next { next - stays } else { 0.0 };
             fault.renewal = begins / (next + 1e-100);
             let kept = if stays < now { stays / now } else { 1.0 };
             // With no health left there is no ageing, and the odds stay as they were.
