@@ -138,9 +138,10 @@ def healthy(study: Study) -> None:
         sure[quiet.name] = quiet.text()
         for name, text in sure.items():
             for frailty in (1, 30):
-                recipe = Recipe(study.scaled(1_000_000), study.seed, chance=False, frailty=frailty)
+                rows = study.scaled(1_000_000 if name == "power-30" else 100_000)
+                recipe = Recipe(rows, study.seed, chance=False, frailty=frailty)
                 yield simulate_text(name, text, recipe), recipe
-        recipe = Recipe(study.scaled(20_000), study.seed, chance=False)
+        recipe = Recipe(study.scaled(10_000), study.seed, chance=False)
         if name := next((name for name in fixed if "noisy" in name), ""):
             yield simulate_text(name, fixed[name], recipe), recipe
         for family in study.families:
