@@ -68,7 +68,8 @@ def the_page_follows_a_growing_file(browser):
         # A line may be written in two pieces.
         rest = "".join(lines[4:])
         append(log, rest[:-4])
-        server.reaches(6)
+        assert server.reaches(6)["step"] == 5
+        assert json.loads(server.get("/status.json")[1])["unfinished"]
         append(log, rest[-4:])
         assert server.reaches(7) == last_report(CAMERA, log)
         browser.until("words('h1')[0] === 'sensor.Broken (99.5%)'")
@@ -78,6 +79,7 @@ def the_page_follows_a_growing_file(browser):
         metrics = server.metrics()
         broken = metrics['phca_fault_probability{fault="sensor.Broken",part="sensor"}']
         assert abs(broken - 0.995) < 0.001 and metrics["phca_last_row_age_seconds"] < 60
+        assert metrics["phca_unread_bytes"] == 0
         assert metrics['phca_fault_probability{fault="battery.Low",part="battery"}'] < 0.001
         log.write_text("")
         assert server.process.wait(30) == 2 and "cut short" in server.process.stderr.read()
@@ -114,6 +116,15 @@ def a_stalled_client_delays_nothing_and_old_rows_are_forgotten(_):
         assert page["old_times"]["30"] == "15.0" and len(page["probabilities"]["steps"]) <= 101
 
 
+def a_long_file_is_not_called_live_until_it_is_read(browser):
+    with Server(
+        saved("lamp.phca", LAMP), saved("long.csv", "lit\n" + "1\n" * 10_000_000)
+    ) as server:
+        browser.open(server.url)
+        browser.until("words('#pulse')[0].startsWith('Catching up')")
+        assert server.metrics()["phca_unread_bytes"] > 0
+
+
 def silence_gets_a_provisional_report(_):
     text = "period 0.1 s;" + LAMP.replace("lit: bool;", "lit: bool hold 0.2 s else false;")
     model = saved("radio.phca", text.replace("bool hold", "bool bands [5] hold"))
@@ -148,6 +159,7 @@ CHECKS = [
     the_page_follows_a_growing_file,
     it_is_read_only_and_knows_its_own_names,
     a_stalled_client_delays_nothing_and_old_rows_are_forgotten,
+    a_long_file_is_not_called_live_until_it_is_read,
     silence_gets_a_provisional_report,
     it_shares_its_checkpoints_with_track,
 ]

@@ -51,6 +51,8 @@ pub fn text(model: &Model, snapshot: &Snapshot) -> String {
     metric("unexplained_rows_total", "The rows that the model could not explain.", unexplained);
     let age = snapshot.age().map(plain).unwrap_or_default();
     metric("last_row_age_seconds", "The time since the last row came.", age);
+    let unread = plain(snapshot.unread_bytes as f64);
+    metric("unread_bytes", "How much of the log's file is still to be read.", unread);
     let provisional = plain(f64::from(snapshot.is_provisional));
     metric(
         "provisional",

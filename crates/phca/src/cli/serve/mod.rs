@@ -80,8 +80,7 @@ pub fn run(args: Args) -> Result<()> {
     let options =
         TrackOptions { order: args.order.order, best: args.best, max_work, ..Default::default() };
     tail::check(&args.logs)?;
-    let names: Vec<_> = args.logs.iter().map(|log| log.display().to_string()).collect();
-    let site = Arc::new(Site::new(&plan, &options, names.join(", ")));
+    let site = Arc::new(Site::new(&plan, &options, &args.logs));
     let hosts = Hosts::new(args.listen, &args.allow_host);
     let address = http::listen(SocketAddr::new(args.listen, args.port), hosts, site.clone())?;
     console::print(&format!("Serving on http://{address}/\n"))?;
@@ -219,7 +218,9 @@ impl Publisher<'_> {
         let (report, line) = news.provisional.clone().map_or((last, line), |it| (it.0, Some(it.1)));
         // Rows that were already in a file are as old as the file.
         let written = tail::last_written(&self.args.logs);
+        let size = input::total_bytes(&self.args.logs).filter(|_| !has_ended);
         self.site.publish(Snapshot {
+            unread_bytes: size.unwrap_or(0).saturating_sub(run.log.bytes_read()),
             saved: self.site.has_goals().then(|| run.monitor.estimator().save()),
             belief: self.recorder.belief(),
             timeline: self.recorder.timeline.clone(),

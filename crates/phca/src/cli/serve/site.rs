@@ -1,10 +1,12 @@
 //! What is served: the latest snapshot of the run, and the page that is made from it.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
 
+use super::tail;
 use crate::picture::page::{self, Diagram, Scene, Timeline};
 use crate::{Plan, Report, TrackOptions, Tracker};
 
@@ -23,6 +25,8 @@ pub struct Snapshot {
     pub notes: Vec<String>,
     /// When the last row came.
     pub arrival: Option<SystemTime>,
+    /// How much of the logs' files is still to be read.
+    pub unread_bytes: u64,
     pub unexplained: u64,
     pub is_provisional: bool,
     pub has_ended: bool,
@@ -38,7 +42,7 @@ impl Snapshot {
 pub struct Site {
     pub plan: Plan,
     options: TrackOptions,
-    log: String,
+    logs: Vec<PathBuf>,
     /// Tells this process from an earlier one, which may have had another model.
     instance: String,
     diagram: OnceLock<Diagram>,
@@ -49,7 +53,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(plan: &Plan, options: &TrackOptions, log: String) -> Self {
+    pub fn new(plan: &Plan, options: &TrackOptions, logs: &[PathBuf]) -> Self {
         let empty = Snapshot {
             timeline: Timeline::new(plan),
             report: Report::default(),
@@ -58,6 +62,7 @@ impl Site {
             saved: None,
             notes: Vec::new(),
             arrival: None,
+            unread_bytes: 0,
             unexplained: 0,
             is_provisional: false,
             has_ended: false,
@@ -65,7 +70,7 @@ impl Site {
         Self {
             plan: plan.clone(),
             options: options.clone(),
-            log,
+            logs: logs.to_vec(),
             instance: UNIX_EPOCH.elapsed().unwrap_or_default().as_micros().to_string(),
             diagram: OnceLock::new(),
             latest: Mutex::new((0, Arc::new(empty))),
@@ -89,10 +94,17 @@ impl Site {
     /// What the page asks for every second, to learn whether it is out of date.
     pub fn status(&self) -> String {
         let (version, snapshot) = lock(&self.latest).clone();
-        let Snapshot { has_ended: ended, is_provisional: provisional, .. } = *snapshot;
-        let (instance, age) = (&self.instance, snapshot.age());
-        json!({"instance": instance, "version": version, "age": age, "ended": ended, "provisional": provisional})
-            .to_string()
+        let status = json!({
+            "instance": self.instance,
+            "version": version,
+            "period": self.plan.model().period,
+            "age": snapshot.age(),
+            "unread_bytes": snapshot.unread_bytes,
+            "unfinished": self.logs.iter().any(|log| tail::is_unfinished(log)),
+            "provisional": snapshot.is_provisional,
+            "ended": snapshot.has_ended,
+        });
+        status.to_string()
     }
 
     pub fn page(&self) -> String {
@@ -113,7 +125,8 @@ impl Site {
         let recoveries =
             |mut tracker| page::recoveries(&self.plan, &mut tracker, Some(RECOVERY_WORK));
         let recoveries = saved.as_ref().and_then(resume).map(recoveries).unwrap_or_default();
-        let (plan, diagram, log) = (&self.plan, self.diagram(), &self.log);
+        let names: Vec<_> = self.logs.iter().map(|log| log.display().to_string()).collect();
+        let (plan, diagram, log) = (&self.plan, self.diagram(), &names.join(", "));
         Scene {
             plan,
             diagram,

@@ -1,14 +1,14 @@
 //! Logs that are still being written.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use same_file::Handle;
 
-use crate::cli::input;
 use crate::cli::live::{IdleNotice, Live};
+use crate::cli::{console, input};
 use crate::telemetry::{Log, LogSource, ReadOptions};
 use crate::{Error, ErrorKind, Model, Result};
 
@@ -36,6 +36,12 @@ pub fn open(
         if !is_file(path) || options.sort || !is_text(path).map_err(failed)? {
             return input::source(path, Some(&notice));
         }
+        if is_unfinished(path) {
+            console::note(&format!(
+                "{}: its last line will be tracked once it has a line ending",
+                path.display()
+            ));
+        }
         total_bytes = None;
         let tail = Tail { file: Handle::from_path(path).map_err(failed)?, path: path.clone() };
         Ok(LogSource::live(
@@ -54,6 +60,19 @@ pub fn open(
 pub fn last_written(paths: &[PathBuf]) -> Option<SystemTime> {
     let written = |path: &PathBuf| path.metadata().ok().filter(|_| is_file(path))?.modified().ok();
     paths.iter().map(written).collect::<Option<Vec<_>>>()?.into_iter().max()
+}
+
+/// Whether a text file ends in the middle of a line, which is then not tracked yet.
+pub fn is_unfinished(path: &Path) -> bool {
+    let ending = || {
+        let (mut file, mut end) = (File::open(path)?, [0; 2]);
+        file.seek(SeekFrom::End(-2))?;
+        file.read_exact(&mut end)?;
+        // In UTF-16, a zero may follow.
+        is_text(path)
+            .map(|is_text| is_text && !matches!(end, [_, b'\n' | b'\r'] | [b'\n' | b'\r', 0]))
+    };
+    is_file(path) && ending().unwrap_or(false)
 }
 
 fn is_file(path: &Path) -> bool {

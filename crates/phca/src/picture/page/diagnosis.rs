@@ -151,7 +151,8 @@ pub fn problems(scene: &Scene) -> Vec<Problem> {
         for fault in
             leader.faults.iter().filter(|own| found().all(|it| it.location != own.location))
         {
-            let marginal = scene.belief.marginals.as_ref().and_then(|all| all.get(&fault.location));
+            let marginal =
+                scene.belief.marginals.as_ref().map(|all| all.get(&fault.location).unwrap_or(&0.0));
             all.extend(alone(Kind::Blamed, fault, fault.probability.or(marginal.copied())));
         }
         // A live page lets go of a fault that ended before its first row.

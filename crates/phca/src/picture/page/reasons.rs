@@ -9,7 +9,7 @@ use crate::{Plan, Result, TrackOptions};
 /// Sizes of a run, in steps of one node: the most that is explained, and the most for which a
 /// rival gets an answer to "why not?".
 const MOST_EXPLAINED: usize = 3_000_000;
-const MOST_WORK: usize = 20_000;
+const MOST_WORK: usize = 5_000;
 /// How many rivals get that answer, and how often each runs the tracker.
 const MOST_ANSWERED: usize = 4;
 const TRIALS: usize = 2;

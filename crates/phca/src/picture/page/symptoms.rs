@@ -8,7 +8,7 @@ use super::Scene;
 use super::diagnosis::Problem;
 use crate::analysis::wording::digits;
 use crate::analysis::{Evidence, Role};
-use crate::model::{SignalId, Value};
+use crate::model::{SignalId, Value, range_text};
 
 /// One signal's part in the evidence.
 #[derive(Serialize)]
@@ -67,12 +67,7 @@ fn unexpected(scene: &Scene, signal: SignalId, step: usize) -> Option<Symptom> {
     let (read, expected) = match (channel.numbers.get(at), channel.ranges.get(at)) {
         (Some(&number), Some(&[low, high])) => {
             (number < low || number > high).then_some(())?;
-            let size = low.abs().max(high.abs()) / (high - low);
-            let count = 2 + libm::log10(size).clamp(0.0, 12.0).ceil() as usize;
-            (
-                digits(number, count + 2),
-                format!("{} to {}", digits(low, count), digits(high, count)),
-            )
+            (digits(number, 6), range_text([low, high]))
         }
         _ => {
             let (read, expected) = ((*channel.cells.at(step)?)?, (*channel.expected.at(step)?)?.1?);

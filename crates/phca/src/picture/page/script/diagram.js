@@ -56,7 +56,7 @@ function scaleSheet(scale) {
 // Fits the sheet's width, and its height too if there is no least scale.
 function fitSheet(least = 0) {
   const canvas = byId("canvas"), { width, height } = canvas.firstElementChild.viewBox.baseVal;
-  scaleSheet(clamp(Math.min((canvas.offsetWidth - 20) / width, least ? 1 : (0.85 * innerHeight) / height), least, 1));
+  scaleSheet(clamp(Math.min((canvas.offsetWidth - 20) / width, least ? 1 : (parseFloat(getComputedStyle(canvas).maxHeight) - 4) / height), least, 1));
   scrollSheet();
 }
 

@@ -100,7 +100,8 @@ function drawSignal(track, lane) {
   }
 }
 
-// The numbers that a plot spans: all those in view, most of the expected range, and the nearest thresholds.
+// The numbers that a plot spans: all those in view, the middle of every expected range and the ends
+// of a usual one, and the nearest thresholds.
 function extent(lane, first, end) {
   const { values, low, high } = lane.plot, lows = [], highs = [];
   let least = Infinity, most = -Infinity;
@@ -109,9 +110,9 @@ function extent(lane, first, end) {
     if ((i - first) % stride === 0 && low[i] != null) lows.push(low[i]), highs.push(high[i]);
   }
   if (least > most) return null;
-  const spare = Math.floor(lows.length / 5);
-  least = Math.min(least, lows.sort((a, b) => a - b)[spare] ?? least);
-  most = Math.max(most, highs.sort((a, b) => b - a)[spare] ?? most);
+  const middles = lows.map((low, i) => (low + highs[i]) / 2), spare = lows.length >> 1;
+  least = Math.min(least, ...middles, lows.sort((a, b) => a - b)[spare] ?? least);
+  most = Math.max(most, ...middles, highs.sort((a, b) => b - a)[spare] ?? most);
   if (lane.thresholds.some((threshold) => least <= threshold && threshold <= most)) return [least, most];
   return [lane.thresholds.findLast((it) => it < least) ?? least, lane.thresholds.find((it) => it > most) ?? most];
 }

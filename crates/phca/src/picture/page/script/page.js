@@ -105,7 +105,7 @@ function show(data) {
   if (words !== written) keepingFocus(writeWords);
   written = words;
   const rows = run.first ? `steps ${run.first} to ${run.end - 1}` : plural(run.rows, "row");
-  byId("summary").textContent = `${run.log} · ${run.rows ? `${rows} · ` : ""}${run.model}`;
+  byId("summary").textContent = `${run.log === "-" ? "standard input" : run.log} · ${run.rows ? `${rows} · ` : ""}${run.model}`;
   document.title = `${run.headline.text} · ${run.log}`;
   byId("run").hidden = !run.rows;
   applyFilter();
@@ -124,8 +124,9 @@ function lasting(seconds) {
   return `${Math.floor(seconds / size)} ${unit}`;
 }
 
-// An input is overdue after this many seconds, and a server after so many without an answer.
-const OVERDUE = 10, LOST = 4;
+// An input is overdue after so many seconds or periods, and a server after so many seconds. With
+// more than so many bytes unread, the rows on the page are not the latest.
+const OVERDUE = 10, OVERDUE_PERIODS = 3, LOST = 4, BEHIND = 65536;
 
 // Asks every second whether the run has moved on. The age of the last row counts on by itself.
 async function follow() {
@@ -136,9 +137,10 @@ async function follow() {
     const row = age === null ? "no row yet" : `last row ${lasting(age)} ago`;
     const [state, text] = silence > LOST ? ["lost", `No answer from phca for ${lasting(silence)}: this page is out of date`]
       : lag > OVERDUE ? ["quiet", `Updating: this page is ${lasting(lag)} old`]
+      : status?.unread_bytes > BEHIND ? ["quiet", `Catching up · ${(status.unread_bytes / 1e6).toFixed(1)} MB of the log still to read`]
       : status?.ended ? ["quiet", `The input has ended · ${row}`]
       : status?.provisional ? ["quiet", `Provisional, since the input is quiet · ${row}`]
-      : age === null || age > OVERDUE ? ["quiet", `Waiting · ${row}`] : ["live", `Live · ${row}`];
+      : age === null || age > Math.max(OVERDUE, OVERDUE_PERIODS * status.period) ? ["quiet", `Waiting${status?.unfinished ? " for the end of the last line" : ""} · ${row}`] : ["live", `Live · ${row}`];
     Object.assign(byId("pulse"), { hidden: false, textContent: text });
     // A screen reader is told when the state changes, and not each second.
     if (document.body.dataset.feed !== state) byId("feed").textContent = text;
