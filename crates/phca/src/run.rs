@@ -44,6 +44,10 @@ impl Estimator for Probed {
     fn leader_marking(&mut self) -> Vec<LocationId> {
         self.0.leader_marking()
     }
+
+    fn chances(&mut self, locations: &[LocationId]) -> Vec<f64> {
+        self.0.chances(locations)
+    }
 }
 
 impl Method {

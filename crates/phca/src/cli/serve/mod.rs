@@ -19,7 +19,7 @@ use super::follow::{Follower, Message};
 use super::live::QUIET;
 use super::model::ModelArgs;
 use super::{checkpoint, console, input, number, order, signals, work};
-use crate::analysis::{Recording, narrow};
+use crate::analysis::{Recording, narrow, note_remaining};
 use crate::output::{Format, Printer, Reporting};
 use crate::picture::page::{Recorder, Step};
 use crate::run::{Event, Method, Run};
@@ -212,7 +212,8 @@ impl Publisher<'_> {
 
     fn publish(&mut self, run: &mut Run, news: &News, has_ended: bool) {
         let start = Instant::now();
-        let last = run.monitor.estimator_mut().report();
+        let mut last = run.monitor.estimator_mut().report();
+        note_remaining(&self.site.plan, &mut last, run.monitor.estimator_mut());
         self.recorder.timeline.keep(self.args.history, &last);
         let line = (!last.estimates.is_empty()).then(|| run.printer.render(&last));
         let (report, line) = news.provisional.clone().map_or((last, line), |it| (it.0, Some(it.1)));

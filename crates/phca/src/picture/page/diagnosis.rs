@@ -219,12 +219,19 @@ pub fn headline(scene: &Scene, problems: &[Problem]) -> Headline {
         said.push((Tone::Doubt, format!("The model cannot explain {rows}")));
     }
     if present.is_empty() && !cleared.is_empty() {
-        said.push((Tone::Doubt, format!("Recovered from {}", listed(&cleared, 3))));
+        // A finding's other causes are not cleared with its likeliest.
+        let remaining =
+            report.remaining.iter().map(|(name, it)| format!("{name} ({})", percent(*it)));
+        let (cleared, remaining) = (listed(&cleared, 3), listed(&remaining.collect::<Vec<_>>(), 3));
+        said.push(match remaining.is_empty() {
+            true => (Tone::Doubt, format!("Recovered from {cleared}")),
+            false => (Tone::Doubt, format!("{cleared} has cleared, but {remaining} may remain")),
+        });
     }
     if let Some(latent @ [_, ..]) = report.latent.as_deref() {
         let verb = if latent.len() == 1 { "is" } else { "are" };
         let latent = counted(latent.len(), "hidden fault");
-        said.push((Tone::Doubt, format!("{latent} {verb} likely through age alone")));
+        said.push((Tone::Doubt, format!("{latent} {verb} likely, mostly through age")));
     }
     if report.bounded {
         said.push((Tone::Doubt, "The search was cut short by its limit on work".into()));

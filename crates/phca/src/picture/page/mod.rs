@@ -18,7 +18,7 @@ use serde::Serialize;
 
 pub(crate) use super::diagram::Diagram;
 use super::diagram::Sheet;
-use crate::analysis::{Recording, banded, test_latent};
+use crate::analysis::{Recording, banded, note_remaining, test_latent};
 use crate::output::percent;
 use crate::recovery::{RecoverOptions, recover};
 use crate::{Estimator, MethodKind, Order, Plan, Report, Result, Status, TrackOptions, Tracker};
@@ -101,7 +101,8 @@ pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Res
         recorder
             .take(&mut tracker, Step { row, probes, time, is_explained, is_news: update.changed })
     })?;
-    let (diagram, report) = (Diagram::of(plan.model()), tracker.report());
+    let (diagram, mut report) = (Diagram::of(plan.model()), tracker.report());
+    note_remaining(plan, &mut report, &mut tracker);
     recorder.look_back(recording, &report)?;
     let scene = Scene {
         plan,

@@ -1,6 +1,6 @@
 // The page's words: the headline, a card for each problem, the recovery, the rivals and the notes.
 
-const BADGES = { shown: "Finding", suspected: "Suspected", blamed: "In the likeliest history", cleared: "Recovered" };
+const BADGES = { shown: "Finding", suspected: "Suspected", blamed: "In the likeliest history", cleared: "Cleared" };
 
 // The first few of some items, or all of them once the reader has asked.
 function longList(parent, key, items, most, noun, write) {
