@@ -12,8 +12,9 @@ use totalizer::Totalizers;
 
 use super::{Answer, HARD, Lit, Problem, Sat, Solution, TIE, Variable, Work};
 
-/// Wishes within this ratio of the heaviest one left are first tried together.
-const STRATUM: f64 = 2.0;
+/// Wishes within this ratio of the heaviest one left are first tried together. A wider ratio
+/// lets cores mix weights, and their remainders then multiply.
+const STRATUM: f64 = 1.1;
 /// Weights that all differ can be split without end, so after this many chips, branching takes over.
 const MOST_CHIPS: usize = 40;
 /// The conflicts after which a call counts as hard.
@@ -178,8 +179,20 @@ impl Optimizer {
         }
     }
 
-    fn wish(&mut self, lit: Lit, weight: f64, limit: Option<(usize, usize)>) {
+    fn wish(&mut self, lit: Lit, mut weight: f64, limit: Option<(usize, usize)>) {
         self.places.resize(2 * self.sat.atoms(), 0);
+        // One of two opposite wishes is always refused, and finding that out would take a core.
+        if limit.is_none()
+            && let Some(place) = (self.places[(!lit).index()] as usize).checked_sub(1)
+            && self.wishes[place].limit.is_none()
+        {
+            let both = weight.min(self.wishes[place].weight);
+            self.wishes[place].weight -= both;
+            (self.bound, weight) = (self.bound + both, weight - both);
+            if weight == 0.0 {
+                return;
+            }
+        }
         if self.places[lit.index()] == 0 {
             self.wishes.push(Wish { lit, weight: 0.0, limit, deferred: 0.0 });
             self.places[lit.index()] = self.wishes.len() as u32;
