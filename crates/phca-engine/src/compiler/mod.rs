@@ -21,7 +21,7 @@ pub use scales::Scales;
 use serde::{Deserialize, Serialize};
 pub use units::Unit;
 pub use window::WindowSize;
-pub(crate) use window::{Calm, StateVariable, States};
+pub(crate) use window::{Calm, States};
 pub use window::{Encoding, Switch, Window, Writer, any, cost_of};
 
 use crate::model::{Mechanism, SignalKind};
@@ -208,8 +208,12 @@ impl Plan {
 
     /// Whether a row either fits a state or does not, with nothing between.
     pub(crate) fn is_hard(&self) -> bool {
+        !self.has_soft_constraints() && !self.has_noise()
+    }
+
+    pub(crate) fn has_soft_constraints(&self) -> bool {
         let mut constraints = self.mechanisms().iter().flat_map(|mechanism| &mechanism.constraints);
-        constraints.all(|constraint| constraint.probability >= 1.0) && !self.has_noise()
+        constraints.any(|constraint| constraint.probability < 1.0)
     }
 
     fn has_noise(&self) -> bool {

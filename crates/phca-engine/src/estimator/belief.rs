@@ -1,6 +1,7 @@
 //! How likely each marking and each fault is now.
 
 use super::alerts::Alerts;
+use super::method::Method;
 use super::run::{Run, estimator_by_run};
 use super::saved::Shape;
 use super::{BeliefOptions, choose};
@@ -27,7 +28,16 @@ impl Belief {
     /// Starts before the first row.
     pub fn new(plan: &Plan, options: BeliefOptions) -> Result<Self> {
         super::options::check_counts(options.best, options.keep)?;
-        let method = choose::for_belief(plan, &options)?;
+        Self::with(plan, choose::for_belief(plan, &options)?, options)
+    }
+
+    /// One that uses the search whatever the model's shape.
+    #[doc(hidden)]
+    pub fn by_search(plan: &Plan, options: BeliefOptions) -> Result<Self> {
+        Self::with(plan, super::search::of_belief(plan, &options), options)
+    }
+
+    fn with(plan: &Plan, method: Box<dyn Method>, options: BeliefOptions) -> Result<Self> {
         let shape =
             Shape { keep: options.keep, alerts: options.alerts.clone(), ..Shape::default() };
         let alerts = Alerts::new(plan.model(), &options)?;

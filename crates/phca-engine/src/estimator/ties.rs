@@ -1,7 +1,6 @@
 //! The sets of faults that tie with the leader, as a method gives them, and their naming.
 
 use num_bigint::BigUint;
-use rand::{RngExt, SeedableRng};
 
 use super::{Ambiguity, FaultSets};
 use crate::Model;
@@ -34,16 +33,15 @@ pub(super) struct Group {
     pub faults: Vec<LocationId>,
     /// How many sets each node has.
     counts: Vec<BigUint>,
-    /// Where the optima leave sets out, this speaks for them all.
-    survey: Option<Survey>,
+    /// Where the optima leave sets out, each fault's estimated share of them all.
+    estimated: Option<Vec<(LocationId, f64)>>,
 }
 
-/// An estimate of a group, from a sample.
-pub(super) struct Survey {
-    /// Some of its sets, with repeats.
+/// What is known of a group that has not been counted.
+#[derive(Default)]
+pub(super) struct Sampled {
+    /// Some of its sets.
     pub sets: Vec<Vec<LocationId>>,
-    /// The natural log of their weight over the leader's, which errs low.
-    pub log_size: f64,
     pub shares: Vec<(LocationId, f64)>,
 }
 
@@ -56,7 +54,7 @@ impl Ties {
     /// A counted group. `complete` says whether all ties were open to the solver.
     pub fn of_group(group: Group, complete: bool) -> Self {
         let complete = complete && group.optima.complete;
-        if group.size() > FEW || group.survey.is_some() {
+        if group.size() > FEW || group.estimated.is_some() {
             return Self::Counted(group, complete);
         }
         let faults = |labels: Vec<usize>| labels.into_iter().map(|at| group.faults[at]).collect();
@@ -101,12 +99,12 @@ impl Group {
                 Node::Any(parts) => parts.iter().map(|&at| &counts[at]).sum(),
             });
         }
-        Self { optima, faults, counts, survey: None }
+        Self { optima, faults, counts, estimated: None }
     }
 
-    /// A group that could not be counted. It has the sets of the `part` that was, unless the survey has more.
-    pub fn surveyed(part: Option<Self>, faults: Vec<LocationId>, mut survey: Survey) -> Self {
-        let mut sets = std::mem::take(&mut survey.sets);
+    /// A group that could not be counted. It has the sets of the `part` that was, unless the sample has more.
+    pub fn surveyed(part: Option<Self>, faults: Vec<LocationId>, sampled: Sampled) -> Self {
+        let Sampled { mut sets, shares } = sampled;
         sets.sort_unstable();
         sets.dedup();
         let listed = || {
@@ -121,15 +119,7 @@ impl Group {
             Self::new(optima, faults)
         };
         let group = part.filter(|part| part.size() >= sets.len()).unwrap_or_else(listed);
-        Self { survey: Some(survey), ..group }
-    }
-
-    /// The natural log of how many sets it has.
-    pub fn log_size(&self) -> f64 {
-        let total = &self.counts[self.optima.root];
-        let top = BigUint::from(1u8) << total.bits();
-        let known = libm::log(ratio(total, &top)) + total.bits() as f64 * std::f64::consts::LN_2;
-        self.survey.as_ref().map_or(known, |survey| known.max(survey.log_size))
+        Self { estimated: Some(shares), ..group }
     }
 
     /// How many sets it has, or the largest number if it has more.
@@ -140,15 +130,6 @@ impl Group {
     /// The labels of up to so many of its sets.
     pub fn listed(&self, most: usize) -> Vec<Vec<usize>> {
         (0..self.size().min(most)).map(|rank| self.labels(rank.into())).collect()
-    }
-
-    /// The labels of so many sets, each drawn evenly from all, and the same on every run.
-    pub fn sample(&self, count: usize) -> Vec<Vec<usize>> {
-        let (mut random, total) =
-            (rand_pcg::Pcg64::seed_from_u64(0), &self.counts[self.optima.root]);
-        let mut digits =
-            || BigUint::new((0..total.bits() / 32 + 2).map(|_| random.random()).collect());
-        (0..count).map(|_| self.labels(digits() % total)).collect()
     }
 
     /// The labels of the set that has this rank, sorted.
@@ -199,9 +180,9 @@ impl Group {
 
     /// For each fault, the share of the sets that have it.
     pub fn shares(&self) -> Vec<(LocationId, f64)> {
-        let Self { optima, faults, counts, survey } = self;
-        if let Some(survey) = survey {
-            return survey.shares.clone();
+        let Self { optima, faults, counts, estimated } = self;
+        if let Some(shares) = estimated {
+            return shares.clone();
         }
         // How many of all the sets pass through each node, from the root down.
         let total = &counts[optima.root];

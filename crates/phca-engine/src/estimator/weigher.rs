@@ -17,6 +17,13 @@ impl Weigher {
         Self { plan: plan.clone(), slice: Slice::new(plan, States::new(plan.units().len())) }
     }
 
+    /// One that sums over only so many combinations of hidden values at once, and so may weigh low.
+    pub(super) fn limited(plan: &Plan, worlds: usize) -> Self {
+        let mut weigher = Self::new(plan);
+        weigher.slice.tables.most_worlds = worlds;
+        weigher
+    }
+
     /// The log of the probability of starting in a marking.
     pub fn start(&mut self, marking: &[LocationId]) -> f64 {
         let states = self.slice.states_of(marking);

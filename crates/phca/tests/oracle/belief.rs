@@ -59,7 +59,18 @@ pub fn follow(
     tolerance: f64,
 ) -> Verdict {
     let options = BeliefOptions { keep, ..Default::default() };
-    let mut belief = Belief::new(plan, options).map_err(|error| error.to_string())?;
+    let belief = Belief::new(plan, options).map_err(|error| error.to_string())?;
+    follow_with(belief, trellis, rows, keep, |_| tolerance)
+}
+
+/// `tolerance` gives the error that is allowed in a report which is not exact.
+pub fn follow_with(
+    mut belief: Belief,
+    trellis: &mut Trellis,
+    rows: &[Row],
+    keep: Option<usize>,
+    tolerance: impl Fn(&Report) -> f64,
+) -> Verdict {
     let mut layer = trellis.start();
     for (step, row) in rows.iter().enumerate() {
         let place = |why| format!("step {step}, keep {keep:?}: {why}");
@@ -72,7 +83,7 @@ pub fn follow(
             break;
         }
         let kept = kept.iter().copied().collect();
-        let tolerance = if report.exact { EXACT } else { tolerance };
+        let tolerance = if report.exact { EXACT } else { tolerance(&report) };
         check(trellis, &report, &normalised(&kept), tolerance).map_err(place)?;
         layer.retain(|state, _| kept.contains_key(state));
         layer = trellis.advance(&layer, &row, log_sum);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use phca::internal::by_search;
 use phca::telemetry::{Log, LogSource, ReadOptions};
-use phca::{Distinct, Estimator, Model, Plan, Report, Row, Scoring, TrackOptions, Tracker};
+use phca::{Belief, Distinct, Estimator, Model, Plan, Report, Row, Scoring, TrackOptions, Tracker};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_pcg::Pcg64;
@@ -111,6 +111,16 @@ fn still_models_give_their_leaders_and_whole_groups() {
                 .map(|(best, within)| TrackOptions { best, within, ..TrackOptions::histories() })
                 .iter()
                 .try_for_each(|options| follow(trial, options, true))
+        });
+    }
+}
+
+#[test]
+fn belief_in_still_models_is_that_of_the_forward_filter() {
+    for (rows, seeds) in [(2, 100..116), (12, 130..138)] {
+        Trials { shape: Still, seeds, rows, corruption: 0.2 }.run("surveyed", |trial| {
+            let belief = Belief::by_search(&trial.plan, Default::default()).unwrap();
+            crate::belief::follow_with(belief, &mut trial.trellis, &trial.rows, None, |_| 1e-3)
         });
     }
 }

@@ -21,7 +21,7 @@ pub use dominance::Switch;
 pub use formula::{Writer, any};
 use moves::Move;
 use serde::{Deserialize, Serialize};
-pub use states::{StateVariable, States};
+pub use states::States;
 use threads::Threads;
 
 use crate::model::{Signal, SignalKind};
@@ -124,6 +124,11 @@ impl Encoding {
         self.dominance.get_or_init(|| Dominance::of(plan, &self.states))
     }
 
+    /// The power to which a noisy reading's weight is raised.
+    pub fn power(&self, model: &Model, signal: usize) -> f64 {
+        self.powers.get_or_init(|| powers(model))[signal]
+    }
+
     /// Writes a row that occurs `times` times in this state, and gives the model's variables.
     /// What is known for certain is substituted.
     pub fn write_row(
@@ -146,7 +151,7 @@ impl Encoding {
         }
         let values = self.write_holds(problem, state, &known, times);
         for id in noisy {
-            let times = times * self.powers.get_or_init(|| powers(model))[id];
+            let times = times * self.power(model, id);
             let cost = |value| cost_of(model.cell_weight(row, id, value as u16)) * times;
             problem.charge(values[model.signals[id].variable], cost);
         }

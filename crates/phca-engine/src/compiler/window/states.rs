@@ -28,20 +28,6 @@ pub struct StateVariable {
     pub constant: bool,
 }
 
-impl StateVariable {
-    /// The value that costs the least at step 0.
-    pub fn cheapest(&self) -> usize {
-        (0..self.start.len()).min_by(|&a, &b| self.start[a].total_cmp(&self.start[b])).unwrap_or(0)
-    }
-
-    /// Each other value, and how much more it costs.
-    pub fn prices(&self) -> impl Iterator<Item = (u16, f64)> {
-        let cheapest = self.cheapest();
-        let others = (0..self.start.len()).filter(move |&value| value != cheapest);
-        others.map(move |value| (value as u16, self.start[value] - self.start[cheapest]))
-    }
-}
-
 /// All the variables of the state.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct States {

@@ -50,7 +50,8 @@ impl Purpose {
             candidate.probability = candidate.log_weight.take().map(|w| posterior.probability(w));
             (candidate.past, candidate.hazards) = (None, Vec::new());
         }
-        Answer { exact: false, ties: None, marginals: Some(posterior.marginals.clone()), ..answer }
+        let (marginals, pruned) = (Some(posterior.marginals.clone()), Some(posterior.error));
+        Answer { exact: false, ties: None, marginals, pruned, ..answer }
     }
 }
 

@@ -139,7 +139,7 @@ impl Cloud {
         dropped
     }
 
-    fn keep_best(&mut self, most: usize, truncated: &mut bool) {
+    pub fn keep_best(&mut self, most: usize, truncated: &mut bool) {
         if self.costs.len() > most {
             let mut order: Vec<usize> = (0..self.costs.len()).collect();
             order.sort_by(|&a, &b| self.costs[a].total_cmp(&self.costs[b]));

@@ -179,6 +179,7 @@ impl<'a> Pass<'a> {
             Column::Move(_) => moves.push(TaskEntryId(value)),
         };
         clouds[place].simplify(merge, needed, closed, &mut tables.truncated);
+        clouds[place].keep_best(tables.most_worlds, &mut tables.truncated);
         for column in &clouds[place].columns {
             if let Column::Slot(slot) = column {
                 cloud_of[*slot] = place;

@@ -50,6 +50,8 @@ pub struct Tables {
     hashed: FxHashMap<SmallVec<[u32; 6]>, TaskEntryId>,
     /// Set once any outcome has been left out for want of room.
     pub truncated: bool,
+    /// A lower limit than the usual one on the worlds in a cloud.
+    pub most_worlds: usize,
     /// A `holds` that ties together too many variables to weigh.
     pub too_wide: Option<Span>,
     guide: Guide,
@@ -66,6 +68,7 @@ impl Tables {
             dense,
             hashed: FxHashMap::default(),
             truncated: false,
+            most_worlds: usize::MAX,
             too_wide: None,
             guide: Guide::Unknown,
             row: Row::new(plan.model()),

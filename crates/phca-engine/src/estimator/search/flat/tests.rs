@@ -300,7 +300,8 @@ fn belief_weighs_each_marking_as_its_best_history() {
                 break;
             }
             belief.step(&row).unwrap();
-            let marginals = belief.report().marginals.unwrap();
+            let report = belief.report();
+            let (marginals, pruned) = (report.marginals.unwrap(), report.pruned.unwrap());
             let weight = |test: &dyn Fn(&[LocationId]) -> bool| {
                 fits.iter()
                     .filter(|(it, _)| test(it))
@@ -309,7 +310,12 @@ fn belief_weighs_each_marking_as_its_best_history() {
             };
             for (id, fault) in model.locations.iter().enumerate().filter(|(_, it)| it.fault) {
                 let right = weight(&|marking| marking.contains(&id)) / weight(&|_| true);
-                errors.push((marginals.get(&fault.name).unwrap_or(&0.0) - right).abs());
+                let error = (marginals.get(&fault.name).unwrap_or(&0.0) - right).abs();
+                assert!(
+                    error < 2.0 * pruned + 1e-3,
+                    "seed {seed}: {error}, and `pruned` is {pruned}"
+                );
+                errors.push(error);
             }
             ranks = advance(model, &ranks, &row);
         }

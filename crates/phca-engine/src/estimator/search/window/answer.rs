@@ -6,6 +6,7 @@ use crate::Distinct;
 use crate::estimator::budget::Budget;
 use crate::estimator::method::{Answer, Candidate, HazardId};
 use crate::estimator::search::Purpose;
+use crate::estimator::search::posterior::{Diagnosis, Posterior};
 use crate::estimator::ties::{Group, Ties};
 use crate::model::LocationId;
 use crate::solver::{TIE, Work};
@@ -14,6 +15,10 @@ use crate::solver::{TIE, Work};
 const MOST_NAMES: usize = 10_000_000;
 /// How many estimates are listed instead, when the leader's ties alone would pass that.
 const SAMPLE: usize = 100;
+/// How many markings are weighed, where they cannot be surveyed.
+const POOL: usize = 64;
+/// `track` weighs only its estimates, unless the last costs less than this more than the first.
+const CLOSE: f64 = 2.0;
 /// The work that each estimate asked for adds to a report's allowance.
 const WORK_AN_ESTIMATE: u64 = 20;
 
@@ -26,8 +31,12 @@ impl WindowSearch {
         let checker = (!is_alone).then(|| self.memory.checker.clone());
         // Otherwise rivals are listed first, and ties are counted only if they overflow the list.
         let is_belief = self.purpose == Purpose::Belief;
-        let is_early = asked || (is_belief && self.is_plain()) || (!is_alone && self.is_monotone());
-        let mut group = is_early.then(|| self.group(budget)).flatten();
+        let is_early = asked || (!is_alone && self.is_monotone());
+        let (is_weighed, mut surveyed) = (self.purpose != Purpose::Histories, None);
+        let mut group = is_early.then(|| self.group(&mut surveyed, budget)).flatten();
+        if is_weighed && self.can_survey() && surveyed.is_none() {
+            surveyed = Some(self.survey(group.as_ref()));
+        }
 
         let room = MOST_NAMES / self.plan.encoding().states.variables.len().max(10);
         let flooded = group.as_ref().is_some_and(|group| group.size() > room);
@@ -35,7 +44,9 @@ impl WindowSearch {
         let limit = self.options.best.unwrap_or(unasked);
         let usual = WORK_AN_ESTIMATE.saturating_mul(limit as u64).saturating_add(DEFAULT_WORK);
         let mut work = Work::new(budget.left().unwrap_or(usual));
-        let (found, proven) = self.list(group.as_ref(), limit, &mut work);
+        let offered = surveyed.as_ref().filter(|_| is_weighed && self.is_plain());
+        let offered = offered.map_or(&[][..], |surveyed| &surveyed.heaviest);
+        let (found, proven) = self.list(group.as_ref(), offered, limit, &mut work);
         budget.cut_short_if(work.is_spent() && !proven);
         budget.leave(work.left());
 
@@ -43,12 +54,13 @@ impl WindowSearch {
         let capped = found.len() == limit && limit < self.options.limit();
         budget.cut_short_if(capped);
         let tied = found.partition_point(|found| found.cost <= leader + TIE);
-        if !is_early && tied == limit && limit > 1 {
-            group = self.group(budget);
+        if !is_early && !is_belief && tied > 1 && (tied == limit || !proven) {
+            group = self.group(&mut surveyed, budget);
         }
-        let is_weighed = self.purpose != Purpose::Histories;
-        let posterior =
-            is_weighed.then(|| self.posterior(&found, group.as_ref(), budget.left()).into());
+        let posterior = is_weighed.then(|| match surveyed {
+            Some(surveyed) => surveyed.posterior.into(),
+            None => self.weigh_list(found.clone(), budget).into(),
+        });
         let worst = found.get(limit - 1).map_or(self.ceiling(leader), |last| last.cost);
         let unbeaten = |cost: f64| self.memory.dropped.is_none_or(|dropped| cost <= dropped + TIE);
         let (complete, exact) =
@@ -66,8 +78,15 @@ impl WindowSearch {
         Answer { candidates, exact, ties: Some(ties), posterior, ..Answer::default() }
     }
 
-    /// The trajectories to report, and whether they are proven the best in the window.
-    fn list(&mut self, group: Option<&Group>, limit: usize, work: &mut Work) -> (Vec<Found>, bool) {
+    /// The trajectories to report, and whether they are proven the best in the window. A survey
+    /// may have `offered` some states, which spares the solver.
+    fn list(
+        &mut self,
+        group: Option<&Group>,
+        offered: &[(Vec<u16>, f64)],
+        limit: usize,
+        work: &mut Work,
+    ) -> (Vec<Found>, bool) {
         let (mut found, mut proven) = (self.memory.found.clone(), self.memory.proven);
         let ceiling = self.ceiling(found[0].cost) + TIE;
         let group = group.filter(|_| self.is_plain());
@@ -87,13 +106,57 @@ impl WindowSearch {
                 found.extend(padding);
             }
         }
+        for (state, cost) in offered {
+            if found.iter().all(|known| known.now() != state) {
+                let at = found.partition_point(|known| known.cost <= cost + TIE);
+                found.insert(at, self.found_in(&mut checker, state.clone(), *cost));
+            }
+        }
         self.memory.checker = checker;
-        if if self.is_summed() { !self.has_stages } else { !is_whole } {
+        if offered.len() >= limit {
+            proven &= is_whole && !self.is_summed();
+        } else if if self.is_summed() { !self.has_stages } else { !is_whole } {
             let ranked = self.rank(found, limit, None, None, work);
             (found, proven) = (ranked.found, ranked.proven && (proven || self.is_summed()));
         }
         found.truncate(limit.min(found.partition_point(|found| found.cost <= ceiling)));
         (found, proven)
+    }
+
+    /// The posterior of the best trajectories alone.
+    fn weigh_list(&mut self, mut pool: Vec<Found>, budget: &Budget) -> Posterior {
+        let mut all = false;
+        let is_close =
+            pool.len() == self.options.limit() && pool[pool.len() - 1].cost < pool[0].cost + CLOSE;
+        if self.purpose == Purpose::Belief || is_close {
+            let ranked = self.rank(
+                pool,
+                POOL,
+                None,
+                None,
+                &mut Work::new(budget.left().unwrap_or(DEFAULT_WORK)),
+            );
+            (all, pool) = (ranked.proven && ranked.found.len() < POOL, ranked.found);
+        }
+        let diagnosis = |found: &Found| Diagnosis {
+            state: found.now().to_vec(),
+            cost: found.cost,
+            hazards: self.hazards(found),
+            odds: vec![Default::default(); found.now().len()],
+        };
+        let mut posterior =
+            Posterior::of_list(&self.plan, pool.iter().map(diagnosis).collect(), all);
+        if self.has_stages {
+            // A fault that may have begun at any step has that many histories, and only one counts.
+            let histories = self.memory.steps as f64;
+            let rise = |p: f64| p * histories / (p * histories + 1.0 - p) - p;
+            let shifts = posterior.marginals.iter().map(|&(_, p)| rise(p).max(rise(1.0 - p)));
+            posterior.error = (posterior.error + shifts.fold(0.0, f64::max)).min(1.0);
+        } else if self.is_summed() {
+            // Nothing bounds the weight of the states that were dropped with the old rows.
+            posterior.error = posterior.error.max(0.5);
+        }
+        posterior
     }
 
     /// So many trajectories that add one fault to the leader. It gives them only if all faults are

@@ -84,6 +84,17 @@ impl Checker {
             self.conflicts[..=at].rotate_right(1);
             return self.conflicts.first();
         }
+        self.refute_afresh(plan, state, entries, wanted)
+    }
+
+    /// The same, for a caller who knows that no conflict met so far applies.
+    pub(super) fn refute_afresh(
+        &mut self,
+        plan: &Plan,
+        state: &[u16],
+        entries: &[Entry],
+        wanted: impl Fn(usize) -> bool,
+    ) -> Option<&Conflict> {
         for (word, rows) in entries.chunks(64).enumerate() {
             let lanes = (0..rows.len()).filter(|lane| wanted(64 * word + lane));
             let mut doubted = lanes.fold(0u64, |lanes, lane| lanes | 1 << lane);

@@ -4,7 +4,7 @@ use super::WindowSearch;
 use super::checker::Checker;
 use super::memory::{Found, OriginId};
 use super::session;
-use super::walk::Aim;
+use super::survey::Surveyed;
 use crate::Row;
 use crate::compiler::Window;
 use crate::estimator::budget::Budget;
@@ -15,22 +15,26 @@ use crate::solver::{Lit, Optima, Outline, Work};
 
 /// The most clauses in a problem whose group is sought by splitting it.
 const LARGEST: usize = 1 << 20;
-/// The work of counting: for `within` or `belief`, and where `track`'s probabilities depend on it.
+/// The work of counting: for `within`, and for one row.
 const COUNTING: [u64; 2] = [400_000, 100_000];
 /// Otherwise, that work, and the most that it may come to times the clauses of a row.
-const GLANCE: (u64, u64) = (2_000, 4_000_000);
+const GLANCE: (u64, u64) = (2_000, 1_200_000);
 
 impl WindowSearch {
     /// The sets of faults that tie with the leader: counted as far as the work goes, then surveyed.
     /// Splitting the problem is slow where it has many rows, so there the cones are tried first.
-    pub(super) fn group(&mut self, budget: &mut Budget) -> Option<Group> {
+    pub(super) fn group(
+        &mut self,
+        surveyed: &mut Option<Surveyed>,
+        budget: &mut Budget,
+    ) -> Option<Group> {
         if self.is_summed() || !self.memory.proven {
             return None;
         }
-        let is_asked = self.options.within.is_some() || self.purpose == Purpose::Belief;
-        // One row is quick to count, and has ties that are too far apart for a survey to weigh well.
+        let is_asked = self.options.within.is_some();
+        // One row is quick to count, however many faults it needs.
         let is_single = self.memory.entries.len() == 1;
-        let is_needed = is_asked || self.is_plain() && (is_single || !self.can_survey());
+        let is_needed = is_asked || self.is_plain() && is_single;
         let usual = if is_needed { COUNTING[usize::from(!is_asked)] } else { self.glance() };
         let mut work = Work::new(budget.left().unwrap_or(usual));
         let mut checker = self.memory.checker.take();
@@ -42,22 +46,24 @@ impl WindowSearch {
             optima = split.filter(|split| split.complete || optima.is_none()).or(optima);
         }
         budget.leave(work.left());
-        let faults = || session::faults(&self.plan).collect();
-        let mut group = optima.map(|optima| Group::new(optima, faults()));
-        if group.as_ref().is_none_or(|group| !group.optima.complete) {
-            budget.cut_short_if(group.is_some() && (is_asked || is_needed && !self.can_survey()));
-            if self.can_survey() {
-                let survey = self.survey(&mut checker, Aim::Ties);
-                group = Some(Group::surveyed(group, faults(), survey));
-            }
-        }
         self.memory.checker = checker;
-        group
+        let faults: Vec<_> = session::faults(&self.plan).collect();
+        let group = optima.map(|optima| Group::new(optima, faults.clone()));
+        if group.as_ref().is_some_and(|group| group.optima.complete) {
+            return group;
+        }
+        budget.cut_short_if(group.is_some() && is_asked);
+        if !self.is_plain() {
+            return group;
+        }
+        let surveyed = surveyed.get_or_insert_with(|| self.survey(group.as_ref()));
+        Some(Group::surveyed(group, faults, std::mem::take(&mut surveyed.ties)))
     }
 
-    /// A little work for the solver, less in a large model.
+    /// A little work for the solver, less in a large model and more for `belief`.
     pub(super) fn glance(&self) -> u64 {
-        GLANCE.0.min(GLANCE.1 / self.plan.encoding().row.problem.size().max(1) as u64)
+        let times = if self.purpose == Purpose::Belief { 10 } else { 1 };
+        times * GLANCE.0.min(GLANCE.1 / self.plan.encoding().row.problem.size().max(1) as u64)
     }
 
     fn ties_by_splitting(&self, work: &mut Work) -> Option<Optima> {

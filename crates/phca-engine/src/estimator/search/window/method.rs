@@ -34,6 +34,10 @@ impl Method for WindowSearch {
             Some((mut work, _)) => {
                 self.last_row().clone_from(row);
                 self.memory.learned = None;
+                if self.keeps_rivals() {
+                    // They were weighed under the row as it was.
+                    self.memory.found.clear();
+                }
                 let fits = self.find_leader(&mut work);
                 (work, fits)
             }

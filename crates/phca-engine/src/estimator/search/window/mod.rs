@@ -6,13 +6,11 @@ mod cones;
 mod group;
 mod memory;
 mod method;
-mod near;
 mod rank;
 mod session;
 mod simulator;
 mod slide;
 mod survey;
-mod walk;
 
 use std::sync::Arc;
 
@@ -30,6 +28,10 @@ const DEFAULT_WORK: u64 = 30_000;
 /// In place of that for a step, where all rows weigh one state: while the leader is proven, and
 /// once it is not. So a log that is too hard pays the first only once.
 const STATIC_WORK: [u64; 2] = [100_000, 2_000];
+/// From this many rows on, a noisy log whose weights are sums is searched only so many times
+/// while its length doubles. The states that are known are still weighed under every row.
+const LONG: u64 = 32;
+const SEARCHES: u64 = 4;
 
 /// Finds the likeliest trajectories with the solver.
 #[derive(Clone)]
@@ -43,6 +45,7 @@ pub(super) struct WindowSearch {
     /// Whether a state is known from its faults.
     faults_tell: bool,
     memory: Memory,
+    /// Only where weights are sums.
     weigher: Option<Weigher>,
     /// How many steps the next row stands for.
     times: u64,
@@ -77,12 +80,22 @@ impl WindowSearch {
         if self.has_stages { DEFAULT_WORK } else { STATIC_WORK[usize::from(is_unproven)] }
     }
 
+    /// Whether so many rows surprise every state that searching after each would take too long.
+    fn is_long_and_noisy(&self) -> bool {
+        self.memory.steps >= LONG && !self.is_hard && self.keeps_rivals()
+    }
+
     /// Adds a row to the window, and says whether a leader fits it.
     fn enter(&mut self, row: &Row, loan: u64, work: &mut Work) -> bool {
         work.lend(loan, |loan| self.slide(loan));
         let written = self.has_stages || self.memory.entries.is_empty();
         self.memory.entries.push(Entry { row: row.clone(), times: self.times, written });
         let kept = self.keeps_leader(row);
+        if self.is_long_and_noisy() && !self.memory.found.is_empty() {
+            self.memory.proven = false;
+            let stride = 1 << (self.memory.steps / SEARCHES).ilog2();
+            return !self.memory.steps.is_multiple_of(stride) || self.find_leader(work);
+        }
         if kept && !self.memory.proven && !self.is_summed() {
             self.challenge_leader(work);
         }
@@ -95,20 +108,20 @@ impl WindowSearch {
         if self.has_stages || self.memory.found.is_empty() {
             return false;
         }
-        let (plan, summed, times) = (&self.plan, self.is_summed(), self.times as f64);
+        if self.is_summed() && self.weigher.is_none() {
+            self.weigher = Some(self.new_weigher());
+        }
+        let (plan, times) = (&self.plan, self.times as f64);
         let checker = self.memory.checker.get_or_insert_with(|| Checker::new(plan));
         let found = &mut self.memory.found;
-        if !checker.fits(plan, &found[0].states[0], row) {
-            return false;
-        }
-        if !plan.model().hazards.is_empty() {
+        let fits = checker.fits(plan, &found[0].states[0], row);
+        if fits && !plan.model().hazards.is_empty() {
             found[0].values = checker.values(plan);
         }
-        if !summed {
-            found[0].cost += least_cost(plan, row) * times;
-            return true;
-        }
-        let weigher = self.weigher.get_or_insert_with(|| Weigher::new(plan));
+        let Some(weigher) = &mut self.weigher else {
+            found[0].cost += if fits { least_cost(plan, row) * times } else { 0.0 };
+            return fits;
+        };
         for known in found.iter_mut() {
             let marking = plan.encoding().states.decode(&known.states[0]);
             known.cost -= weigher.weigh(&marking, row, None) * times;
@@ -119,7 +132,7 @@ impl WindowSearch {
         let kept = found.iter().all(|known| leader <= known.cost + TIE);
         let settled = usize::from(kept).min(found.len());
         found[settled..].sort_by(|a, b| a.cost.total_cmp(&b.cost));
-        !found.is_empty() && (kept || plan.model().hazards.is_empty())
+        fits && !found.is_empty() && (kept || plan.model().hazards.is_empty())
     }
 
     /// Goes on with a search that was cut short, and keeps the leader unless that finds a better one.
@@ -135,9 +148,14 @@ impl WindowSearch {
         let favoured = self.memory.favoured.clone();
         let limit = if self.is_summed() { self.options.limit().min(1000) } else { 1 };
         let learned = self.memory.learned.take();
-        let ranked = self.rank(Vec::new(), limit, learned, favoured.as_deref(), work);
+        let kept = if self.keeps_rivals() { limit } else { 0 };
+        let known: Vec<_> = self.memory.found.iter().take(kept).cloned().collect();
+        let mut ranked = self.rank(known.clone(), limit, learned, favoured.as_deref(), work);
         if ranked.found.is_empty() {
             return false;
+        }
+        if self.keeps_rivals() && !ranked.proven {
+            self.add_trimmed(&mut ranked.found, &known);
         }
         self.memory.entries.iter_mut().zip(ranked.written).for_each(|(e, w)| e.written = w);
         (self.memory.found, self.memory.proven) = (ranked.found, ranked.proven);

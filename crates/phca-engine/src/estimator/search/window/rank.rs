@@ -8,6 +8,7 @@ use super::checker::Checker;
 use super::memory::Found;
 use super::session::{Key, Session, window};
 use crate::estimator::Weigher;
+use crate::estimator::search::Purpose;
 use crate::model::{LocationId, SignalKind};
 use crate::solver::{HARD, Optimizer, Ranking, TIE, Work};
 use crate::{Distinct, Plan, Scoring};
@@ -15,6 +16,8 @@ use crate::{Distinct, Plan, Scoring};
 /// Where costs only guide, trajectories beyond those asked for are weighed until about this
 /// many parts have been, counting each once a row.
 const POOL_WORK: usize = 400_000;
+/// How many combinations of hidden values a rough weight sums over at once.
+const ROUGH_WORLDS: usize = 256;
 
 /// The result of [`WindowSearch::rank`].
 pub(super) struct Ranked {
@@ -35,6 +38,53 @@ impl WindowSearch {
             Scoring::Consistency => !self.plan.encoding().states.spread.is_empty(),
             Scoring::Rank => false,
         }
+    }
+
+    /// Whether the states already found stay in the running when the solver is asked again. Its costs
+    /// charge nothing for predicting less, so on a long log it proposes faults that only absorb noise.
+    pub(super) fn keeps_rivals(&self) -> bool {
+        let mut hazards = self.plan.model().hazards.iter();
+        self.is_summed()
+            && !self.has_stages
+            && hazards.all(|it| it.condition.variables().is_empty())
+    }
+
+    /// Adds the heaviest state that was not `known`, without each fault that makes it lighter.
+    pub(super) fn add_trimmed(&mut self, found: &mut Vec<Found>, known: &[Found]) {
+        let is_new = |it: &&Found| known.iter().all(|old| old.key != it.key);
+        let Some(mut best) = found.iter().find(is_new).filter(|_| self.is_plain()).cloned() else {
+            return;
+        };
+        let (mut checker, mut weigher) = (self.memory.checker.take(), self.weigher.take());
+        for (at, own) in self.plan.encoding().states.variables.iter().enumerate() {
+            let sound = own.faults.iter().position(|faults| faults.is_empty());
+            if let Some(sound) =
+                sound.filter(|_| !own.faults[usize::from(best.now()[at])].is_empty())
+            {
+                let mut state = best.now().to_vec();
+                state[at] = sound as u16;
+                let mut trimmed = self.found_in(&mut checker, state, HARD);
+                trimmed.cost = self.weigh(&mut weigher, &trimmed, None);
+                best = if trimmed.cost < best.cost { trimmed } else { best };
+            }
+        }
+        (self.memory.checker, self.weigher) = (checker, weigher);
+        if found.iter().all(|other| other.key != best.key) {
+            found.insert(found.partition_point(|other| other.cost <= best.cost + TIE), best);
+        }
+    }
+
+    /// Soft constraints can make every hidden value uncertain. Probabilities are estimates anyway,
+    /// so for them the sum is cut short.
+    pub(super) fn is_weighed_roughly(&self) -> bool {
+        self.purpose != Purpose::Histories && !self.has_stages && self.plan.has_soft_constraints()
+    }
+
+    pub(super) fn new_weigher(&self) -> Weigher {
+        Weigher::limited(
+            &self.plan,
+            if self.is_weighed_roughly() { ROUGH_WORLDS } else { usize::MAX },
+        )
     }
 
     /// The highest cost that is listed beside a leader of this cost.
@@ -59,7 +109,10 @@ impl WindowSearch {
         };
         let (mut checker, mut weigher) = (self.memory.checker.take(), self.weigher.take());
         let size = self.plan.units().len() * self.memory.entries.len();
-        let pool = limit.saturating_add((POOL_WORK / size.max(1)).clamp(8, 48));
+        // A report's survey weighs many more.
+        let most = if self.purpose != Purpose::Histories && self.can_survey() { 8 } else { 48 };
+        let more = (POOL_WORK / size.max(1)).clamp(8, most);
+        let pool = limit.saturating_add(if self.is_long_and_noisy() { 2 } else { more });
         let mut session = Session::new(self, &mut checker, key, learned);
         let summed = self.is_summed();
         let slack = if summed { self.slack(key) } else { 0.0 };
@@ -143,7 +196,7 @@ impl WindowSearch {
         }
         let states = &self.plan.encoding().states;
         let markings: Vec<_> = found.states.iter().map(|state| states.decode(state)).collect();
-        let weigher = weigher.get_or_insert_with(|| Weigher::new(&self.plan));
+        let weigher = weigher.get_or_insert_with(|| self.new_weigher());
         let origin = self.memory.origin_of(found);
         let mut cost = origin.map_or_else(|| -weigher.start(&markings[0]), |origin| origin.cost);
         for (index, entry) in

@@ -150,11 +150,10 @@ impl<'a> Session<'a> {
             .exclude(self.shown.iter().zip(key).map(|(lit, &truth)| lit.when(truth)).collect());
     }
 
-    /// Under [`Key::Faults`], rules out the trajectories that have this key but for some faults.
-    pub fn exclude_but(&mut self, key: &[bool], is_free: impl Fn(LocationId) -> bool) {
-        let statements = faults(&self.search.plan).zip(&self.shown).zip(key);
-        let binding = statements.filter(|((fault, _), _)| !is_free(*fault));
-        self.ranking.exclude(binding.map(|((_, lit), &truth)| lit.when(truth)).collect());
+    /// Rules out the trajectories that begin with all these values of state variables.
+    pub fn exclude_values(&mut self, values: impl Iterator<Item = (usize, u16)>) {
+        let statements = values.map(|(at, value)| self.window.states[0][at].is(value.into()));
+        self.ranking.exclude(statements.collect());
     }
 
     pub fn checker(&mut self) -> &mut Checker {

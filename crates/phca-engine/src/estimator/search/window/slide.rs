@@ -29,7 +29,7 @@ impl WindowSearch {
     /// Makes room for another row, if the window is full.
     pub(super) fn slide(&mut self, work: &mut Work) {
         let (rows, horizon) = (self.memory.entries.len(), self.horizon().max(1));
-        let carried = self.carried();
+        let carried = if self.is_long_and_noisy() { ORIGINS } else { self.carried() };
         let written = self.memory.entries.iter().filter(|entry| entry.written).count();
         match self.options.keep {
             Some(keep) if rows > horizon => self.carry(Key::Markings(rows), 1, keep, work),
@@ -49,7 +49,10 @@ impl WindowSearch {
         let stage = if stages { rows } else { 0 };
         let (mut checker, mut weigher) = (self.memory.checker.take(), None);
         let mut session = Session::new(self, &mut checker, key, None);
-        let mut origins: Vec<Origin> = Vec::new();
+        let origin =
+            |it: &Found| Origin { state: it.now().to_vec(), cost: it.cost, past: self.past(it, 0) };
+        let rivals = self.memory.found.iter().filter(|_| self.keeps_rivals());
+        let mut origins: Vec<Origin> = rivals.map(origin).collect();
         let mut dropped = HARD;
         for rank in 0..=count {
             let Some((found, solution)) = session.best(HARD, None, work) else { break };
