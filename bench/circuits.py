@@ -3,6 +3,7 @@
 leaders       the smallest diagnosis of each scenario, checked, and timed with and without rivals
 groups        each scenario's whole ambiguity group, within a second
 belief        each fault's probability, beside exact counting and its share of the ties
+variants      those probabilities under noise, unequal priors and `likelihood`, beside exact sums
 rows          made-up logs of 20 rows with the same faults, on every circuit
 surveys       on parts of those logs, the default shares of the ties beside their full count
 observations  all the smallest diagnoses of logs of 100 rows, beside the times of HSD
@@ -29,7 +30,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from dd.autoref import BDD, Function
+from numpy.typing import NDArray
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
 from pysat.solvers import Solver
@@ -41,6 +44,24 @@ OBSERVATIONS = common.SHARED / "observations"
 # The probability of each gate's fault in the models.
 PRIOR = 0.001
 Row = dict[str, bool]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Another model of a circuit. Its gates take the priors in turn, and its outputs have noise."""
+
+    scoring: str
+    priors: tuple[float, ...]
+    noise: float
+
+
+VARIANTS = {
+    "as published": Variant("consistency", (PRIOR,), 0),
+    "unequal priors": Variant("consistency", (0.01, 0.003, 0.001), 0),
+    "noise": Variant("consistency", (0.001, 0.002), 0.01),
+    "likelihood": Variant("likelihood", (PRIOR,), 0),
+    "likelihood and noise": Variant("likelihood", (0.003, 0.001), 0.01),
+}
 
 
 @dataclass(frozen=True)
@@ -158,6 +179,54 @@ class Circuit:
         weight.cache_clear()  # No node may outlive its diagram.
         return chances
 
+    def text(self, variant: Variant) -> str:
+        noise = f" noise {variant.noise}" if variant.noise else ""
+        outputs = {gate.output for gate in self.gates}
+        lines = [f"scoring {variant.scoring};"]
+        for wire in self.wires:
+            seen = wire in self.observed
+            tail = noise if seen and wire in outputs else ""
+            lines.append(f"{'observe' if seen else 'var'} {wire}: bool{tail};")
+        for gate, prior in zip(self.gates, itertools.cycle(variant.priors)):
+            ports = [f"a{at}" for at in range(len(gate.inputs))]
+            terms = [f"not {port}" if gate.negated_inputs else port for port in ports]
+            rule = "not (a0 iff a1)" if gate.xor else " and ".join(terms)
+            lines += [
+                f"component G{gate.name}({''.join(f'{p}: bool, ' for p in ports)}out y: bool) {{",
+                f"start Sound @ {1 - prior} | Faulty @ {prior}; fault Faulty;",
+                f"mode Sound {{ holds y iff {'not ' * gate.negated_output}({rule}); }} }}",
+                f"part {gate.name} = G{gate.name}({', '.join(gate.inputs)}, {gate.output});",
+            ]
+        return "\n".join(lines)
+
+    def summed(self, variant: Variant, log: Sequence[Row]) -> dict[str, float]:
+        """Each gate's probability, by weighing every set of up to five faults."""
+        has, pairs = subsets(len(self.gates), 5)
+        weights = np.ones(len(has[0]))
+        for faulty, prior in zip(has, itertools.cycle(variant.priors)):
+            weights[faulty] *= prior / (1 - prior)
+        makers = {gate.output: (gate, own) for gate, own in zip(self.gates, has, strict=True)}
+        graph = {gate.output: gate.inputs for gate in self.gates}
+        for row in log:
+            # At first, a set stands for the gates that give the wrong value.
+            wires, fits = {}, np.ones(len(weights))
+            for wire in graphlib.TopologicalSorter(graph).static_order():
+                if wire not in makers:
+                    wires[wire] = np.full(len(weights), row[wire])
+                    continue
+                gate, wrong = makers[wire]
+                inputs = [wires[source] ^ gate.negated_inputs for source in gate.inputs]
+                value = functools.reduce(np.logical_xor if gate.xor else np.logical_and, inputs)
+                wires[wire] = value ^ gate.negated_output ^ wrong
+                if wire in row:
+                    fits *= np.where(wires[wire] == row[wire], 1 - variant.noise, variant.noise)
+            for with_gate, without in pairs:
+                both = np.stack([fits[with_gate], fits[without]])
+                fits[with_gate] = both.mean(0) if variant.scoring == "likelihood" else both.max(0)
+            weights *= fits
+            weights /= weights.sum()
+        return {f"{gate.name}.Faulty": weights[own].sum() for gate, own in makers.values()}
+
     def simulate(self, faulty: Collection[Gate], rng: random.Random) -> Row:
         """A row with random inputs, in which each faulty gate gives a random output."""
         makers = {gate.output: gate for gate in self.gates}
@@ -182,6 +251,21 @@ class Circuit:
             writer.writerows({wire: int(value) for wire, value in row.items()} for row in log)
             file.flush()
             yield file.name
+
+
+Indices = NDArray[np.intp]
+
+
+@functools.cache
+def subsets(size: int, most: int) -> tuple[list[NDArray[np.bool_]], list[tuple[Indices, Indices]]]:
+    """For each member, which of the small sets have it, and where those are with and without it."""
+    sets, counts = np.zeros(1, np.int64), np.zeros(1, np.int64)
+    for at in range(size):
+        room = counts < most
+        sets, counts = np.append(sets, sets[room] | 1 << at), np.append(counts, counts[room] + 1)
+    has = [sets >> at & 1 == 1 for at in range(size)]
+    without = [np.searchsorted(sets, sets[own] ^ 1 << at) for at, own in enumerate(has)]
+    return has, list(zip(map(np.flatnonzero, has), without, strict=True))
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -226,8 +310,8 @@ def leaders(names: Sequence[str], patience: float) -> Iterator[list[object]]:
     for name, answers in scenarios(names).items():
         circuit, logs = Circuit(name), [answer["log"] for answer in answers]
         command = ["track", circuit.path, *logs, "--each", "--jobs", 1]
-        variants = [[], ["--best", "1"], ["--scoring", "rank"]]
-        times = [common.cost(*command, *o, "--format", "json").seconds for o in variants]
+        options = [[], ["--best", "1"], ["--scoring", "rank"]]
+        times = [common.cost(*command, *o, "--format", "json").seconds for o in options]
         theirs, stopped = 0.0, 0
         histories = common.reports(*command, "--order", "history")
         for answer, report in zip(answers, histories, strict=True):
@@ -266,6 +350,41 @@ def belief(names: Sequence[str], every: int) -> Iterator[list[object]]:
                 )
         worst = f"{max(exact):.4f}" if exact else ""
         yield [name, len(times), worst, f"{max(shared):.3f}", common.duration(max(times))]
+
+
+def variants(names: Sequence[str], seed: int) -> Iterator[list[object]]:
+    """The worst errors on logs of 2, 5 and 20 rows with three faults, each beside its `pruned`."""
+    for title, variant in VARIANTS.items():
+        results: dict[str, list[tuple[float, float, float]]] = {"belief": [], "track": []}
+        for name, length in itertools.product(names, (2, 5, 20)):
+            circuit, rng = Circuit(name), random.Random(seed + length)
+            log = circuit.log(3, seed + length)[:length]
+            for row, gate in itertools.product(log, circuit.gates):
+                if gate.output in row:
+                    row[gate.output] ^= rng.random() < variant.noise
+            right = circuit.summed(variant, log)
+            with (
+                circuit.written(log) as path,
+                tempfile.NamedTemporaryFile("w", suffix=".phca") as model,
+            ):
+                print(circuit.text(variant), file=model, flush=True)
+                for command, own in results.items():
+                    report, seconds = timed(command, model.name, path, "--report", "last")
+                    named = [*report["estimates"], *report.get("findings", [])]
+                    found = report.get("marginals") or {
+                        fault["location"]: fault["probability"]
+                        for one in named
+                        for fault in one["faults"]
+                    }
+                    error = max((abs(found[fault] - right[fault]) for fault in found), default=0)
+                    own.append((error, report["pruned"], seconds))
+        cells: list[object] = [title]
+        for own in results.values():
+            cells += [
+                *(f"{figure:.4f}" for figure in max(own)[:2]),
+                common.duration(max(s for *_, s in own)),
+            ]
+        yield cells
 
 
 def observations() -> Iterator[list[object]]:
@@ -374,7 +493,7 @@ def rows(names: Sequence[str], sizes: Sequence[int], seed: int, patience: float)
 def main() -> None:
     formatter = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
-    parts = ["leaders", "groups", "belief", "rows", "surveys", "observations"]
+    parts = ["leaders", "groups", "belief", "variants", "rows", "surveys", "observations"]
     parser.add_argument("part", choices=parts)
     parser.add_argument("circuits", nargs="*", help="all of them if left out")
     parser.add_argument(
@@ -395,6 +514,18 @@ def main() -> None:
         headings = ["circuit", "counted", "surveyed", "worst error", "not checked"]
         table = surveys(names, arguments.faults, arguments.seed, arguments.patience)
         common.print_table(headings, table)
+    elif arguments.part == "variants":
+        headings = [
+            "model",
+            *(
+                f"{verb}: {what}"
+                for verb in ("belief", "track")
+                for what in ("worst error", "pruned", "slowest")
+            ),
+        ]
+        common.print_table(
+            headings, variants(arguments.circuits or ["74L85", "74283"], arguments.seed)
+        )
     elif arguments.part == "groups":
         groups(names, arguments.every)
     elif arguments.part == "belief":
