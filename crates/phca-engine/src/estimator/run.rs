@@ -95,6 +95,8 @@ pub(super) struct Outcome {
     pub conflict: Vec<SignalId>,
     /// Whether a bound on work cut the step short.
     pub bounded: bool,
+    /// Whether this row or any before it had its numbers tempered, after which nothing is exact.
+    pub tempered: bool,
     pub headline: Headline,
     /// If the row had no reading, the first of the latest rows that had none.
     pub unread_since: Option<u64>,
@@ -169,7 +171,8 @@ impl Run {
     /// Gives the method a row, less any readings that nothing explains.
     fn take(&mut self, row: &Row) -> Result<Outcome> {
         let (method, mut budget) = (&mut *self.method, Budget::new(self.max_work));
-        let conflict = conflict::take(&self.plan, self.steps, method, row, &mut budget)?;
+        let (conflict, tempered) =
+            conflict::take(&self.plan, self.steps, method, row, &mut budget)?;
         let is_read = |(signal, id): (&Signal, SignalId)| {
             !matches!(signal.kind, SignalKind::Command { .. }) && row.get(id).is_some()
         };
@@ -186,6 +189,7 @@ impl Run {
             noticed: headline.faults.iter().map(noticed).collect(),
             conflict,
             bounded: budget.is_cut_short(),
+            tempered: tempered || self.last.as_ref().is_some_and(|last| last.tempered),
             headline,
             unread_since: unread.then(|| earlier.unwrap_or(self.steps)),
         })
@@ -201,6 +205,7 @@ impl Run {
     fn report_on(&mut self, step: u64, outcome: &Outcome) -> Report {
         let (model, mut budget) = (self.plan.model(), Budget::new(self.max_work));
         let mut answer = self.method.answer(&mut budget);
+        answer.exact &= !outcome.tempered;
         search::diagnose(&mut answer, step, &outcome.noticed);
         let mut hazards = Vec::new();
         if answer.marginals.is_some() && !model.hazards.is_empty() {

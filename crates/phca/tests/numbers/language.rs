@@ -167,8 +167,11 @@ fn no_count_of_far_numbers_leaves_a_row_unexplained() {
         for command in ["track", "track --order history", "belief"] {
             let run =
                 folder.run(&format!("{command} @m.phca @log.csv --report every --format json"));
-            let statuses: Vec<_> = run.reports().iter().map(|report| report.status).collect();
+            let reports = run.reports();
+            let statuses: Vec<_> = reports.iter().map(|report| report.status).collect();
             assert_eq!(statuses, [phca::Status::Explained; 3], "{count} {command}");
+            let [_, far, after] = &reports[..] else { unreachable!() };
+            assert!(!(far.bounded && after.exact), "{count} {command}");
         }
     }
 }

@@ -19,26 +19,27 @@ const MAX_CAUSES: usize = 8;
 /// Numbers that put no hypothesis further behind than this, in log weight, underflow in no method.
 const SAFE_EVIDENCE: f64 = 200.0;
 
-/// Has a method take a row, and returns the readings that had to be set aside.
+/// Has a method take a row. Returns the readings that had to be set aside, and whether its numbers
+/// had to be tempered.
 pub(super) fn take(
     plan: &Plan,
     step: u64,
     method: &mut dyn Method,
     row: &Row,
     budget: &mut Budget,
-) -> Result<Vec<SignalId>> {
+) -> Result<(Vec<SignalId>, bool)> {
     let mut fit = method.try_row(row, budget)?;
     if !fit.fits() && row.evidence() > SAFE_EVIDENCE {
         if let Some(tempered) = temper(method, row, budget)? {
             budget.cut_short_if(true);
             method.take(&tempered, budget);
-            return Ok(Vec::new());
+            return Ok((Vec::new(), true));
         }
         fit = method.try_row(row, budget)?;
     }
     let Fit::Fails(places) = fit else {
         method.take(row, budget);
-        return Ok(Vec::new());
+        return Ok((Vec::new(), false));
     };
     let concessions = method.concessions(row);
     let mut tries = Tries { plan, step, method, whole: row, budget };
@@ -48,7 +49,7 @@ pub(super) fn take(
     };
     tries.must_fit_without(&conflict)?;
     method.take(&without(row, &conflict), budget);
-    Ok(conflict)
+    Ok((conflict, false))
 }
 
 /// No number rules anything out, but many far ones together weigh less than a float can hold. This

@@ -60,6 +60,8 @@ struct Changes {
 struct Last {
     set_aside: Vec<usize>,
     bounded: bool,
+    #[serde(default)]
+    tempered: bool,
     faults: Vec<usize>,
     hazards: Vec<usize>,
     #[serde(default)]
@@ -102,14 +104,17 @@ impl Document {
             pruned,
             numbers,
             rows: rows.iter().zip(before).map(changes).collect(),
-            last: last.map(|Outcome { conflict, bounded, headline, unread_since, noticed }| Last {
-                noticed,
-                unread_since,
-                set_aside: conflict,
-                bounded,
-                faults: headline.faults,
-                hazards: headline.hazards.iter().map(|hazard| hazard.0).collect(),
-            }),
+            last: last.map(
+                |Outcome { conflict, bounded, tempered, headline, unread_since, noticed }| Last {
+                    noticed,
+                    unread_since,
+                    set_aside: conflict,
+                    bounded,
+                    tempered,
+                    faults: headline.faults,
+                    hazards: headline.hazards.iter().map(|hazard| hazard.0).collect(),
+                },
+            ),
             alerts,
         }
     }
@@ -157,6 +162,7 @@ impl Document {
             Some(last) => Some(Outcome {
                 conflict: signals.sorted(&last.set_aside)?,
                 bounded: last.bounded,
+                tempered: last.tempered,
                 unread_since: last.unread_since,
                 noticed: last
                     .noticed
