@@ -249,16 +249,21 @@ impl<'a> Survey<'a> {
                 bases.map(|it| self.explore(&it.draw.set, depth, slack)).fold(0.0, f64::max);
             let is_whole = sum.suspects == self.suspects;
             sum.error += missed / (4.0 + 4.0 * missed);
-            let is_done =
+            let is_close =
                 sum.error <= self.tolerance().max(omitted / 4.0) && (is_whole || depth > 1);
+            // A sample that has all there is cannot grow, and may have no more to teach.
+            let is_stuck = 2 * sample.len() < size
+                && is_near
+                && is_whole
+                && best.as_ref().is_some_and(|best| sum.error > 0.99 * best.error);
             // A sum that leaves suspects out may look surer than it is.
             if best.as_ref().is_none_or(|best| sum.error < best.error + missed.min(0.5)) {
                 best = Some(sum);
             }
-            if is_done {
+            if is_close || is_stuck {
                 break;
             }
-            size *= if is_near && missed < 0.1 { 3 } else { 1 };
+            size *= if is_near && missed < 0.1 && 2 * sample.len() >= size { 3 } else { 1 };
         }
         best
     }
