@@ -64,6 +64,7 @@ class Finding:
 class Latent:
     """A fault that no reading shows, but that is probable because it has had time to happen.
 
+    `beyond_age` is the part of its probability that is due to readings, too little to suspect it.
     `test` says in words what would show whether it is present, if that is known.
     """
 
@@ -142,7 +143,7 @@ class Report:
         unread_since: If the row has no reading, the step since which there has been none.
         estimates: The candidate answers, best first.
         findings: Under the order "probability", the separate problems, surest first.
-        latent: Under that order, the faults that are probable through age alone.
+        latent: Under that order, the faults that are probable, but in no finding.
         ambiguity: The sets of faults that tie for the best estimate, if any do.
         marginals: Belief only: each fault's probability. An absent one is below 1e-9.
         hazards: Belief only: each hazard's probability.

@@ -44,7 +44,7 @@
 //! - A **history**, or trajectory, is a marking for each step. Its **weight** says how well it fits
 //!   the model and the log.
 //! - A **finding** is one problem that the readings point to, with its alternative causes.
-//! - A **latent** fault is probable only through age: it has had time to happen unseen.
+//! - A **latent** fault is probable because it has had time to happen unseen, but not suspected.
 //! - An **estimate** is one candidate answer in a report. The best is the **leader**, and the
 //!   others are its rivals.
 //! - The **window** is the latest rows of a history, which may still be revised. The **horizon** is

@@ -45,6 +45,10 @@ impl Estimator for Probed {
         self.0.leader_marking()
     }
 
+    fn probabilities(&mut self) -> Option<Report> {
+        self.0.probabilities()
+    }
+
     fn chances(&mut self, locations: &[LocationId]) -> Vec<f64> {
         self.0.chances(locations)
     }

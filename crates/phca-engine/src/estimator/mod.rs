@@ -13,6 +13,7 @@ mod conflict;
 mod cost;
 mod enumeration;
 mod filter;
+mod glance;
 mod method;
 mod options;
 mod past;
@@ -77,6 +78,12 @@ pub trait Estimator: Send {
     #[doc(hidden)]
     fn leader_marking(&mut self) -> Vec<crate::model::LocationId> {
         Vec::new()
+    }
+
+    /// A report with only `marginals` and `hazards`, if a tracker's own method has them.
+    #[doc(hidden)]
+    fn probabilities(&mut self) -> Option<Report> {
+        None
     }
 
     /// The probability that each of some locations is marked, unless it keeps only histories.

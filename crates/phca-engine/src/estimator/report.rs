@@ -52,7 +52,7 @@ pub struct Report {
     /// Under [`Order::Probability`](super::Order): the separate problems, surest first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub findings: Option<Vec<Finding>>,
-    /// Under that order: the faults that are at least as likely as not, through age alone.
+    /// Under that order: the faults that are at least as likely as not, but in no finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub latent: Option<Vec<Latent>>,
     /// The sets of faults that tie with the leader, in factored form.

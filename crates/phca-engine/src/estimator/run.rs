@@ -4,11 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use super::alerts::Alerts;
 use super::budget::Budget;
-use super::method::{Headline, Method};
+use super::method::{Answer, Headline, Method};
 use super::reporter::Reporter;
 use super::saved::{self, Outline, Saved, Shape};
 use super::snapshot::Snapshot;
-use super::{Report, Status, Update, conflict, search};
+use super::{Report, Status, Update, conflict, glance, search};
 use crate::model::{Expr, LocationId, Signal, SignalId, SignalKind};
 use crate::{Error, Plan, Result, Row};
 
@@ -74,6 +74,10 @@ macro_rules! estimator_by_run {
 
             fn leader_marking(&mut self) -> Vec<$crate::model::LocationId> {
                 self.0.leader_marking()
+            }
+
+            fn probabilities(&mut self) -> Option<$crate::Report> {
+                self.0.probabilities()
             }
 
             fn chances(&mut self, locations: &[$crate::model::LocationId]) -> Vec<f64> {
@@ -203,23 +207,36 @@ impl Run {
     }
 
     fn report_on(&mut self, step: u64, outcome: &Outcome) -> Report {
-        let (model, mut budget) = (self.plan.model(), Budget::new(self.max_work));
+        let mut budget = Budget::new(self.max_work);
         let mut answer = self.method.answer(&mut budget);
         answer.exact &= !outcome.tempered;
         search::diagnose(&mut answer, step, &outcome.noticed);
-        let mut hazards = Vec::new();
-        if answer.marginals.is_some() && !model.hazards.is_empty() {
-            let conditions: Vec<_> = model.hazards.iter().map(|hazard| &hazard.condition).collect();
-            hazards = self.method.chances(&conditions);
-        }
         Report {
             step,
             status: outcome.status(),
             bounded: outcome.bounded || budget.is_cut_short(),
             unread_since: outcome.unread_since,
             alerts: self.alerts.crossed(),
-            ..self.reporter.name(model, answer, &outcome.conflict, &hazards)
+            ..self.name(answer, &outcome.conflict)
         }
+    }
+
+    fn name(&mut self, answer: Answer, conflict: &[SignalId]) -> Report {
+        let (model, mut hazards) = (self.plan.model(), Vec::new());
+        if answer.marginals.is_some() && !model.hazards.is_empty() {
+            let conditions: Vec<_> = model.hazards.iter().map(|hazard| &hazard.condition).collect();
+            hazards = self.method.chances(&conditions);
+        }
+        self.reporter.name(model, answer, conflict, &hazards)
+    }
+
+    pub fn probabilities(&mut self) -> Option<Report> {
+        let marginals = Some(glance::marginals(&*self.method)?);
+        if self.last.is_none() || self.failure.is_some() {
+            return Some(Report::default());
+        }
+        let answer = Answer { marginals, ..Answer::default() };
+        Some(Report { step: self.steps - 1, ..self.name(answer, &[]) })
     }
 
     pub fn leader_faults(&self) -> &[LocationId] {
@@ -234,6 +251,9 @@ impl Run {
     pub fn leader_marking(&mut self) -> Vec<LocationId> {
         if self.last.is_none() || self.failure.is_some() {
             return Vec::new();
+        }
+        if let Some(marking) = glance::marking(&*self.method, self.leader_faults()) {
+            return marking;
         }
         let candidates = self.method.answer(&mut Budget::new(self.max_work)).candidates;
         candidates.into_iter().next().map(|leader| leader.marking).unwrap_or_default()

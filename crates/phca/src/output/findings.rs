@@ -95,7 +95,19 @@ pub fn write_remaining(page: &mut Page, report: &Report) {
     }
 }
 
-/// Writes the faults that are probable through age alone, likeliest first.
+/// Whether readings have next to no part in a latent fault's probability.
+pub(crate) fn is_by_age(latent: &Latent) -> bool {
+    latent.beyond_age < 0.1
+}
+
+pub(crate) fn why_latent(latent: &Latent) -> String {
+    match is_by_age(latent) {
+        true => "by age alone".into(),
+        false => format!("{} beyond its age, too little to suspect it", percent(latent.beyond_age)),
+    }
+}
+
+/// Writes the latent faults, likeliest first.
 pub fn write_latent(page: &mut Page, report: &Report) {
     let mut all: Vec<&Latent> = report.latent.iter().flatten().collect();
     all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
@@ -103,10 +115,7 @@ pub fn write_latent(page: &mut Page, report: &Report) {
     let width = page::widest(listed.iter().map(|latent| &latent.location));
     for latent in listed {
         page.label(page::DOUBT, "latent").plain(&format!("{:>6}  ", percent(latent.probability)));
-        let why = match latent.beyond_age {
-            ..0.1 => "  by age alone".into(),
-            more => format!("  {} beyond its age, too little to suspect it", percent(more)),
-        };
+        let why = format!("  {}", why_latent(latent));
         page.cell(anstyle::Style::new(), &latent.location, width).plain(&why);
         if let Some(test) = &latent.test {
             page.plain(";").then(test);

@@ -14,7 +14,7 @@ mod times;
 
 pub(crate) use bars::percent;
 #[cfg(feature = "pictures")]
-pub(crate) use findings::alternatives;
+pub(crate) use findings::{alternatives, is_by_age, why_latent};
 pub use monitor::{Monitor, Reporting};
 pub use printer::{Format, Printer};
 pub use rows::{Cell, RowView};

@@ -67,6 +67,11 @@ impl Diagram {
         Self { hosts: graph.with_sensors_inside(model), boxes, sheets }
     }
 
+    /// The parts that give readings of another, and feed nothing.
+    pub fn sensors(&self) -> BTreeSet<PartId> {
+        self.hosts.nodes.iter().flat_map(|node| &node.sensors).filter_map(|it| it.part).collect()
+    }
+
     /// The faulty parts, what feeds them, and the ways from them to the parts that they changed.
     pub fn near(
         &self,

@@ -4,7 +4,22 @@ import csv
 import io
 import random
 
-from plants import ADAPT, CAMERA, EXAMPLES, LAMP, ROOT, TANK, column, page, phca, power_plant, saved
+from live import Server
+
+from plants import (
+    ADAPT,
+    CAMERA,
+    EXAMPLES,
+    LAMP,
+    POWER,
+    ROOT,
+    TANK,
+    column,
+    page,
+    phca,
+    power_plant,
+    saved,
+)
 
 HEADLINE = "[document.body.dataset.tone, words('h1')[0]]"
 
@@ -62,6 +77,57 @@ def only_a_run_that_shows_health_is_green(browser):
     ]:
         browser.open(page(model, column(name, cells)))
         assert browser.ask(HEADLINE) == expected
+
+
+def a_latent_fault_is_put_down_to_what_the_text_says(browser):
+    text = """component Valve(probe: bool, out odd: bool) {
+          start Good;
+          mode Good { holds probe or not odd; holds not odd @ 0.9; goto Worn @ 0.001; }
+          fault Worn { holds odd iff probe; }
+        }
+        command probe: bool = false; observe odd: bool; part valve = Valve(probe, odd);"""
+    model = saved("valve.phca", text)
+    for rows, why in [("0,0\n" * 1000, "alone"), ("0,0\n" * 105 + "1,1\n", "and weak evidence")]:
+        log = saved("log.csv", "probe,odd\n" + rows)
+        line = phca("track", model, log, "--report=last").partition("latent")[2]
+        browser.open(page(model, log))
+        assert browser.ask("words('.latent .cause')[0]").split() == line.split()
+        said = " ".join(browser.ask("words('h1, #caveats li')"))
+        assert f"1 latent fault is likely, by age {why}" in said, said
+
+
+def a_wrong_first_guess_hides_no_symptom(browser):
+    browser.open(page(CAMERA, EXAMPLES / "camera/broken-sensor.csv"))
+    marked = "[0, 1, 2, 3, 4, 5, 6].filter((step) => signalAt(laneRow('volts').lane, step).isOff)"
+    assert browser.ask(marked) == [2, 3, 4, 5, 6]
+    assert "no longer blamed" in browser.ask("partAt(laneRow('camera').lane, 3).note")
+    # What is left over is a broken camera, and no healthy plant.
+    assert "healthy" not in browser.ask("words('#reasons')[0]")
+
+
+def a_fault_behind_another_has_evidence(browser):
+    text = (
+        POWER
+        + """var bus: bool; observe a: bool; observe b: bool; observe c: bool;
+        component Gauge(actual: bool, out reading: bool) {
+          start Working;
+          mode Working { holds reading == actual; goto High @ 1e-6; }
+          fault High { holds reading; }
+        }
+        command idle: Order = none;
+        part breaker = Breaker(true, bus);
+        part one = Gauge(bus, a); part two = Gauge(bus, b); part three = Gauge(bus, c);"""
+    )
+    log = saved("log.csv", "a,b,c,idle\n1,1,1,none\n0,0,0,none\n0,0,0,none\n1,0,0,none\n")
+    model, chips = saved("gauges.phca", text), "words('.evidence .chip')"
+    # A live page, like that of a long run, has no explanation to take it from.
+    with Server(model, log) as server:
+        server.reaches(4)
+        browser.open(server.url)
+        assert "a = true at step 3" in browser.ask(chips)
+    browser.open(page(model, log))
+    assert "a = true at step 3, expected false" in browser.ask(chips)
+    assert browser.ask("every('.sent').length") == 0, "a default is drawn as a command"
 
 
 def a_goal_gets_its_recovery(browser):
@@ -147,6 +213,9 @@ CHECKS = [
     every_cause_has_its_probability,
     a_sure_finding_comes_before_vague_ones,
     only_a_run_that_shows_health_is_green,
+    a_latent_fault_is_put_down_to_what_the_text_says,
+    a_wrong_first_guess_hides_no_symptom,
+    a_fault_behind_another_has_evidence,
     a_goal_gets_its_recovery,
     a_fault_changes_just_what_two_simulations_differ_in,
     a_stuck_relay_darkens_only_its_own_bank,

@@ -95,6 +95,7 @@ def it_is_read_only_and_knows_its_own_names(browser):
         for path in ["/", "/page.json", "/status.json", "/report.json", "/metrics"]:
             assert server.get(path, Host="other.example")[0] == 403
             assert server.get(path, "POST")[0] == 405
+        assert server.get(server.url, Host="other.example")[0] == 403
         for host in [f"localhost:{server.port}", "rig.example"]:
             assert server.get("/", Host=host)[0] == 200
         assert server.get("/lamp.phca")[0] == 404
@@ -102,6 +103,18 @@ def it_is_read_only_and_knows_its_own_names(browser):
         server.process.stdin.close()
         browser.until("words('#pulse')[0].startsWith('The input has ended') && run.rows === 3")
         assert browser.ask("boxes().lamp") == ["fault", "Loose", "false"]
+
+
+def names_stay_text_on_the_page_and_in_the_metrics(browser):
+    name = '<img src=x> "a\\b"}'
+    text = LAMP.replace("part lamp", f"part `{name}`") + f"goal `{name} on` = lit;"
+    with Server(saved("odd.phca", text), saved("odd.csv", "lit\n1\n0\n")) as server:
+        server.reaches(2)
+        fault, part = json.dumps(f"{name}.Loose"), json.dumps(name)
+        assert server.metrics()[f"phca_fault_probability{{fault={fault},part={part}}}"] == 1
+        browser.open(server.url)
+        assert browser.ask("[words('h1')[0], every('img').length]") == [f"{name}.Loose (100%)", 0]
+        assert "error" not in browser.ask("words('.recovery pre')[0]")
 
 
 def a_stalled_client_delays_nothing_and_old_rows_are_forgotten(_):
@@ -158,6 +171,7 @@ def it_shares_its_checkpoints_with_track(_):
 CHECKS = [
     the_page_follows_a_growing_file,
     it_is_read_only_and_knows_its_own_names,
+    names_stay_text_on_the_page_and_in_the_metrics,
     a_stalled_client_delays_nothing_and_old_rows_are_forgotten,
     a_long_file_is_not_called_live_until_it_is_read,
     silence_gets_a_provisional_report,

@@ -92,6 +92,8 @@ impl Diagnosis {
             self.faults.iter().map(|fault| &fault.location).filter(|name| !shared.contains(name));
         let own: Vec<_> = own.cloned().collect();
         match (own.is_empty(), self.faults.len() - own.len()) {
+            // A set of faults says nothing of those that are in no finding.
+            (true, 0) if self.probability.is_some() => "none of these faults".into(),
             (true, 0) => "healthy".into(),
             (false, 0) => listed(&own, 8),
             (true, count) => format!("only the {} in common", counted(count, "fault")),

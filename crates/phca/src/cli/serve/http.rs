@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use oxhttp::Server;
-use oxhttp::model::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use oxhttp::model::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS};
+use oxhttp::model::uri::Authority;
 use oxhttp::model::{Body, Method, Request, Response, StatusCode};
 
 use super::hosts::Hosts;
@@ -34,9 +35,16 @@ pub fn listen(address: SocketAddr, hosts: Hosts, site: Arc<Site>) -> Result<Sock
     server.spawn().map(|_| address).map_err(failed)
 }
 
+/// A request names its host in a header, and may do so in its first line too.
+fn is_for(hosts: &Hosts, request: &Request<Body>) -> bool {
+    let header = request.headers().get(HOST).and_then(|it| Authority::try_from(it.as_bytes()).ok());
+    let is_allowed = |named: Option<&Authority>| named.is_some_and(|it| hosts.allow(it.host()));
+    is_allowed(header.as_ref()) && is_allowed(request.uri().authority())
+}
+
 fn respond(request: &Request<Body>, hosts: &Hosts, site: &Site) -> Response<Body> {
     let (status, kind, text) = match request.uri().path() {
-        _ if !request.uri().host().is_some_and(|host| hosts.allow(host)) => (
+        _ if !is_for(hosts, request) => (
             StatusCode::FORBIDDEN,
             TEXT,
             "This host name is not allowed: see --allow-host.\n".into(),

@@ -223,7 +223,7 @@ impl Publisher<'_> {
         self.site.publish(Snapshot {
             unread_bytes: size.unwrap_or(0).saturating_sub(run.log.bytes_read()),
             saved: self.site.has_goals().then(|| run.monitor.estimator().save()),
-            belief: self.recorder.belief(),
+            belief: self.recorder.belief(run.monitor.estimator_mut()),
             timeline: self.recorder.timeline.clone(),
             arrival: self
                 .arrival

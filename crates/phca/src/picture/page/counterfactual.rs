@@ -39,6 +39,8 @@ pub struct Counterfactual {
     /// By unit, a fault in its diagnosed marking.
     faults: Vec<Blame>,
     unit_blames: Vec<Blame>,
+    /// By unit, the last fault that bore on it, and the step at which it did.
+    touched: Vec<Option<(LocationId, usize)>>,
     variable_blames: Vec<Blame>,
     /// By variable, whether it comes from the log: a command, or a reading that no part gives.
     given: Vec<bool>,
@@ -81,6 +83,7 @@ impl Counterfactual {
             healthy: world,
             faults: vec![None; units],
             unit_blames: vec![None; units],
+            touched: vec![None; units],
             variable_blames: vec![None; model.variables.len()],
             given,
             variable_readers,
@@ -141,6 +144,13 @@ impl Counterfactual {
         let mut moves = Vec::new();
         for (unit, marking) in markings.iter().enumerate() {
             let blame = self.faults[unit].or_else(|| self.inherited(plan, unit, markings));
+            // A marking is what was believed at its step, so it shows a fault's effect only once
+            // the readings do, which may be after the cause has passed.
+            let is_recent = |it: &mut (_, usize)| step <= it.1 + plan.default_horizon();
+            self.touched[unit] =
+                blame.map(|fault| (fault, step)).or(self.touched[unit].take_if(is_recent));
+            let lately = self.touched[unit].map(|(fault, _)| fault);
+            let blame = lately.filter(|&fault| is_diagnosed(plan, markings, fault));
             let own = blame.and_then(|_| self.healthy_move(plan, unit, step, marking));
             let next = own.as_ref().unwrap_or(marking);
             let blame = blame.filter(|_| next != marking);
@@ -162,11 +172,11 @@ impl Counterfactual {
 
     /// A fault, still diagnosed, that has changed a unit's state or what its guards read.
     fn inherited(&self, plan: &Plan, index: usize, markings: &[Marking]) -> Blame {
-        let (unit, network) = (&plan.units()[index], plan.network());
+        let unit = &plan.units()[index];
         let variables = unit.variables.iter().map(|&variable| self.variable_blames[variable]);
         let locations = unit.locations.iter().map(|&location| self.location_blame(location));
         let mut all = variables.chain(locations).chain([self.unit_blames[index]]).flatten();
-        all.find(|&fault| plan.model().is_marked(&markings[network.unit_of(fault).index()], fault))
+        all.find(|&fault| is_diagnosed(plan, markings, fault))
     }
 
     fn location_blame(&self, location: LocationId) -> Blame {
@@ -238,6 +248,10 @@ impl Counterfactual {
             self.stale.extend(self.variable_readers[id].iter().filter(|&&reader| reader >= first));
         }
     }
+}
+
+fn is_diagnosed(plan: &Plan, markings: &[Marking], fault: LocationId) -> bool {
+    plan.model().is_marked(&markings[plan.network().unit_of(fault).index()], fault)
 }
 
 impl World {

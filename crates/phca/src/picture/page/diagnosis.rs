@@ -10,7 +10,7 @@ use super::Scene;
 use super::symptoms::Symptom;
 use crate::analysis::wording::{counted, listed};
 use crate::model::{LocationId, PartId, SignalKind};
-use crate::output::{alternatives, percent};
+use crate::output::{alternatives, is_by_age, percent};
 use crate::{Fault, Standing};
 
 #[derive(Serialize)]
@@ -18,7 +18,7 @@ pub struct Headline {
     pub text: String,
     tone: Tone,
     /// What else a reader must know before trusting it.
-    caveats: Vec<String>,
+    caveats: Vec<(Tone, String)>,
 }
 
 #[derive(Serialize, Clone, Copy, PartialEq)]
@@ -113,8 +113,7 @@ impl Problem {
                 })
         };
         problem.changed = (0..model.parts.len()).filter(is_changed).collect();
-        let sensors = scene.diagram.hosts.nodes.iter().flat_map(|node| &node.sensors);
-        let sensors: BTreeSet<_> = sensors.filter_map(|sensor| sensor.part).collect();
+        let sensors = scene.diagram.sensors();
         problem.changed.sort_by_key(|part| sensors.contains(part));
         problem
     }
@@ -230,18 +229,19 @@ pub fn headline(scene: &Scene, problems: &[Problem]) -> Headline {
     }
     if let Some(latent @ [_, ..]) = report.latent.as_deref() {
         let verb = if latent.len() == 1 { "is" } else { "are" };
-        let latent = counted(latent.len(), "hidden fault");
-        said.push((Tone::Doubt, format!("{latent} {verb} likely, mostly through age")));
+        let why = if latent.iter().all(is_by_age) { "alone" } else { "and weak evidence" };
+        let latent = counted(latent.len(), "latent fault");
+        said.push((Tone::Doubt, format!("{latent} {verb} likely, by age {why}")));
     }
     if report.bounded {
         said.push((Tone::Doubt, "The search was cut short by its limit on work".into()));
     }
     let (tone, text) =
         if said.is_empty() { (Tone::Good, "No fault found".into()) } else { said.remove(0) };
-    let mut caveats: Vec<String> = said.into_iter().map(|(_, text)| text).collect();
-    caveats.extend(silent(scene).filter(|_| report.unread_since != Some(0)));
-    caveats.extend(withdrawn(scene).filter(|_| problems.is_empty()));
-    Headline { text, tone, caveats }
+    let silent = silent(scene).filter(|_| report.unread_since != Some(0));
+    let withdrawn = withdrawn(scene).filter(|_| problems.is_empty());
+    said.extend(silent.into_iter().chain(withdrawn).map(|text| (Tone::Doubt, text)));
+    Headline { text, tone, caveats: said }
 }
 
 /// A problem by its likeliest cause, never without that cause's probability if there is one.

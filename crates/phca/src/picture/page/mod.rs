@@ -19,9 +19,11 @@ use serde::Serialize;
 pub(crate) use super::diagram::Diagram;
 use super::diagram::Sheet;
 use crate::analysis::{Recording, banded, note_remaining, test_latent};
-use crate::output::percent;
-use crate::recovery::{RecoverOptions, recover};
-use crate::{Estimator, MethodKind, Order, Plan, Report, Result, Status, TrackOptions, Tracker};
+use crate::output::{percent, why_latent};
+use crate::recovery::{Question, for_goal};
+use crate::{
+    Estimator, Latent, MethodKind, Order, Plan, Report, Result, Status, TrackOptions, Tracker,
+};
 use diagnosis::{Headline, Problem};
 use lanes::{Changes, PartLane, Probabilities, SignalLane};
 use reasons::Reasons;
@@ -65,8 +67,8 @@ pub(crate) struct Document<'a> {
     exact: bool,
     headline: Headline,
     problems: Vec<Problem>,
-    /// Each with its probability, and how to test for it.
-    latent: Vec<(String, String, Option<String>)>,
+    /// Each with its probability, why it is likely, and how to test for it.
+    latent: Vec<(String, String, String, Option<String>)>,
     recoveries: Vec<(&'a str, String)>,
     reasons: Option<Reasons>,
     parts: Vec<PartLane<'a>>,
@@ -87,7 +89,7 @@ pub(crate) struct Document<'a> {
 /// To plot the numbers behind banded readings, read the log with [`Recording::probed`].
 pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Result<String> {
     recording.check(plan)?;
-    // Every step asks for the leader. A filter's findings need no rival estimates, which are dear.
+    // A filter's findings need no rival estimates, which are dear.
     let is_filtered = options.order_under(plan.model().scoring) == Order::Probability
         && plan.approach()?.method != MethodKind::Search;
     let best = if is_filtered { Some(options.limit().min(1)) } else { options.best };
@@ -110,7 +112,7 @@ pub fn report(plan: &Plan, recording: &Recording, options: &TrackOptions) -> Res
         log: &recording.name,
         notes: &recording.notes,
         report: &report,
-        belief: &recorder.belief(),
+        belief: &recorder.belief(&mut tracker),
         timeline: &recorder.timeline,
         recoveries: recoveries(plan, &mut tracker, None),
         live: None,
@@ -126,10 +128,9 @@ pub(crate) fn recoveries<'a>(
     max_work: Option<u64>,
 ) -> Vec<(&'a str, String)> {
     let each = plan.model().goals.iter().take(MOST_GOALS).map(|goal| {
-        let options =
-            RecoverOptions { goal: Some(goal.name.clone()), max_work, ..Default::default() };
+        let question = Question { max_work, ..for_goal(plan.model(), goal.condition.clone()) };
         // A diagnosis is worth showing even when no recovery can be worked out from it.
-        let answer = recover(plan, Some(tracker), &options);
+        let answer = question.answer(plan, Some(tracker));
         (&*goal.name, answer.map_or_else(|error| error.to_string(), |found| found.to_string()))
     });
     each.collect()
@@ -191,7 +192,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    fn latent(&self) -> Vec<(String, String, Option<String>)> {
+    fn latent(&self) -> Vec<(String, String, String, Option<String>)> {
         let mut report = self.report.clone();
         if report.latent.iter().flatten().next().is_some() {
             let now = (&self.timeline.last_row, &self.timeline.last_marking[..]);
@@ -199,7 +200,11 @@ impl<'a> Scene<'a> {
         }
         let mut all = report.latent.unwrap_or_default();
         all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
-        all.into_iter().map(|it| (it.location, percent(it.probability), it.test)).collect()
+        let line = |it: Latent| {
+            let why = why_latent(&it);
+            (it.location, percent(it.probability), why, it.test)
+        };
+        all.into_iter().map(line).collect()
     }
 }
 

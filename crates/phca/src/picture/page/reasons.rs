@@ -63,6 +63,9 @@ fn why_not(replay: &Replay, index: usize) -> Result<String> {
         (Some(_), lacking) if lacking.is_empty() => {
             format!("It adds {added}, which no reading calls for.")
         }
+        (None, lacking) if replay.report.estimates[index].probability.is_some() => {
+            format!("Without {lacking}, a less likely fault or chance must explain the readings.")
+        }
         (None, lacking) => {
             format!("It does without {lacking}, and so must put that evidence down to chance.")
         }

@@ -1,9 +1,11 @@
 //! Fills a timeline, beside a tracker.
 
+use std::ops::Range;
+
 use super::counterfactual::Counterfactual;
 use super::timeline::{Timeline, backdate};
 use crate::analysis::{Recording, banded};
-use crate::model::{Marking, SignalId, SignalKind, Value};
+use crate::model::{LocationId, Marking, SignalId, SignalKind, Value};
 use crate::{Belief, BeliefOptions, Estimator, Plan, Report, Result, Row};
 
 /// A report costs many steps, so probabilities are noted at about so many, and at changes.
@@ -25,13 +27,16 @@ pub struct Step<'a> {
 
 pub struct Recorder {
     plan: Plan,
-    belief: Belief,
+    /// Runs beside a tracker that has no probabilities of its own.
+    belief: Option<Belief>,
     counterfactual: Counterfactual,
     /// By signal, the cases that a healthy number may be in.
     healthy_cases: Vec<Vec<Value>>,
     banded: Vec<SignalId>,
     /// How many rows the log has. A live one has no end, and so no [`Recorder::look_back`].
     rows: Option<usize>,
+    /// Each fault that came to lead, with the steps just before in which it was then thought present.
+    guesses: Vec<(LocationId, Range<usize>)>,
     pub timeline: Timeline,
 }
 
@@ -53,13 +58,15 @@ impl Recorder {
         Ok(Self {
             plan: plan.clone(),
             belief: match first {
-                0 => Belief::new(plan, weighing)?,
-                _ => Belief::resume(plan, weighing, &tracker.save())?,
+                _ if tracker.probabilities().is_some() => None,
+                0 => Some(Belief::new(plan, weighing)?),
+                _ => Some(Belief::resume(plan, weighing, &tracker.save())?),
             },
             counterfactual: Counterfactual::new(plan),
             healthy_cases: (0..model.signals.len()).map(|id| healthy(id).collect()).collect(),
             banded: banded(model).collect(),
             rows,
+            guesses: Vec::new(),
             timeline: Timeline {
                 first,
                 last_marking: tracker.leader_marking(),
@@ -75,13 +82,15 @@ impl Recorder {
         timeline.times.push_back(taken.time.into());
         let conflict = if taken.is_explained { Vec::new() } else { tracker.report().conflict };
         timeline.set_aside.set(step, conflict);
-        timeline.last_marking = tracker.leader_marking();
+        let before = std::mem::replace(&mut timeline.last_marking, tracker.leader_marking());
         let (mut markings, network) =
             (vec![Marking::new(); timeline.markings.len()], self.plan.network());
         timeline.last_marking.iter().for_each(|&id| markings[network.unit_of(id)].push(id));
         self.take_signals(step, &taken);
         if self.rows.is_none() {
-            self.compare(step, row, &markings);
+            self.compare(step, row, &markings, &[]);
+        } else if taken.is_news && self.guesses.len() < MOST_MOMENTS {
+            self.note_guesses(step, &before, tracker);
         }
         self.timeline
             .markings
@@ -89,14 +98,25 @@ impl Recorder {
             .zip(markings)
             .for_each(|(trace, own)| trace.set(step, own));
 
-        let is_news = self.belief.step(row)?.changed || taken.is_news;
+        let update = self.belief.as_mut().map(|belief| belief.step(row)).transpose()?;
+        let is_news = taken.is_news || update.is_some_and(|update| update.changed);
         let stride = self.rows.unwrap_or(self.timeline.times.len()).div_ceil(MOMENTS);
         if step % stride == 0 || (is_news && self.timeline.probabilities.len() < MOST_MOMENTS) {
-            let mut marginals = self.belief().marginals.unwrap_or_default();
+            let mut marginals = self.belief(tracker).marginals.unwrap_or_default();
             marginals.retain(|_, probability| *probability >= NEGLIGIBLE);
             self.timeline.probabilities.push_back((step, marginals));
         }
         Ok(())
+    }
+
+    fn note_guesses(&mut self, step: usize, before: &[LocationId], tracker: &mut dyn Estimator) {
+        let (model, earliest) =
+            (self.plan.model(), step.saturating_sub(self.plan.default_horizon()));
+        let leader = tracker.report().estimates.into_iter().next();
+        self.guesses.extend(leader.iter().flat_map(|it| &it.faults).filter_map(|fault| {
+            let id = model.location(&fault.location).filter(|&id| !model.is_marked(before, id))?;
+            Some((id, (fault.since? as usize).max(earliest)..step))
+        }));
     }
 
     /// Once a whole log is taken, finds what its faults changed, from their onsets on.
@@ -108,21 +128,28 @@ impl Recorder {
             Some((plan.model().location(&it.location)?, it.since?..it.until.unwrap_or(u64::MAX)))
         });
         let faults: Vec<_> = faults.collect();
+        // The modes that rested on a wrong guess differ from the healthy ones only from its onset.
+        let mut wrong = std::mem::take(&mut self.guesses);
+        wrong.retain(|(guess, _)| faults.iter().all(|(fault, _)| fault != guess));
         recording.replay(0..recording.len(), |step, row| {
             let markings =
                 self.timeline.markings.iter().map(|it| it.at(step).cloned().unwrap_or_default());
             let mut markings: Vec<Marking> = markings.collect();
-            for &(fault, _) in faults.iter().filter(|(_, steps)| steps.contains(&(step as u64))) {
+            let early = wrong.iter().filter(|(_, steps)| steps.contains(&step));
+            let early: Vec<_> = early.map(|(guess, _)| *guess).collect();
+            let present = faults.iter().filter(|(_, steps)| steps.contains(&(step as u64)));
+            for &fault in early.iter().chain(present.map(|(fault, _)| fault)) {
                 backdate(&plan, &mut markings[plan.network().unit_of(fault)], fault);
             }
-            self.compare(step, row, &markings);
+            self.compare(step, row, &markings, &early);
             Ok(())
         })
     }
 
     /// Every fault's and hazard's probability at the last step.
-    pub fn belief(&mut self) -> Report {
-        self.belief.report()
+    pub fn belief(&mut self, tracker: &mut dyn Estimator) -> Report {
+        let own = self.belief.as_mut().map(Belief::report);
+        own.or_else(|| tracker.probabilities()).unwrap_or_default()
     }
 
     fn take_signals(&mut self, step: usize, Step { row, probes, .. }: &Step) {
@@ -133,20 +160,24 @@ impl Recorder {
             .for_each(|(&id, &number)| signals[id].numbers.push_back(number));
         for (id, (signal, channel)) in self.plan.model().signals.iter().zip(signals).enumerate() {
             is_read |= matches!(signal.kind, SignalKind::Reading { .. }) && row.get(id).is_some();
+            // A log may spell out a command's default, which is the same as sending nothing.
+            let is_idle = |it: &Value| matches!(signal.kind, SignalKind::Command { default } if default == *it);
             match signal.is_numeric() {
                 true => channel.numbers.push_back(row.number(id).unwrap_or(f64::NAN)),
-                false => channel.cells.set(step, row.get(id)),
+                false => channel.cells.set(step, row.get(id).filter(|it| !is_idle(it))),
             }
         }
         unread.set(step, !is_read);
     }
 
     /// Notes what each reading would have been with no fault, and which parts a fault has changed.
-    fn compare(&mut self, step: usize, row: &Row, markings: &[Marking]) {
+    /// No part is put down to the faults that are `unsaid`.
+    fn compare(&mut self, step: usize, row: &Row, markings: &[Marking], unsaid: &[LocationId]) {
         let Timeline { signals, blames, .. } = &mut self.timeline;
         self.counterfactual.step(step, row, markings);
         let mut now = vec![None; blames.len()];
-        self.counterfactual.changed_parts().for_each(|(part, fault)| now[part] = Some(fault));
+        let changed = self.counterfactual.changed_parts().filter(|it| !unsaid.contains(&it.1));
+        changed.for_each(|(part, fault)| now[part] = Some(fault));
         blames.iter_mut().zip(now).for_each(|(trace, own)| trace.set(step, own));
         for (id, (signal, channel)) in self.plan.model().signals.iter().zip(signals).enumerate() {
             let (blame, expected) =

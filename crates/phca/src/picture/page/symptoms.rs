@@ -47,7 +47,21 @@ pub fn find(scene: &Scene, problem: &Problem, evidence: &[&Evidence]) -> Vec<Sym
     let mut rest: Vec<_> = rest.into_values().collect();
     rest.sort_by_key(|symptom| symptom.step);
     all.extend(rest);
-    all
+    if all.is_empty() { own_readings(scene, problem) } else { all }
+}
+
+/// What the faulty sensors read when the problem was noticed. Behind another fault, one that sticks
+/// may read just what it would have with no fault at all.
+fn own_readings(scene: &Scene, problem: &Problem) -> Vec<Symptom> {
+    let (model, sensors) = (scene.plan.model(), scene.diagram.sensors());
+    let own = |signal: SignalId| {
+        let (variable, step) = (model.signals[signal].variable, problem.noticed? as usize);
+        let owner = model.variables[variable].owner.filter(|part| sensors.contains(part))?;
+        problem.likeliest().iter().find(|fault| fault.part == owner)?;
+        let value = (*scene.timeline.signals[signal].cells.at(step)?)?;
+        Some(Symptom { signal, step, read: model.value_text(signal, value), expected: None })
+    };
+    (0..model.signals.len()).filter_map(own).collect()
 }
 
 /// The first reading that the problem bears on, and that is not what it would have been.

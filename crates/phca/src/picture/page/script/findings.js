@@ -64,13 +64,13 @@ function writeProblem(problem) {
 
 function writeLatent() {
   const card = add(byId("findings"), "article", "card latent"), head = add(card, "h2"), causes = add(card, "div", "causes");
-  add(head, "span", "badge", "Hidden");
-  add(head, "span", "", " No reading shows these, but they have had time to happen unseen");
-  longList(causes, "latent", run.latent, 3, "hidden fault", ([name, chance, test]) => {
+  add(head, "span", "badge", "Latent");
+  add(head, "span", "", " These have had time to happen unseen, and are not blamed");
+  longList(causes, "latent", run.latent, 3, "latent fault", ([name, chance, why, test]) => {
     const line = add(causes, "div", "cause");
     add(line, "span", "chance", `${chance} `).style.setProperty("--share", chance.replace(/[<>]/, ""));
     add(line, "b", "", name);
-    add(line, "span", "dates", ` ${test ?? ""}`);
+    add(line, "span", "dates", ` ${why}${test ? `; ${test}` : ""}`);
   });
 }
 
@@ -91,7 +91,7 @@ function writeWords() {
   // A screen reader says the headline whenever it is written.
   if (byId("headline").textContent !== text) byId("headline").textContent = text;
   document.body.dataset.tone = tone;
-  caveats.forEach((caveat) => add(byId("caveats"), "li", "", `${caveat}.`));
+  caveats.forEach(([tone, caveat]) => add(byId("caveats"), "li", tone, `${caveat}.`));
   longList(byId("findings"), "findings", run.problems, 12, "problem", writeProblem);
   if (run.latent.length) writeLatent();
   for (const [goal, procedure] of run.recoveries) {

@@ -115,6 +115,7 @@ const allRows = () => Object.values(panels).flatMap((panel) => [...panel.rows.va
 // Gives each panel its lanes, those that bear on the findings first.
 function showLanes() {
   byId("signals").classList.toggle("plotted", run.signals.some((lane) => lane.plot));
+  byId("signals").classList.toggle("has-ranges", run.signals.some((lane) => lane.plot?.low.length));
   const ordered = (lanes, first, rest) => {
     const leading = new Set(first.filter(Boolean));
     return [...leading, ...lanes.filter((lane) => !leading.has(lane)).sort((a, b) => rest(a) - rest(b))];
