@@ -100,7 +100,7 @@ def a_wrong_first_guess_hides_no_symptom(browser):
     browser.open(page(CAMERA, EXAMPLES / "camera/broken-sensor.csv"))
     marked = "[0, 1, 2, 3, 4, 5, 6].filter((step) => signalAt(laneRow('volts').lane, step).isOff)"
     assert browser.ask(marked) == [2, 3, 4, 5, 6]
-    assert "no longer blamed" in browser.ask("partAt(laneRow('camera').lane, 3).note")
+    assert "not blamed" in browser.ask("partAt(laneRow('camera').lane, 3).note")
     # What is left over is a broken camera, and no healthy plant.
     assert "healthy" not in browser.ask("words('#reasons')[0]")
 

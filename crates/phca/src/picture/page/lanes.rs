@@ -41,7 +41,7 @@ pub struct PartLane<'a> {
 struct State {
     name: String,
     fault: Option<LocationId>,
-    /// The last diagnosis does not have that fault at this step.
+    /// The last diagnosis does not have that fault at this step: it was dropped, or is only latent.
     withdrawn: bool,
 }
 

@@ -107,10 +107,10 @@ function partAt(lane, step) {
   if (kind === "fault") return { name, kind, note: "fault" };
   const maybe = lane.faults.find((fault) => fault.since <= step && step < (fault.until ?? Infinity)) ?? (kind === "possible" && run.faults.get(state.fault));
   if (maybe) return { name, kind: "possible", note: `${maybe.name.slice(lane.name.length + 1)}: ${maybe.chance} likely`, chance: maybe.chance };
-  if (kind) return { name, kind, note: "blamed then, but no longer" };
+  if (kind) return { name, kind, note: "believed then, but not blamed" };
   const blame = blameAt(lane, step);
   if (blame) return { name, kind: "changed", note: `changed by ${blame.name}` };
-  return { name, kind, note: lane.blames.at(step) >= 0 ? "as believed then, under a fault that is no longer blamed" : "" };
+  return { name, kind, note: lane.blames.at(step) >= 0 ? "as believed then, under a fault that is not blamed" : "" };
 }
 
 const isOutside = (plot, i) => plot.values[i] !== null && plot.low[i] != null && (plot.values[i] < plot.low[i] || plot.values[i] > plot.high[i]);
