@@ -115,6 +115,21 @@ def test_an_empty_row_of_a_frame_is_a_step(camera):
         assert phca.track(camera, pandas.DataFrame({"volts": [0, None, None]}))[-1].step == 2
 
 
+@pytest.mark.filterwarnings("ignore::phca.LogWarning")
+def test_a_quality_column_empties_bad_rows_or_is_ignored(tmp_path):
+    model = phca.Model.parse("observe volts: number; observe amps: number;")
+    frame = pandas.DataFrame({"volts": [9, 0], "amps": [2, 0], "quality": ["good", "bad"]})
+    frame.to_csv(tmp_path / "log.csv", index=False)
+    for log in (frame, tmp_path / "log.csv"):
+        with pytest.raises(phca.Error, match="quality.column"):
+            phca.track(model, log)
+        assert phca.track(model, log, quality_column="quality")[-1].step == 1
+        assert phca.rows(model, log, quality_column="quality")["volts"] == [9, None]
+        assert phca.rows(model, log, quality_column="none")["volts"] == [9, 0]
+        with pytest.raises(phca.Error, match="qualty"):
+            phca.rows(model, log, quality_column="qualty")
+
+
 def test_several_logs_are_merged_by_time(camera):
     frame = pandas.read_csv(LOG)
     parts = [frame[["time", "order"]].dropna(), frame[["time", "volts", "image"]]]
