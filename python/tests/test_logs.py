@@ -121,7 +121,7 @@ def test_a_quality_column_empties_bad_rows_or_is_ignored(tmp_path):
     frame = pandas.DataFrame({"volts": [9, 0], "amps": [2, 0], "quality": ["good", "bad"]})
     frame.to_csv(tmp_path / "log.csv", index=False)
     for log in (frame, tmp_path / "log.csv"):
-        with pytest.raises(phca.Error, match="quality.column"):
+        with pytest.raises(phca.Error, match=r"quality.column"):
             phca.track(model, log)
         assert phca.track(model, log, quality_column="quality")[-1].step == 1
         assert phca.rows(model, log, quality_column="quality")["volts"] == [9, None]

@@ -72,6 +72,8 @@ fn reread(model: &Model, edits: Vec<(Span, String)>) -> Result<Model> {
 pub struct Mark {
     /// The constant, parameter or value that it is given to, or the name that it multiplies.
     pub name: Option<String>,
+    /// If it is a whole branch of an `if` on one name, when it applies: `if Worn` or `unless Worn`.
+    pub branch: Option<String>,
     pub value: f64,
     /// How far from that it may well be, if the model says.
     pub doubt: Option<f64>,
@@ -91,29 +93,34 @@ impl<'a> Marks<'a> {
         let (mut all, mut errors) = (Vec::new(), Vec::new());
         for (at, source) in model.sources.iter().enumerate() {
             let mut parser = Parser::new(at, &source.text, &mut errors);
-            let (mut before, mut brace) = (["", ""], Span::default());
+            let (mut before, mut brace) = ([""; 5], Span::default());
             while parser.peek() != Token::EndOfFile {
-                let word = parser.word();
-                if word == "fit"
-                    && parser.peek_second() == Token::OpenRound
-                    && before[1] != "component"
+                let (word, [.., subject, last]) = (parser.word(), before);
+                if word == "fit" && parser.peek_second() == Token::OpenRound && last != "component"
                 {
                     let Ok(guess) = parser.guess() else { continue };
                     let is_whole = !matches!(
                         parser.peek(),
                         Token::Plus | Token::Minus | Token::Times | Token::Over
                     );
-                    let is_given =
-                        is_whole && ["=", ":"].contains(&before[1]) && before[0] != "number";
+                    let is_given = is_whole && ["=", ":"].contains(&last) && subject != "number";
                     let name = match (parser.peek(), parser.peek_second()) {
                         (Token::Times, Token::Name) => {
                             Some(format!("factor of {}", parser.second_word()))
                         }
-                        _ => is_given.then(|| before[0].to_string()),
+                        _ => is_given.then(|| subject.to_string()),
                     };
-                    let table = (before[1] == ":").then_some(brace);
+                    let branch = match before {
+                        [.., "if", test, "then"] if is_whole => Some(format!("if {test}")),
+                        ["if", test, "then", _, "else"] if is_whole => {
+                            Some(format!("unless {test}"))
+                        }
+                        _ => None,
+                    };
+                    let table = (last == ":").then_some(brace);
                     all.push(Mark {
                         name,
+                        branch,
                         value: guess.value,
                         doubt: guess.doubt,
                         span: guess.span,
@@ -123,7 +130,8 @@ impl<'a> Marks<'a> {
                     brace = if word == "{" { parser.span() } else { brace };
                     parser.advance();
                 }
-                before = [before[1], word];
+                before.rotate_left(1);
+                before[4] = word;
             }
         }
         Self { model, all }

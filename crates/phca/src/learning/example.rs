@@ -8,6 +8,9 @@ use crate::model::LocationId;
 use crate::telemetry::{Log, LogSource, ReadOptions};
 use crate::{Error, ErrorKind, Model, Place, Result, Row};
 
+/// Times from here on count from some epoch, and not from the start of a run.
+const FAR_FROM_ZERO: f64 = 1e7;
+
 /// What was wrong in a stretch of a log.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Label {
@@ -96,7 +99,12 @@ impl<'a> Example<'a> {
                 Some(found) => Some(found),
                 None => self.seconds_of(time).zip(seconds.as_ref()),
             };
-            let (time, times) = found.ok_or_else(|| {
+            // Seconds into a run, or a time of day, would fall long before a log of dates begins.
+            let is_alike = |&(time, times): &(f64, &Vec<f64>)| {
+                let first = times.first().copied().unwrap_or(0.0);
+                first < FAR_FROM_ZERO || time == 0.0 || time > first / 100.0
+            };
+            let (time, times) = found.filter(is_alike).ok_or_else(|| {
                 label.error(format!("`{time}` is not a time as {} writes them", self.name))
             })?;
             // Under a period, a sample belongs to the step nearest its stamp.

@@ -62,6 +62,20 @@ pub fn read_labels(path: impl AsRef<Path>) -> Result<Vec<(PathBuf, Example<'stat
             let error = refuse(line, "this line has a time and no fault".into());
             return Err(error.with_hint("write `*` for any fault"));
         }
+        // Under a heading such as `start`, a time would be skipped, and the label would cover all.
+        let is_stray = |&at: &usize| !columns.contains(&Some(at)) && may_be_time(cells[at]);
+        let is_open = !fault.is_empty() && columns.contains(&None);
+        let mut after_log = columns[0].unwrap_or(0)..cells.len();
+        if let Some(at) = after_log.find(is_stray).filter(|_| is_open) {
+            let error =
+                refuse(line, format!("`{}` is under neither `from` nor `until`", cells[at]));
+            return Err(error.with_hint("give the file both columns, even if one stays empty"));
+        }
+        let unclear = [from, until].into_iter().find(|time| may_have_thousands(time));
+        if let Some(time) = unclear.filter(|_| separator != Some(b';')) {
+            let error = refuse(line, format!("`{time}` could be read in two ways"));
+            return Err(error.with_hint("write it with a decimal point, and no thousands mark"));
+        }
         let file = path.with_file_name(log);
         let whole = file
             .canonicalize()
@@ -79,4 +93,16 @@ pub fn read_labels(path: impl AsRef<Path>) -> Result<Vec<(PathBuf, Example<'stat
         return Err(ErrorKind::Log.error("it names no log").at(Place::file(&name)));
     }
     Ok(examples.into_iter().collect())
+}
+
+/// Whether a cell is a number, a date or a time of day, and not a remark.
+fn may_be_time(cell: &str) -> bool {
+    cell.starts_with(|first: char| first.is_ascii_digit())
+        && cell.chars().all(|it| it.is_ascii_digit() || " +-:.,/TZs".contains(it))
+}
+
+/// Whether a number's comma could mark thousands as well as decimals, as in `1,200`.
+fn may_have_thousands(number: &str) -> bool {
+    let is_group = |whole: &str| (1..=3).contains(&whole.len()) && !whole.starts_with('0');
+    number.split_once(',').is_some_and(|(whole, rest)| is_group(whole) && rest.len() == 3)
 }

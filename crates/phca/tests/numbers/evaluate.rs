@@ -68,6 +68,9 @@ fn a_bad_label_is_refused_at_its_line() {
     for (line, cause) in [
         ("late.csv,fun,,", "the nearest is `fan`"),
         ("late.csv,fan,soon,", "not a time"),
+        ("late.csv,fan,240,", "not a time"),
+        ("late.csv,fan,10:04:00,", "not a time"),
+        ("late.csv,fan,\"1,200\",", "two ways"),
         ("late.csv,fan,2026-01-01 00:00:00,", "covers no row"),
         ("late.csv,,3,", "a time and no fault"),
         ("gone.csv,,,", "cannot read"),
@@ -76,6 +79,16 @@ fn a_bad_label_is_refused_at_its_line() {
         let error = folder.run("evaluate @m.phca --labels @bad.csv").refusal();
         assert!(error.contains("bad.csv:3") && error.contains(cause), "{error}");
     }
+    folder.write("bad.csv", "log,fault,start\nlate.csv,fan,2025-05-06 10:04:00\n");
+    assert!(folder.run("evaluate @m.phca --labels @bad.csv").refusal().contains("neither `from`"));
+}
+
+#[test]
+fn an_index_and_remarks_are_not_taken_for_times() {
+    let folder = folder();
+    let labels = ",log,fault,from,remark\n0,late.csv,fan,2025-05-06 10:04:00,2nd try\n";
+    folder.write("more.csv", labels);
+    assert_eq!(folder.json("evaluate @m.phca --labels @more.csv")["median_delay"], 120.0);
 }
 
 #[test]

@@ -60,6 +60,18 @@ fn a_whole_table_still_sums_to_1() {
     assert!(values.iter().zip([0.6, 0.2, 0.2]).all(|(a, b)| (a - b).abs() < 0.005), "{values:?}");
 }
 
+#[test]
+fn a_number_in_a_branch_is_named_after_its_test() {
+    let model = "observe on: bool; observe x: number;
+        holds x ~ normal(if on then fit(5) else fit(1), fit(1));";
+    let row = |row: usize| format!("{},{}\n", row < 20, usize::from(row < 20) * 6 + row % 2);
+    let log = (0..40).map(row).fold("on,x\n".to_string(), |log, row| log + &row);
+    let fitted = Folder::with(&[("m.phca", model), ("log.csv", &log)])
+        .json("fit @m.phca @log.csv -o @f.phca");
+    let names: Vec<_> = (0..3).map(|at| fitted["numbers"][at]["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["center of x if on", "center of x unless on", "spread of x"]);
+}
+
 const PUMP: &str = "import \"pump.phca\"; observe flow: number; part pump = Pump(flow);";
 const PART: &str = "component Pump(out flow: number) { start Ok;
       mode Ok { holds flow ~ normal(fit(5), fit(1)); goto Worn @ 1e-4 | Seized @ 1e-4; }

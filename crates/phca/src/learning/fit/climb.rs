@@ -277,11 +277,12 @@ impl Climber<'_> {
         let unexplained = self.posterior.unexplained.iter().map(|it| {
             about(it, "set aside, since no state that the labels allow gives their readings")
         });
-        let disobedient = self
-            .posterior
-            .disobedient
-            .iter()
-            .map(|it| about(it, "the model's rules cannot follow the labels"));
+        let disobedient = self.posterior.disobedient.iter().map(|it| {
+            about(
+                it,
+                "not taken as labelled, since the model's transitions or densities rule that out",
+            )
+        });
         let mut notes: Vec<String> = unexplained.chain(disobedient).collect();
         notes.extend(self.misfits());
         notes.extend(self.smoother.is_pruned().then(|| "the hidden modes have too many joint states, so only the likeliest were summed over".into()));

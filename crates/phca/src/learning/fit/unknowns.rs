@@ -193,11 +193,13 @@ impl<'a> Unknowns<'a> {
             [("center", &reach.centers), ("spread", &reach.spreads), ("tails", &reach.tails)];
         let cases = roles.into_iter().filter_map(|(role, cases)| Some((role, cases.first()?.0)));
         let role = cases.chain(reach.memories.first().map(|&signal| ("memory", signal))).next();
-        match (&self.marks.all[at].name, role) {
+        let mark = &self.marks.all[at];
+        let name = match (&mark.name, role) {
             (Some(name), _) => name.clone(),
             (None, Some((role, signal))) => format!("{role} of {}", signals[signal].name),
             (None, None) => if reach.chances { "probability" } else { "unused" }.into(),
-        }
+        };
+        mark.branch.iter().fold(name, |name, branch| format!("{name} {branch}"))
     }
 
     /// Scales the shares of each table that was guessed whole, so that they sum to 1 again.
