@@ -63,7 +63,7 @@ impl Recovery {
                 writeln!(out, "Nothing was found that does better than sending nothing.")?
             }
             _ if self.optimal => {
-                writeln!(out, "{size}, at a cost of {cost}. Nothing cheaper is certain.")?
+                writeln!(out, "{size}, at a cost of {cost}. No cheaper way is sure to work.")?
             }
             _ if !self.certain => writeln!(out, "{size}, at a cost of {cost}.")?,
             _ => {

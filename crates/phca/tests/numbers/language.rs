@@ -197,6 +197,9 @@ fn recover_gives_ranges_and_tests_only_what_a_number_tells_apart() {
     for shorted in ["0", "0.1"] {
         let advice = folder.json(&format!("recover @m.phca --goal lit --set shorted={shorted}"));
         assert!(advice["branches"].is_null() && advice["certain"] == false, "{advice}");
+        let premise = advice["rests_on"][0].as_str().unwrap();
+        assert!(premise.starts_with("the plant is not in lamp."), "{premise}");
+        assert!(premise.ends_with("(a risk of 50%)"), "{premise}");
     }
 }
 

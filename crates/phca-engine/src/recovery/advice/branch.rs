@@ -140,9 +140,11 @@ impl<'a> Advisor<'a> {
             recovery.rests_on.push(format!("the test reads {} truly", names.join(" and ")));
         }
         let numbers = read.iter().filter(|&&id| model.signals[id].is_numeric()).map(name);
-        recovery
-            .rests_on
-            .extend(numbers.map(|it| format!("{it} is nearest the range of its cause")));
+        recovery.rests_on.extend(
+            numbers.map(|it| {
+                format!("you follow the outcome whose range is nearest to what {it} reads")
+            }),
+        );
         Some(Course { steps: steps.to_vec(), recovery })
     }
 

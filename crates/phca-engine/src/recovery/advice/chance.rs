@@ -102,11 +102,14 @@ impl<'a> Advisor<'a> {
         let mut rests_on: Vec<_> = barred
             .iter()
             .take(MOST_NAMED)
-            .map(|(names, &chance)| format!("it is not {names} ({})", percent(chance)))
+            .map(|(names, &chance)| {
+                format!("the plant is not in {names} (a risk of {})", percent(chance))
+            })
             .collect();
         if barred.len() > MOST_NAMED {
             let rest = percent(barred.values().skip(MOST_NAMED).sum());
-            rests_on.push(format!("it is none of the rarer states that fail ({rest})"));
+            rests_on
+                .push(format!("it is in none of the rarer states that fail (a risk of {rest})"));
         }
         if shares.iter().any(|&share| share > 0.0 && share < 1.0 - ROUNDING) {
             rests_on.extend(self.chances(forecast));

@@ -99,7 +99,7 @@ impl<'a> Advisor<'a> {
                 let name = &self.plant.model.locations[fault].name;
                 recovery
                     .rests_on
-                    .push(format!("{name} ({}) is not present unseen", percent(chance)));
+                    .push(format!("the plant is not in {name} (a risk of {})", percent(chance)));
             }
         }
         Ok(recovery)
