@@ -30,22 +30,23 @@ class Timing:
         return "> " * self.stopped + duration(self.seconds / rows)
 
 
-def timing(model: Path, log: Path, program: str | None = None) -> Timing:
+def timing(command: str, model: Path, log: Path, program: str | None = None) -> Timing:
     try:
-        return Timing(cost("belief", model, log, program=program).seconds)
+        return Timing(cost(*command.split(), model, log, program=program).seconds)
     except TooSlow:
         return Timing(LIMIT_SECONDS, stopped=True)
 
 
-def baseline(study: Study, model: Path, log: Path) -> Timing | None:
+def baseline(study: Study, model: Path, log: Path, command: str = "belief") -> Timing | None:
     """The baseline's time, which is kept, since it can be long."""
     if study.baseline is None:
         return None
     files = (Path(study.baseline), model, log)
-    kept = CACHE / "baseline" / digest(*(hashlib.sha256(f.read_bytes()).digest() for f in files))
+    hashes = (hashlib.sha256(file.read_bytes()).digest() for file in files)
+    kept = CACHE / "baseline" / digest(command, *hashes)
     if study.remeasure or not kept.exists():
         kept.parent.mkdir(parents=True, exist_ok=True)
-        kept.write_text(json.dumps(vars(timing(model, log, study.baseline))))
+        kept.write_text(json.dumps(vars(timing(command, model, log, study.baseline))))
     return Timing(**json.loads(kept.read_text()))
 
 
@@ -88,7 +89,7 @@ def speed(study: Study) -> None:
 
     def row(group: str, name: str, model: Path, log: Path) -> list[object]:
         rows = log.read_bytes().count(b"\n") - 1
-        ours, theirs = timing(model, log), baseline(study, model, log)
+        ours, theirs = timing("belief", model, log), baseline(study, model, log)
         if theirs is None:
             return [name, rows, ours.a_step(rows)]
         ratio = theirs.seconds / ours.seconds

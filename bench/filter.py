@@ -12,6 +12,7 @@ from common import SHARED, Report, TooSlow, print_table, reports, said, say, wri
 from costs import scaling, speed
 from families import FAMILIES, HELD_OUT
 from findings import findings, healthy, onsets
+from histories import histories
 from logs import exact, present, rare, reported, small
 from plants import Run
 from study import Forecasts, Study
@@ -136,7 +137,7 @@ def calibration(study: Study) -> None:
 
 
 def main() -> None:
-    every = (accuracy, rarity, calibration, speed, scaling, findings, onsets, healthy)
+    every = (accuracy, rarity, calibration, speed, scaling, findings, onsets, healthy, histories)
     sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the phca to measure")

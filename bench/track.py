@@ -1,7 +1,9 @@
 """Measures `phca track` beside toulbar2, and prints the tables and plot of docs/benchmarks.md."""
 
+import contextlib
 import json
 import math
+import os
 import statistics
 import subprocess
 import time
@@ -101,6 +103,27 @@ def peer(folder: Path) -> None:
         )
 
 
+def proofs(folder: Path) -> None:
+    """How many rows `--prove` proves, and what it costs."""
+
+    def row(run: Run) -> list[object]:
+        start, proven = os.times().children_user, list[bool]()
+        every = reports("track", run.model, run.log, "--prove", "--best", 1, "--report", "every")
+        with contextlib.suppress(TooSlow):
+            for report in every:
+                proven.append(report["proven"])
+        faults = sum(len(began) for _, began in run.truth()[: len(proven)])
+        seconds = (os.times().children_user - start) / max(1, len(proven))
+        return [f"{len(proven):,} of {len(run.truth()):,}", faults, sum(proven), duration(seconds)]
+
+    fresh = (
+        Plant(shape, 40, 7, noise).generate(folder, 400, 6)
+        for shape in SHAPES
+        for noise in (0.0, 0.002)
+    )
+    tabulate(["rows taken", "faults", "rows proven", "a step"], row, [*workloads(), *fresh])
+
+
 def scaling(folder: Path) -> None:
     """The cost of a step against the plant's size and the horizon."""
     steps, sizes, horizons = 300, [30, 100, 300, 1000], [1, 3, 10, 30]
@@ -165,4 +188,4 @@ def service(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, peer, scaling, service)
+    run_sections(__doc__, peer, proofs, scaling, service)

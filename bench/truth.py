@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import reports, say, write_results
+from families import FAMILIES, NoisyPlant
 from plants import SHAPES, Plant, Run, tabulate, workloads
 
 # Truth files have six decimals.
@@ -52,12 +53,21 @@ def score(run: Run, *options: object) -> Score:
     return result
 
 
+def chance_run(plant: NoisyPlant, folder: Path, rows: int) -> Run:
+    """A log in which faults begin by chance, at ten times their usual rates."""
+    run = plant.write(folder, 10)
+    run.simulate(rows, plant.random.getrandbits(32))
+    return run
+
+
 def runs(folder: Path, arguments: argparse.Namespace) -> Iterator[Run]:
     """The plants and logs that the arguments ask for."""
     if not arguments.quick and not arguments.shapes:
         yield from workloads()
     for shape, size, seed, noise, steps in [] if arguments.shapes else HARD:
         yield Plant(shape, size, seed, noise).generate(folder, steps, 12)
+    for family in [] if arguments.shapes else FAMILIES:
+        yield chance_run(NoisyPlant(family, 14, arguments.seed), folder, 100)
     for seed in range(arguments.seed, arguments.seed + arguments.seeds):
         for shape in arguments.shapes or SHAPES:
             for size in arguments.sizes:

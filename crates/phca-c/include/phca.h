@@ -231,6 +231,10 @@ typedef struct phca_report {
   size_t latent_count;
   // If this step had no reading, the step since which there has been none. Else -1.
   int64_t unread_since;
+  // With the option `prove`: true when no history is heavier than the first estimate.
+  bool proven;
+  // With that option: no history has a greater log weight. It is infinite if nothing is known.
+  double upper_bound;
 } phca_report;
 
 // A saved tracker in memory. Its fields are read-only.
@@ -259,6 +263,8 @@ typedef struct phca_track_options {
   uint64_t max_work;
   // A `PHCA_ORDER_` constant.
   uint32_t order;
+  // For histories: also bound the weight of every one, which can prove that the first is the best.
+  bool prove;
 } phca_track_options;
 
 // A probability to watch for.

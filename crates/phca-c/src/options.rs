@@ -39,6 +39,8 @@ pub struct TrackOptions {
     pub max_work: u64,
     /// A `PHCA_ORDER_` constant.
     pub order: u32,
+    /// For histories: also bound the weight of every one, which can prove that the first is the best.
+    pub prove: bool,
 }
 
 /// The options of `phca belief`. A field that is zero has its default.
@@ -95,6 +97,7 @@ impl TrackOptions {
             distinct,
             keep: given(self.keep),
             max_work: given(self.max_work),
+            prove: self.prove,
         })
     }
 }

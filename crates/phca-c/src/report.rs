@@ -44,6 +44,10 @@ pub struct Report {
     pub latent_count: usize,
     /// If this step had no reading, the step since which there has been none. Else -1.
     pub unread_since: i64,
+    /// With the option `prove`: true when no history is heavier than the first estimate.
+    pub proven: bool,
+    /// With that option: no history has a greater log weight. It is infinite if nothing is known.
+    pub upper_bound: f64,
 }
 
 /// One problem that the readings point to, with its alternative causes.
@@ -247,6 +251,8 @@ impl Owned {
             explained: source.status == phca::Status::Explained,
             exact: source.exact,
             bounded: source.bounded,
+            proven: source.proven == Some(true),
+            upper_bound: source.upper_bound.unwrap_or(f64::INFINITY),
             estimates,
             estimate_count,
             conflict,

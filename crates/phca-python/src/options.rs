@@ -60,6 +60,7 @@ impl<'py> Keywords<'py> {
             distinct: self.choice("distinct")?.unwrap_or_default(),
             keep: self.take("keep", WHOLE)?,
             max_work: self.take("max_work", WHOLE)?,
+            prove: self.flag("prove")?,
         })
     }
 

@@ -61,6 +61,16 @@ step 6: 1 fault
 }
 
 #[test]
+fn a_proof_is_reported_only_when_it_is_asked_for() {
+    let text = camera("track", &["--prove", "--report=last"]).success();
+    assert!(text.contains("proven   no history is likelier than the first"), "{text}");
+    let last = |option| camera("track", &[option, "--format=json"]).reports().pop().unwrap();
+    let (proven, plain) = (last("--prove"), last("--order=history"));
+    assert_eq!((proven.proven, proven.upper_bound), (Some(true), proven.estimates[0].log_weight));
+    assert_eq!((plain.proven, plain.upper_bound), (None, None));
+}
+
+#[test]
 fn text_is_coloured_only_when_that_is_wanted() {
     let arguments = ["track", &case("camera.phca"), &case("camera.csv")];
     let forced = command(&arguments).env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1").output();

@@ -45,7 +45,9 @@ fn options_that_only_histories_have_choose_the_order() {
         ["--best=2", "--scoring=consistency", "--distinct=faults"].into_iter().all(has_findings)
     );
     assert!(!has_findings("--order=history"));
-    for option in ["--horizon=2", "--keep=3", "--within=9", "--distinct=states", "--scoring=rank"] {
+    for option in
+        ["--horizon=2", "--keep=3", "--within=9", "--prove", "--distinct=states", "--scoring=rank"]
+    {
         assert!(!has_findings(option), "{option}");
         let error = camera(&[option, "--order=probability"]).refusal();
         assert!(error.contains(option[2..].split('=').next().unwrap()), "{error}");

@@ -5,6 +5,7 @@ mod mechanisms;
 mod network;
 mod once;
 mod partition;
+mod randomness;
 mod scales;
 mod sites;
 mod stored;
@@ -193,6 +194,13 @@ impl Plan {
         let plan = Self::compile(model)?;
         plan.tables.tree.get_or_init(|| plan.decompose(&tree::Limits::forced(wide)));
         Ok(plan)
+    }
+
+    /// Whether several leaves of the tree each take one reading from the row. Where it is missing,
+    /// they would weigh its values independently.
+    #[doc(hidden)]
+    pub fn splits_a_reading(&self) -> bool {
+        !self.tree().shared_readings(self.model()).is_empty()
     }
 
     /// The model as a valued constraint problem.

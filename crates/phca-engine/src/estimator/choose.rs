@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
+use super::beam::Beam;
 use super::enumeration::Enumeration;
-use super::filter::Beam;
+use super::histories::{Bound, Histories};
 use super::method::Method;
 use super::search;
 use super::tree::{Goal, TreeFilter};
+use crate::model::Scoring;
 use crate::{BeliefOptions, Order, Plan, Result, TrackOptions};
 
 /// Past this many joint transitions, an exact step takes milliseconds. Only a caller who sets the
@@ -23,6 +25,17 @@ fn on_tree(plan: &Plan, goal: Goal, best: usize) -> Option<Box<dyn Method>> {
     (!plan.tree().too_wide).then(|| Box::new(TreeFilter::new(plan, goal, best)) as _)
 }
 
+/// Whether the best histories are better found on the tree than by the beam. The beam works only
+/// where a rival differs from the leader, which is nearly everywhere once randomness is shared.
+fn has_histories_on_tree(plan: &Plan, options: &TrackOptions) -> bool {
+    options.keep.is_none()
+        && plan.model().scoring != Scoring::Rank
+        && !plan.network().is_exhaustive()
+        && plan.shares_randomness()
+        && !plan.tree().too_wide
+        && !plan.splits_a_reading()
+}
+
 pub(super) fn for_track(plan: &Plan, options: &TrackOptions) -> Result<Box<dyn Method>> {
     // A small flat model is tracked as a large one is, since that is exact and quicker still.
     Ok(if is_for_search(plan) || search::walks_whole_log(plan, options) {
@@ -30,11 +43,20 @@ pub(super) fn for_track(plan: &Plan, options: &TrackOptions) -> Result<Box<dyn M
     } else if options.order_under(plan.model().scoring) == Order::Probability {
         on_tree(plan, Goal::Diagnosis, options.limit())
             .unwrap_or_else(|| search::of_histories(plan, options))
-    } else if options.horizon.is_some() {
-        Box::new(Beam::of_histories(plan, options))
     } else {
-        Box::new(Beam::of_histories(&plan.thinned(EXACT_HISTORIES)?, options))
+        let thinned =
+            if options.horizon.is_some() { plan.clone() } else { plan.thinned(EXACT_HISTORIES)? };
+        if has_histories_on_tree(&thinned, options) {
+            Box::new(Histories::new(plan, options))
+        } else {
+            Box::new(Beam::of_histories(&thinned, options))
+        }
     })
+}
+
+/// The upper bound on histories, for a model that has a tree.
+pub(super) fn bound(plan: &Plan) -> Option<Bound> {
+    (!is_for_search(plan)).then(|| Bound::new(plan))?
 }
 
 pub(super) fn for_belief(plan: &Plan, options: &BeliefOptions) -> Result<Box<dyn Method>> {

@@ -89,3 +89,11 @@ pub(super) fn share_lost(cost: f64) -> f64 {
 pub(super) fn cost_of_losing(share: f64) -> f64 {
     -libm::log1p(-share)
 }
+
+/// Folds a value into a digest, so that digests and their sums collide only by chance.
+#[inline]
+pub(super) fn mix(digest: u64, value: u64) -> u64 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let product = u128::from(digest.wrapping_add(ODD).rotate_left(23) ^ value) * u128::from(ODD);
+    (product >> 64) as u64 ^ product as u64
+}

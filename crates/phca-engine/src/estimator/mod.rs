@@ -5,6 +5,7 @@
 
 mod alerts;
 mod ambiguity;
+mod beam;
 mod belief;
 mod budget;
 mod choose;
@@ -12,12 +13,11 @@ pub(crate) mod combinations;
 mod conflict;
 mod cost;
 mod enumeration;
-mod filter;
 mod glance;
+mod histories;
 mod method;
 mod options;
 mod past;
-mod population;
 mod present;
 mod report;
 mod reporter;

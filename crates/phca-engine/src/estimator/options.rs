@@ -50,6 +50,9 @@ pub struct TrackOptions {
     pub keep: Option<usize>,
     /// The most hypotheses that one step may try beyond those that it carries.
     pub max_work: Option<u64>,
+    /// Also bound the weight of every history, which can prove that the leader is the best.
+    #[serde(default)]
+    pub prove: bool,
 }
 
 /// Refuses counts that leave no room for any estimate.
@@ -87,6 +90,7 @@ impl TrackOptions {
             (self.horizon.is_some(), "the `horizon` option"),
             (self.keep.is_some(), "the `keep` option"),
             (self.within.is_some(), "the `within` option"),
+            (self.prove, "the `prove` option"),
             (self.distinct != Distinct::Faults, "a `distinct` option other than `faults`"),
         ];
         reasons.into_iter().find_map(|(given, reason)| given.then_some(reason))

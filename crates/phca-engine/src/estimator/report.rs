@@ -38,6 +38,12 @@ pub struct Report {
     pub status: Status,
     /// True only when the estimates are proven to be the whole-log answer.
     pub exact: bool,
+    /// With the `prove` option: whether no history is heavier than the first estimate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proven: Option<bool>,
+    /// With that option: no history has a greater log weight than this. Some models have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upper_bound: Option<f64>,
     /// True when the bound on work cut this step short.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bounded: bool,

@@ -4,18 +4,24 @@ use std::sync::{Arc, OnceLock};
 
 use super::alerts::Alerts;
 use super::budget::Budget;
+use super::histories::Bound;
 use super::method::{Answer, Headline, Method};
 use super::reporter::Reporter;
 use super::saved::{self, Outline, Saved, Shape};
 use super::snapshot::Snapshot;
-use super::{Report, Status, Update, conflict, glance, search};
+use super::{Report, Status, Update, choose, conflict, glance, search};
 use crate::model::{Expr, LocationId, Signal, SignalId, SignalKind};
 use crate::{Error, Plan, Result, Row};
+
+/// A leader that is this near the bound, in log weight, differs from it only by rounding.
+const ROUNDING: f64 = 1e-7;
 
 #[derive(Clone)]
 pub(super) struct Run {
     pub plan: Plan,
     pub method: Box<dyn Method>,
+    /// Under the `prove` option, for as long as it has had every row.
+    bound: Option<Bound>,
     shape: Shape,
     max_work: Option<u64>,
     alerts: Alerts,
@@ -135,6 +141,7 @@ impl Run {
         Self {
             plan: plan.clone(),
             method,
+            bound: shape.prove.then(|| choose::bound(plan)).flatten(),
             alerts: Alerts::default(),
             shape,
             max_work,
@@ -177,6 +184,8 @@ impl Run {
         let (method, mut budget) = (&mut *self.method, Budget::new(self.max_work));
         let (conflict, tempered) =
             conflict::take(&self.plan, self.steps, method, row, &mut budget)?;
+        let bound = self.bound.take().filter(|_| !tempered);
+        self.bound = bound.and_then(|bound| bound.after(&conflict::without(row, &conflict)));
         let is_read = |(signal, id): (&Signal, SignalId)| {
             !matches!(signal.kind, SignalKind::Command { .. }) && row.get(id).is_some()
         };
@@ -211,7 +220,18 @@ impl Run {
         let mut answer = self.method.answer(&mut budget);
         answer.exact &= !outcome.tempered;
         search::diagnose(&mut answer, step, &outcome.noticed);
+        let leader = answer.candidates.first().and_then(|leader| leader.log_weight);
+        let upper_bound = match answer.exact {
+            true => leader.filter(|_| self.shape.prove),
+            false => self.bound.as_ref().map(Bound::log_weight),
+        };
+        let meets = |(bound, leader): (f64, f64)| bound - leader < ROUNDING;
         Report {
+            proven: self
+                .shape
+                .prove
+                .then(|| answer.exact || upper_bound.zip(leader).is_some_and(meets)),
+            upper_bound,
             step,
             status: outcome.status(),
             bounded: outcome.bounded || budget.is_cut_short(),
@@ -263,7 +283,9 @@ impl Run {
     pub fn preview(&mut self, row: &Row) -> Result<Report> {
         self.accept(row)?;
         let original = (!self.method.set_preview(true)).then(|| self.method.clone());
+        let bound = self.bound.clone();
         let report = self.take(row).map(|outcome| self.report_on(self.steps, &outcome));
+        self.bound = bound;
         match original {
             Some(original) => self.method = original,
             None => _ = self.method.set_preview(false),
@@ -285,17 +307,40 @@ impl Run {
             snapshot,
             last: self.last.clone(),
             alerts: self.alerts.watches.clone(),
-            cache: if self.failure.is_none() { self.method.cache() } else { Vec::new() },
+            cache: if self.failure.is_none() { self.cache() } else { Vec::new() },
             ..Saved::default()
         };
         saved::write(&self.context(), saved)
+    }
+
+    /// The method's working state, and the bound's.
+    fn cache(&self) -> Vec<u8> {
+        let own = self.method.cache();
+        if self.shape.prove {
+            saved::to_cache(&(own, self.bound.as_ref().map(Bound::state)))
+        } else {
+            own
+        }
+    }
+
+    fn load_cache(&mut self, cache: &[u8]) -> bool {
+        if !self.shape.prove {
+            return self.method.load_cache(cache);
+        }
+        let both = saved::from_cache::<(Vec<u8>, Option<_>)>(cache);
+        let Some((_, state)) = both.filter(|(own, _)| self.method.load_cache(own)) else {
+            return false;
+        };
+        self.bound =
+            self.bound.take().zip(state).and_then(|(bound, state)| bound.with_state(state));
+        true
     }
 
     /// Before any row, goes on from what `save` gave, in this release or an earlier one.
     pub fn resume(mut self, bytes: &[u8]) -> Result<Self> {
         let (saved, mut notes) = saved::read(&self.context(), bytes)?;
         let Saved { snapshot, last, alerts, cache, has_other_numbers } = saved;
-        let is_cached = !cache.is_empty() && self.method.load_cache(&cache);
+        let is_cached = !cache.is_empty() && self.load_cache(&cache);
         // Numbers may have been changed because the plant was, and then they do not fit old rows.
         if !is_cached && snapshot.step > 0 && !has_other_numbers {
             self.rerun = Some(Rerun(Self { alerts: Alerts::default(), ..self.clone() }).into());
@@ -326,6 +371,7 @@ impl Run {
         let is_level = rerun.steps == self.steps && rerun.failure.is_none();
         let Some(last) = rerun.last.filter(|_| is_level) else { return false };
         let told = self.last.take().map_or_else(|| last.headline.clone(), |own| own.headline);
+        self.bound = rerun.bound;
         (self.method, self.last) = (rerun.method, Some(Outcome { headline: told, ..last }));
         true
     }
@@ -334,10 +380,12 @@ impl Run {
     fn replay(&mut self, snapshot: &Snapshot) -> Result<Option<Outcome>> {
         if snapshot.step > 0 {
             self.method.start_from(snapshot);
+            self.bound = None;
         }
         self.steps = snapshot.step;
         for &(ref row, times) in &snapshot.rows {
             let each = if times > 1 && self.method.repeat_next(times) { times } else { 1 };
+            self.bound.take_if(|_| each > 1);
             for _ in 0..times / each {
                 self.last = Some(self.take(row)?);
                 self.steps += each;

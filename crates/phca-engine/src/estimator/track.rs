@@ -1,5 +1,6 @@
 //! The likeliest diagnoses.
 
+use super::histories::Histories;
 use super::method::Method;
 use super::run::{Run, estimator_by_run};
 use super::saved::Shape;
@@ -46,8 +47,8 @@ impl Tracker {
         method: Box<dyn Method>,
         options: &TrackOptions,
     ) -> Result<Self> {
-        let &TrackOptions { horizon, distinct, keep, max_work, .. } = options;
-        let shape = Shape { horizon, distinct, keep, ..Shape::default() };
+        let &TrackOptions { horizon, distinct, keep, max_work, prove, .. } = options;
+        let shape = Shape { horizon, distinct, keep, prove, ..Shape::default() };
         Ok(Self(Run::new(plan, method, shape, max_work)))
     }
 
@@ -66,6 +67,14 @@ impl Tracker {
     pub fn by_search(plan: &Plan, options: TrackOptions) -> Result<Self> {
         options.check(plan.model().scoring)?;
         Self::with(plan, search::by_window(plan, &options), &options)
+    }
+
+    /// One that finds the best histories on the tree whatever the model's shape.
+    #[doc(hidden)]
+    pub fn on_tree(plan: &Plan, options: TrackOptions, saved: Option<&[u8]>) -> Result<Self> {
+        options.check(plan.model().scoring)?;
+        let tracker = Self::with(plan, Box::new(Histories::new(plan, &options)), &options)?;
+        saved.into_iter().try_fold(tracker, Self::resumed)
     }
 
     /// Goes on from what [`save`](super::Estimator::save) gave, in this release or an earlier one. The options

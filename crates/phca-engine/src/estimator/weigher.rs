@@ -1,5 +1,6 @@
 //! The weight of one given trajectory, a step at a time.
 
+use super::method::HazardId;
 use super::slice::{Choice, Guide, Slice, States, UnitState};
 use crate::compiler::UnitId;
 use crate::model::LocationId;
@@ -31,6 +32,12 @@ impl Weigher {
             self.slice.tables.start(&self.plan, unit).cost_given(&|_| Some(state))
         };
         -UnitId::enumerate(states).map(cost).sum::<f64>()
+    }
+
+    /// The hazards that are more likely than not in a marking, under a row.
+    pub(super) fn hazards(&mut self, marking: &[LocationId], row: &Row) -> Vec<HazardId> {
+        self.weigh(marking, row, None);
+        self.slice.hazards(&[])
     }
 
     /// The log of the weight of a marking under a row and, if given, of its step to the next.

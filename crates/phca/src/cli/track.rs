@@ -10,7 +10,7 @@ use crate::{Distinct, Result, TrackOptions};
 ///
 /// Each report lists findings: the problems that the readings show, each with its possible
 /// causes and their probabilities. With --order history, it lists the likeliest single
-/// histories instead. The options --within, --distinct, --horizon and --keep are for histories.
+/// histories instead. The options --within, --distinct, --horizon, --keep and --prove are for histories.
 ///
 /// Example: phca track camera.phca camera.csv
 #[derive(clap::Args)]
@@ -43,6 +43,11 @@ pub struct Args {
     #[arg(long, value_name = "STATES", value_parser = number::count)]
     keep: Option<usize>,
 
+    /// Also work out how likely any history could be, which can prove that the first is the best.
+    /// This is much slower
+    #[arg(long)]
+    prove: bool,
+
     #[command(flatten)]
     work: work::Args,
 
@@ -59,10 +64,11 @@ pub fn run(args: Args) -> Result<()> {
         distinct,
         horizon,
         keep,
+        prove,
         work: work::Args { max_work },
         follow,
     } = args;
-    let options = TrackOptions { order, best, within, horizon, distinct, keep, max_work };
+    let options = TrackOptions { order, best, within, horizon, distinct, keep, max_work, prove };
     let plan = model.compile()?;
     follow.run(&plan, &Method::Track(options), distinct != Distinct::Faults)
 }

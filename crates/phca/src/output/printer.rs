@@ -243,7 +243,7 @@ fn may_be_faulty(report: &Report) -> bool {
     !report.remaining.is_empty() || rivals.iter().any(is_notable)
 }
 
-/// Says why a report should be trusted less than usual.
+/// Says why a report should be trusted less than usual, or more.
 fn doubts(page: &mut Page, report: &Report) {
     if report.status == Status::Unexplained {
         page.label(page::DOUBT, "conflict").plain("in ").list(&report.conflict);
@@ -252,5 +252,23 @@ fn doubts(page: &mut Page, report: &Report) {
     if report.bounded {
         page.label(page::DOUBT, "bounded");
         page.plain("the limit on work was reached; this is the best answer so far").end_line();
+    }
+    let leader = report.estimates.first().and_then(|leader| leader.log_weight);
+    match (report.proven, report.upper_bound.zip(leader)) {
+        (None, _) => {}
+        (Some(true), _) => {
+            page.label(page::GOOD, "proven")
+                .plain("no history is likelier than the first")
+                .end_line();
+        }
+        (Some(false), bound) => {
+            let text = bound.map_or("no bound is known for this run".into(), |(bound, leader)| {
+                format!(
+                    "a history's log weight may be up to {:.6} above the first's",
+                    bound - leader
+                )
+            });
+            page.label(page::DOUBT, "unproven").plain(&text).end_line();
+        }
     }
 }

@@ -8,6 +8,7 @@ mod cases;
 mod common;
 mod factored;
 mod generate;
+mod histories;
 mod meaning;
 mod numbers;
 mod plants;

@@ -8,8 +8,6 @@ pub const MEASURED_STATES: usize = 1 << 10;
 pub const LEAF_VALUATIONS: f64 = 256.0;
 /// With no more regions than this there is little to cut, so four times as much is carried whole.
 pub const FEW_REGIONS: usize = 4;
-/// A choice with both sides this likely is ordinary behaviour, and keeps wires in doubt.
-pub const ORDINARY: f64 = 0.005;
 /// The most bits that a subtree may read from outside. Each of their values needs its own products.
 pub const MOST_GUESSED: f64 = 12.0;
 /// The most inputs of one gate.

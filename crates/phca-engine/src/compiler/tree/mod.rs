@@ -21,6 +21,7 @@ use shape::Shape;
 use smallvec::SmallVec;
 
 use super::Unit;
+use super::randomness::behaves_at_random;
 use super::units::always_enters;
 use crate::model::{Expr, Mechanism, Model, Scoring, SignalId, SignalKind, VariableId};
 
@@ -235,7 +236,8 @@ impl Decomposition {
         signals
     }
 
-    fn shared_readings(&self, model: &Model) -> Vec<SignalId> {
+    /// The readings that several leaves take from the row, each as if it were alone.
+    pub fn shared_readings(&self, model: &Model) -> Vec<SignalId> {
         let mut readers = vec![0; model.signals.len()];
         for node in &self.nodes {
             if let Kind::Leaf(leaf) = &node.kind {
@@ -305,15 +307,6 @@ fn causal_places(pieces: &[Piece], wires: usize) -> Vec<usize> {
     }
     let read = |piece: &Piece| piece.outputs.iter().map(|&wire| first_read[wire]).min();
     pieces.iter().map(|piece| own(piece).or_else(|| read(piece)).unwrap_or(usize::MAX)).collect()
-}
-
-/// Whether some rule or constraint has an ordinary choice.
-fn behaves_at_random(model: &Model) -> bool {
-    model.locations.iter().any(|location| {
-        let draws = location.rules.iter().flat_map(|rule| &rule.draw).map(|way| way.probability);
-        let mut chances = draws.chain(location.holds.iter().map(|holds| holds.probability));
-        chances.any(|chance| chance.min(1.0 - chance) >= limits::ORDINARY)
-    })
 }
 
 /// Whether entering some composite may mark nothing.

@@ -66,7 +66,7 @@ fn temper(method: &mut dyn Method, row: &Row, budget: &mut Budget) -> Result<Opt
     Ok(None)
 }
 
-fn without(row: &Row, signals: &[SignalId]) -> Row {
+pub(super) fn without(row: &Row, signals: &[SignalId]) -> Row {
     let mut row = row.clone();
     signals.iter().for_each(|&signal| row.set(signal, None));
     row

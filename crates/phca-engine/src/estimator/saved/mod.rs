@@ -30,6 +30,7 @@ pub(super) struct Shape {
     pub horizon: Option<usize>,
     pub distinct: Distinct,
     pub keep: Option<usize>,
+    pub prove: bool,
     pub alerts: Vec<(String, f64)>,
 }
 
@@ -57,9 +58,9 @@ pub(super) struct Saved {
 impl Context<'_> {
     /// All that must be the same for a cache to be read.
     fn cache_key(&self) -> String {
-        let Shape { horizon, distinct, keep, .. } = self.shape;
+        let Shape { horizon, distinct, keep, prove, .. } = self.shape;
         let (release, model) = (env!("CARGO_PKG_VERSION"), self.outline.verbatim);
-        format!("{release} {model:08x} {} {horizon:?} {distinct:?} {keep:?}", self.method)
+        format!("{release} {model:08x} {} {horizon:?} {distinct:?} {keep:?} {prove}", self.method)
     }
 }
 

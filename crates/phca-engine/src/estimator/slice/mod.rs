@@ -16,7 +16,7 @@ pub(super) use guide::Guide;
 pub(super) use states::{States, UnitState, VOID};
 pub(super) use trial::{Sites, Trial};
 
-use super::cost::Total;
+use super::cost::{Total, mix};
 use super::method::{Candidate, HazardId};
 use crate::compiler::{Partition, SiteId, SlotId, TaskId, UnitId};
 use crate::model::{LocationId, MAX_ASSIGNMENTS, Marking};
@@ -353,12 +353,4 @@ impl Slice {
         let region = self.board.regions[self.plan.network().nodes[node].site].as_deref();
         region.iter().flat_map(|region| &region.nodes).copied().chain([node]).collect()
     }
-}
-
-/// Folds a value into a digest, so that digests and their sums collide only by chance.
-#[inline]
-pub(super) fn mix(digest: u64, value: u64) -> u64 {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let product = u128::from(digest.wrapping_add(ODD).rotate_left(23) ^ value) * u128::from(ODD);
-    (product >> 64) as u64 ^ product as u64
 }

@@ -167,7 +167,7 @@ fn is_primitive(model: &Model, location: LocationId) -> bool {
 }
 
 /// Sums of these tell sets of locations apart. It is SplitMix64's output function.
-pub(super) fn digest(location: LocationId) -> u64 {
+pub fn digest(location: LocationId) -> u64 {
     let bits = (location as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

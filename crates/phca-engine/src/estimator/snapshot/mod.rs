@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub(super) use build::UnitId;
-pub(super) use circuit::{Circuit, Cleared, Leaf, Node, NodeId, Onset, Present};
+pub(super) use circuit::{Circuit, Cleared, Leaf, Node, NodeId, Onset, Present, digest};
 pub(super) use rivalry::{Departure, Rivalry};
 
 use super::Weigher;

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 use super::edge::{Class, Edge, Renumbering, UNMAPPED, Value, ValueId, ValueSum};
 use super::table::{Key, Product, Slots, Table};
 use super::tuning::{MAX_CLASSES, Tuning};
-use super::valuations::{self, ValuationId};
+use super::valuations::{Matching, ValuationId};
 use super::wide::Likely;
 use crate::compiler::tree::NodeId;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Join {
     pub children: [NodeId; 2],
-    pub valuations: Box<valuations::Join>,
+    pub valuations: Box<Matching>,
     /// Set if it is wide.
     pub likely: Option<Box<Likely>>,
     /// How many of each child's values the listed entries have products for.

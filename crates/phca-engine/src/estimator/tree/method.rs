@@ -1,14 +1,11 @@
 //! The filter as a method.
 
-use std::collections::VecDeque;
-
 use super::markings::Decoded;
 use super::query::Event;
-use super::tuning::{CONTENDER, ERROR_SCALE, LEADER_FLOOR, MAX_NEAREST, REDECODE, REPORT_FLOOR};
-use super::{Goal, Role, TreeFilter, leaf};
-use crate::compiler::tree::{Factor, Kind, NodeId};
+use super::tuning::{CONTENDER, ERROR_SCALE, LEADER_FLOOR, REDECODE, REPORT_FLOOR};
+use super::{Failure, Goal, TreeFilter, leaf};
+use crate::compiler::tree::NodeId;
 use crate::estimator::budget::Budget;
-use crate::estimator::conflict::{empty_start, unmet};
 use crate::estimator::method::{Answer, Candidate, Fit, HazardId, Headline, Method};
 use crate::estimator::saved::{from_cache, to_cache};
 use crate::estimator::snapshot::Snapshot;
@@ -39,52 +36,12 @@ impl Method for TreeFilter {
         }
     }
 
-    /// The failure is inside a subtree. Of its readings, those that have just changed come first.
     fn nearest_readings(&mut self, row: &Row) -> Vec<SignalId> {
-        let readings = self.failed_leaves().flat_map(|id| &self.leaf(id).moves.readings);
-        let mut found: Vec<SignalId> =
-            readings.copied().filter(|&signal| row.get(signal).is_some()).collect();
-        let mut seen = rustc_hash::FxHashSet::default();
-        found.retain(|&signal| seen.insert(signal));
-        if found.len() > MAX_NEAREST {
-            let same = |signal: &SignalId| {
-                self.state.taken.as_ref().is_some_and(|last| last.get(*signal) == row.get(*signal))
-            };
-            found.sort_by_key(same);
-            found.truncate(MAX_NEAREST);
-        }
-        found
+        self.failure().nearest_readings(row, self.state.taken.as_ref())
     }
 
     fn causes(&mut self, _: &Row) -> Vec<Diagnostic> {
-        let (model, tree) = (self.plan.model(), self.plan.tree());
-        let (mut causes, mut parts) = (Vec::new(), Vec::new());
-        for id in self.failed_leaves() {
-            let Kind::Leaf(leaf) = &tree.nodes[id].kind else { continue };
-            parts.extend(
-                leaf.regions
-                    .iter()
-                    .map(|&region| model.locations[tree.regions.all[region].threads[0]].part),
-            );
-            for &factor in leaf.factors.iter().filter(|_| self.state.passes > 0) {
-                let Factor::Mechanism(mechanism) = &tree.factors[factor] else { continue };
-                let hard =
-                    mechanism.constraints.iter().filter(|constraint| constraint.probability >= 1.0);
-                causes.extend(
-                    hard.map(|constraint| {
-                        (!mechanism.outputs.is_empty(), unmet(model, constraint))
-                    }),
-                );
-            }
-        }
-        // A constraint that produces nothing can only forbid, so it is the likelier cause.
-        causes.sort_by_key(|(produces, _)| *produces);
-        let causes: Vec<_> = causes.into_iter().map(|(_, cause)| cause).collect();
-        if causes.is_empty() {
-            parts.into_iter().map(|part| empty_start(model, part)).collect()
-        } else {
-            causes
-        }
+        self.failure().causes(self.state.passes > 0)
     }
 
     fn headline(&mut self) -> Headline {
@@ -301,17 +258,7 @@ impl TreeFilter {
         event
     }
 
-    /// The leaves under the node at which the last row failed, nearest first.
-    fn failed_leaves(&self) -> impl Iterator<Item = NodeId> + '_ {
-        let mut pending: VecDeque<NodeId> = self.state.failed.into_iter().collect();
-        std::iter::from_fn(move || {
-            loop {
-                let id = pending.pop_front()?;
-                match &self.state.nodes[id].role {
-                    Role::Leaf(_) => return Some(id),
-                    Role::Join(join) => pending.extend(join.children.iter().rev()),
-                }
-            }
-        })
+    fn failure(&self) -> Failure<'_> {
+        Failure { plan: &self.plan, places: &self.places, node: self.state.failed }
     }
 }

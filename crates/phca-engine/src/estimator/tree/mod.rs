@@ -14,13 +14,16 @@ mod classes;
 mod counters;
 mod diagnosis;
 mod edge;
+mod failure;
 mod join;
 mod lanes;
+mod layout;
 mod leaf;
 mod markings;
 mod merging;
 mod method;
 mod passes;
+mod places;
 mod query;
 mod selection;
 mod snapshot;
@@ -38,14 +41,19 @@ use std::sync::Arc;
 use counters::Counters;
 use diagnosis::{Casebook, Journal};
 use edge::Edge;
+pub(super) use failure::Failure;
 use join::{Join, Listing};
-use leaf::{Leaf, Mixing, Moves};
+pub(super) use layout::{Below, Layout, describe};
+pub(super) use leaf::{Context, Moves, Phase, StateId, UNSTARTED, marking};
+use leaf::{Leaf, Mixing};
 use merging::Settling;
+pub(super) use places::Places;
 use serde::{Deserialize, Serialize};
 use table::{Key, Slots, Table};
 use tuning::{MAX_AGE_ODDS, MAX_EXACT_ODDS, MINOR_SUSPECT, Tuning};
-use valuations::Valuations;
-use wires::Wires;
+pub(super) use valuations::{ANY, Matching, ValuationId, Valuations};
+pub(super) use weighing::too_wide;
+pub(super) use wires::Wires;
 
 use super::budget::Budget;
 use crate::compiler::tree::{Kind, NodeId};
@@ -74,21 +82,6 @@ pub(super) struct TreeFilter {
     /// Each fault's probability and shown share when the likeliest marking was last looked for.
     decoded: Vec<[f64; 2]>,
     space: Space,
-}
-
-/// Where things are on the tree.
-#[derive(Debug, Default)]
-struct Places {
-    /// By node. The root's is itself.
-    parents: Vec<NodeId>,
-    /// By region, its leaf.
-    homes: Vec<NodeId>,
-    /// By hazard, its leaf and its place among that leaf's hazards.
-    hazards: Vec<(NodeId, usize)>,
-    /// By signal, the leaves that read its cell.
-    signal_readers: Vec<Vec<NodeId>>,
-    /// By wire, the leaves that read it.
-    wire_readers: Vec<Vec<NodeId>>,
 }
 
 /// All that changes from step to step.
@@ -178,37 +171,17 @@ impl TreeFilter {
     pub fn new(plan: &Plan, goal: Goal, best: usize) -> Self {
         let (model, tree) = (plan.model(), plan.tree());
         let tuning = Tuning::of(plan);
-        let mut signal_of = vec![None; model.variables.len()];
-        for (id, signal) in model.signals.iter().enumerate() {
-            signal_of[signal.variable] = Some(id);
-        }
-        let mut places = Places {
-            parents: (0..tree.nodes.len()).map(NodeId::new).collect(),
-            homes: vec![NodeId(0); tree.regions.all.len()],
-            hazards: vec![Default::default(); tree.hazards.len()],
-            signal_readers: vec![Vec::new(); model.signals.len()],
-            wire_readers: vec![Vec::new(); tree.wire_count()],
-        };
+        let (places, moves) = Places::new(plan);
         let mut nodes = Vec::with_capacity(tree.nodes.len());
-        for (id, node) in (0..).map(NodeId).zip(&tree.nodes) {
+        for (node, moves) in tree.nodes.iter().zip(moves) {
             let role = match &node.kind {
                 Kind::Leaf(leaf) => {
-                    let moves = Moves::new(model, tree, leaf, &signal_of);
-                    moves.signals().for_each(|signal| places.signal_readers[signal].push(id));
-                    leaf.inputs.iter().for_each(|&wire| places.wire_readers[wire].push(id));
-                    leaf.regions.iter().for_each(|&region| places.homes[region] = id);
-                    for (nth, &(hazard, _)) in moves.hazards.iter().enumerate() {
-                        places.hazards[hazard] = (id, nth);
-                    }
-                    Role::Leaf(
-                        Leaf::new(plan, leaf, moves, &tuning, goal == Goal::Diagnosis).into(),
-                    )
+                    let (moves, is_dated) = (moves.unwrap_or_default(), goal == Goal::Diagnosis);
+                    Role::Leaf(Leaf::new(plan, leaf, moves, &tuning, is_dated).into())
                 }
                 &Kind::Join { children, wide } => {
-                    children.iter().for_each(|&child| places.parents[child] = id);
-                    let [left, right] = children.map(|child| &tree.nodes[child].wires[..]);
-                    let valuations = valuations::Join::new(&node.wires, left, right).into();
-                    let likely = wide.then(Box::default);
+                    let (valuations, likely) =
+                        (Matching::of(tree, node).into(), wide.then(Box::default));
                     Role::Join(Join { children, valuations, likely, known: [0, 0] })
                 }
             };
@@ -238,7 +211,7 @@ impl TreeFilter {
             suspicious: Vec::new(),
             counters: Counters::default(),
         };
-        let space = Space { values: vec![valuations::ANY; tree.wire_count()], ..Space::default() };
+        let space = Space { values: vec![ANY; tree.wire_count()], ..Space::default() };
         let journal = Journal::new(model);
         let (plan, places, casebook) = (plan.clone(), places.into(), Casebook::default());
         Self { plan, goal, best, places, state, casebook, journal, decoded: Vec::new(), space }

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::compiler::tree::WireId;
+use crate::compiler::tree::{Decomposition, Kind, Node};
 use crate::model::Value;
 
 /// Stands for every value of a wire.
@@ -66,6 +66,16 @@ impl Valuations {
         ValuationId::new(self.sets.insert_full(set).0)
     }
 
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The values of a set that has one member.
+    #[inline]
+    pub fn only(&self, id: ValuationId) -> &[Value] {
+        &self.sets[id.index()].values
+    }
+
     pub fn members(&self, id: ValuationId) -> impl Iterator<Item = (&[Value], f64)> {
         let Set { values, weights } = &self.sets[id.index()];
         let weight = |nth| weights.get(nth).map_or(1.0, |&bits| f32::from_bits(bits).into());
@@ -107,7 +117,7 @@ impl Valuations {
 
 /// Which valuations of a node's two children agree, and what the node's own edge then holds.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Join {
+pub struct Matching {
     /// The places, on the left and on the right, of each wire that both children have.
     shared: SmallVec<[[usize; 2]; 4]>,
     /// The same for each of the node's own wires, which one child may lack.
@@ -134,8 +144,11 @@ pub struct Match {
     pub factor: f32,
 }
 
-impl Join {
-    pub fn new(own: &[WireId], left: &[WireId], right: &[WireId]) -> Self {
+impl Matching {
+    pub fn of(tree: &Decomposition, node: &Node) -> Self {
+        let Kind::Join { children, .. } = node.kind else { return Self::default() };
+        let (own, [left, right]) =
+            (&node.wires, children.map(|child| &tree.nodes[child].wires[..]));
         let places = |wire| [left, right].map(|side| side.binary_search(wire).ok());
         let both = |wire| Some([places(wire)[0]?, places(wire)[1]?]);
         let shared = left.iter().filter_map(both).collect();

@@ -10,27 +10,14 @@ impl TreeFilter {
     pub(super) fn weigh(&mut self, row: Option<&Row>) -> Result<()> {
         let model = self.plan.model();
         let State { nodes, stale, row: last, .. } = &mut self.state;
-        let mut set_row = |id: NodeId, row: &Row| {
-            if let Role::Leaf(leaf) = &mut nodes[id].role {
-                leaf.moves.set_row(model, row);
-                stale.push(id);
-            }
-        };
-        match (row, &mut *last) {
-            (Some(row), Some(last)) => {
-                let has_numbers = !row.all_numbers().is_empty();
-                for (signal, (&now, &before)) in row.cells().iter().zip(last.cells()).enumerate() {
-                    if now != before || has_numbers && row.weights(signal) != last.weights(signal) {
-                        self.places.signal_readers[signal].iter().for_each(|&id| set_row(id, row));
-                    }
+        if let Some(row) = row {
+            self.places.each_touched(row, last.as_ref(), |id| {
+                if let Role::Leaf(leaf) = &mut nodes[id].role {
+                    leaf.moves.set_row(model, row);
+                    stale.push(id);
                 }
-                last.clone_from(row);
-            }
-            (Some(row), None) => {
-                (0..self.plan.tree().nodes.len()).for_each(|id| set_row(NodeId::new(id), row));
-                *last = Some(row.clone());
-            }
-            (None, _) => {}
+            });
+            last.get_or_insert_with(|| row.clone()).clone_from(row);
         }
         while !self.state.stale.is_empty() {
             let mut stale = std::mem::take(&mut self.state.stale);
@@ -71,6 +58,7 @@ impl TreeFilter {
             valuations,
             wires,
             values,
+            both_phases: tree.uneven,
         };
         let table = &mut node.table;
         if !table
@@ -86,7 +74,7 @@ impl TreeFilter {
     }
 }
 
-fn too_wide(model: &Model, tree: &Decomposition, leaf: &Leaf) -> Error {
+pub fn too_wide(model: &Model, tree: &Decomposition, leaf: &Leaf) -> Error {
     let constraint = leaf.factors.iter().find_map(|&factor| match &tree.factors[factor] {
         Factor::Mechanism(mechanism) => {
             mechanism.constraints.first().map(|constraint| constraint.span)

@@ -35,6 +35,8 @@ pub struct Expansion<'a> {
     pub edge: &'a [WireId],
     /// Whether every input gets each of its values, read or not. Edges are then cheaper to merge.
     pub spell_out: bool,
+    /// Whether the marking is also visited alone.
+    pub both_phases: bool,
     /// The filled cells of the readings that the leaf discounts.
     pub discounted: &'a [(SignalId, Value)],
     pub wires: &'a mut Wires,
@@ -82,7 +84,7 @@ impl Expansion<'_> {
     /// Gives values to the outputs of the factors from this one on.
     fn weigh(&mut self, state: &State, at: usize, weight: f64, visit: Visit) -> bool {
         let Some(&factor) = self.leaf.factors.get(at) else {
-            return (!self.tree.uneven || self.stop(weight, visit))
+            return (!self.both_phases || self.stop(weight, visit))
                 && self.step(Some(state), &mut State::new(), weight, visit);
         };
         let (factor, missing) = (&self.tree.factors[factor], Missing::default());

@@ -15,7 +15,7 @@ use dates::Dates;
 pub use expand::State;
 use labels::Labels;
 pub use labels::marking;
-pub use moves::{Context, MoveId, Moves, StateId};
+pub use moves::{Context, MoveId, Moves, Phase, StateId, UNSTARTED};
 pub use onsets::{Histogram, Mixing, Onsets, summarise};
 use serde::{Deserialize, Serialize};
 

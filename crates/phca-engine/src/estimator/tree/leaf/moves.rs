@@ -104,6 +104,8 @@ pub struct Context<'a> {
     pub wires: &'a mut Wires,
     /// By wire, `ANY`.
     pub values: &'a mut [Value],
+    /// Whether the present is weighed apart from the step.
+    pub both_phases: bool,
 }
 
 impl Moves {
@@ -203,7 +205,7 @@ impl Moves {
     }
 
     fn add_terms(&mut self, from: StateId, context: &mut Context) -> bool {
-        let Context { model, tree, leaf, edge, valuations, wires, values } = context;
+        let Context { model, tree, leaf, edge, valuations, wires, values, both_phases } = context;
         let (key, known) = self.known.get_index_mut(self.current).expect("a row has been set");
         let variable = |signal: &SignalId| model.signals[*signal].variable;
         self.given.iter().zip(key).for_each(|(signal, &value)| values[variable(signal)] = value);
@@ -224,6 +226,7 @@ impl Moves {
             leaf,
             edge,
             spell_out,
+            both_phases: *both_phases,
             discounted: &discounted,
             wires,
             values,
@@ -289,6 +292,15 @@ impl Moves {
         if layered {
             self.layer(context);
         }
+    }
+
+    /// By move, its weight in one phase, whatever the wires that it leaves free.
+    pub fn weights_in(&self, phase: Phase, model: &Model, row: Option<&Row>) -> Vec<f64> {
+        let mut weights = vec![0.0; self.all.len()];
+        self.each_term(model, row, (phase, 0), |id, weight, _| {
+            weights[id] = model.scoring.combine(weights[id], weight);
+        });
+        weights
     }
 
     /// Whether a move has any weight under the row, in either phase.

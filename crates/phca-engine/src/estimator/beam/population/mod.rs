@@ -32,9 +32,9 @@ pub(super) use history::{Log, Logs};
 pub(super) use leadership::Upset;
 pub(super) use ranking::Hypothesis;
 
-use super::cost::Total;
-use super::slice::{Slice, States, Trial, UnitState, each_joint_outcome};
 use crate::compiler::{SiteId, TaskId, UnitId};
+use crate::estimator::cost::Total;
+use crate::estimator::slice::{Slice, States, Trial, UnitState, each_joint_outcome};
 use crate::{Plan, Row};
 use advance::Branches;
 use beams::{Beams, ORDINARY};

@@ -1,8 +1,9 @@
 //! Follows a log forward, and looks back when a row is a surprise.
 
 mod answer;
-mod beam;
 mod lookback;
+mod method;
+mod population;
 mod rescue;
 mod restart;
 mod review;
@@ -12,12 +13,12 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use beam::Beam;
+pub(super) use method::Beam;
 
-use super::population::{Difference, Differences, Focus, Frame, Population};
 use super::slice::States;
 use crate::compiler::TaskId;
 use crate::{Plan, Row};
+use population::{Difference, Differences, Focus, Frame, Population};
 use review::{Burden, Inquiry, Strain};
 
 /// The furthest that a horizon grows by itself, in rows.
@@ -28,7 +29,7 @@ const MIN_INTERVAL: usize = 4;
 const GARBAGE: (usize, usize) = (1 << 20, 20 << 10);
 
 #[derive(Debug, Clone)]
-pub(super) struct Filter {
+struct Filter {
     pub population: Population,
     /// How many transitions a look back reconsiders at first.
     pub horizon: usize,

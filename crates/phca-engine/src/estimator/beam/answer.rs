@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::beam::{Beam, MAX_DEPTH};
+use super::method::{Beam, MAX_DEPTH};
+use super::population::{Hypothesis, Population};
 use crate::Distinct;
 use crate::compiler::UnitId;
 use crate::estimator::cost::TIE;
 use crate::estimator::method::{Answer, Candidate};
-use crate::estimator::population::{Hypothesis, Population};
 use crate::estimator::slice::UnitState;
 use crate::estimator::ties::{Piece, Ties};
 

@@ -4,10 +4,9 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use super::population::Upset;
 use super::{Filter, MAX_REACH};
 use crate::compiler::{SiteId, TaskId};
-use crate::estimator::combinations::overlap;
-use crate::estimator::population::Upset;
 
 /// A change of faults is looked into if the new leader had been this far behind.
 const SURPRISE: f64 = 4.5;
@@ -42,8 +41,6 @@ pub struct Inquiry {
     pub extra: f64,
     /// As in a focus.
     pub thorough: bool,
-    /// What the leader's explanation of it cost, and so what a better one may cost.
-    stake: f64,
 }
 
 impl Filter {
@@ -81,26 +78,21 @@ impl Filter {
     fn inquiry(&self, upset: &Upset, nodes: &[TaskId]) -> Inquiry {
         let (now, joint) = (self.step(), self.population.beams.joint);
         let (first, sites) = (self.window_start(), self.causes_of(nodes));
-        // One explanation may stand in for all that the leader has lately taken on there.
-        let recent = self.past.inquiries.iter();
-        let recent =
-            recent.filter(|other| *other.steps.end() >= first && overlap(&other.sites, &sites));
         let slice = &self.population.slice;
         let paid = slice
             .strained
             .iter()
             .filter(|node| nodes.contains(node))
             .map(|&node| slice.costs[node]);
-        let stake = upset.cost.max(upset.entries)
-            + paid.sum::<f64>()
-            + recent.map(|other| other.stake).fold(0.0, f64::max);
+        // What the leader's explanation cost, and so what a better one may cost.
+        let stake = upset.cost.max(upset.entries) + paid.sum::<f64>();
         let least = self.population.plan().scales().typical_fault + SURPRISE;
         let extra = if self.population.slice.violated.is_empty() {
             (stake.max(least) - joint / 2.0).clamp(0.0, upset.cost.max(joint))
         } else {
             upset.cost.max(least)
         };
-        Inquiry { steps: first..=now, sites, extra, thorough: false, stake }
+        Inquiry { steps: first..=now, sites, extra, thorough: false }
     }
 
     /// A leader that keeps paying may have blamed the wrong fault long ago. This opens an inquiry
@@ -119,7 +111,6 @@ impl Filter {
             sites: sites.clone(),
             extra,
             thorough: false,
-            stake: 0.0,
         }));
         Some(from)
     }

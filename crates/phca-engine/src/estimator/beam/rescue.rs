@@ -2,8 +2,8 @@
 //! leader that fits it, however many faults that takes at once.
 
 use super::Filter;
+use super::population::{Frame, Logs};
 use crate::compiler::{UnitId, Window};
-use crate::estimator::population::{Frame, Logs};
 use crate::model::LocationId;
 use crate::solver::{HARD, Optimizer, Ranking, Work};
 use crate::{Plan, Row};

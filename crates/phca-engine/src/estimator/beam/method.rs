@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use super::population::{Frame, Logs, Population};
 use super::window::Pruned;
 use super::{Filter, Saved};
 use crate::compiler::SiteId;
 use crate::estimator::budget::Budget;
 use crate::estimator::conflict::{causes_at, readings_near};
 use crate::estimator::method::{Answer, Fit, Headline, Method};
-use crate::estimator::population::{Frame, Logs, Population};
 use crate::estimator::saved::{from_cache, to_cache};
 use crate::estimator::snapshot::Snapshot;
 use crate::model::{LocationId, SignalId};

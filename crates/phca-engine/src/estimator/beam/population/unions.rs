@@ -19,8 +19,6 @@ const SITES_PER_RIVAL: usize = 8;
 /// And at least this many, or this many more under a focus.
 const MIN_SITES: usize = 4_000;
 const FOCUS_SITES: usize = 16_000;
-/// How many unions that are close to the leader are tried with each other.
-const MAX_CLOSE: usize = 32;
 
 /// The search for one step's unions.
 #[derive(Debug, Clone, Default)]
@@ -60,7 +58,6 @@ impl Population {
         self.start_unions();
         let focused = if self.focus.extra > 0.0 { FOCUS_SITES } else { 0 };
         let mut allowance = MIN_SITES + SITES_PER_RIVAL * self.frame.carried + focused;
-        let mut close = Vec::new();
         while let Some(Cheapest { value: members, .. }) = self.unions.queue.pop() {
             if allowance == 0 || !self.spend(1) {
                 self.unions.queue.clear();
@@ -80,13 +77,6 @@ impl Population {
             let work =
                 2 + self.differences.trial(difference).sites.len() + self.unions.partners.len() / 2;
             allowance = allowance.saturating_sub(work);
-            if self.weights[index].cost <= ORDINARY {
-                close
-                    .iter()
-                    .take(MAX_CLOSE)
-                    .for_each(|&other| self.propose_joining(index, &members, other));
-                close.push(index);
-            }
             self.unions.members.push(members);
         }
     }
@@ -204,20 +194,6 @@ impl Population {
             self.unions.offer(members, other, turn + outlook);
         }
         self.unions.partners = partners;
-    }
-
-    /// Queues two unions together if they touch. Their members may each be refuted before they meet.
-    fn propose_joining(&mut self, index: usize, members: &[u32], other: usize) {
-        let held = |index: usize| &self.differences.get(self.frame.rivals[index].difference).sites;
-        if overlap(&self.trial_of(index).sites, &self.trial_of(other).sites)
-            && !overlap(held(index), held(other))
-        {
-            let theirs = &self.unions.members[other - self.frame.carried];
-            let (mut all, last) =
-                (Picks::from_iter(members.iter().chain(&theirs[1..]).copied()), theirs[0]);
-            all.sort_unstable();
-            self.unions.offer(&all, last, self.weights[index].cost + self.weights[other].cost);
-        }
     }
 
     /// Queues the union of a rival with a fault that would silence the witness against it.

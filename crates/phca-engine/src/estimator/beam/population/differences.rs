@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::{Beams, Frame, NONE, ORDINARY};
 use crate::compiler::{SiteId, UnitId};
-use crate::estimator::slice::{Sites, Slice, Trial, UnitState, mix};
+use crate::estimator::cost::mix;
+use crate::estimator::slice::{Sites, Slice, Trial, UnitState};
 
 crate::index! {
     /// A difference.

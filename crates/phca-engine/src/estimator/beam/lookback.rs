@@ -4,10 +4,10 @@
 //! they are then single departures from the leader rather than pairs of faults.
 
 use super::Filter;
+use super::population::{Frame, Log, Logs};
 use super::review::Inquiry;
 use crate::compiler::UnitId;
 use crate::estimator::cost::TIE;
-use crate::estimator::population::{Frame, Log, Logs};
 use crate::estimator::slice::VOID;
 
 /// The most runs for one row.
@@ -46,8 +46,7 @@ impl Filter {
                 }
             }
             let can_grow = self.may_grow && first_step > self.past.snapshots[0].step;
-            let grown = |times: u64| now.saturating_sub(times * (now - first_step))..=now;
-            let onsets: Vec<u64> = self.onsets_since(&before.logs).collect();
+            let earliest = self.onsets_since(&before.logs).min();
             if self.population.bounded {
                 break;
             } else if !self.population.slice.violated.is_empty() {
@@ -57,13 +56,9 @@ impl Filter {
                 }
                 inquiry.extra = (2.0 * inquiry.extra).max(self.population.beams.joint);
                 inquiry.thorough = true;
-                inquiry.steps = grown(if can_grow { 4 } else { 1 });
-            } else if can_grow
-                && onsets.iter().any(|onset| (first_step..=first_step + 1).contains(onset))
-            {
-                // A fault that is dated to the very start of the window may well be older.
-                inquiry.steps = grown(8);
-            } else if let Some(&earliest) = onsets.iter().min() {
+                let length = (now - first_step) * if can_grow { 4 } else { 1 };
+                inquiry.steps = now.saturating_sub(length)..=now;
+            } else if let Some(earliest) = earliest {
                 from = self.afford(earliest.max(from)).unwrap_or(first_step);
             } else {
                 break;

@@ -1,7 +1,7 @@
 //! Whole trajectories through the window: for `--distinct trajectories`, and for the papers' pruning.
 
 use super::Filter;
-use crate::estimator::population::{Focus, Population};
+use super::population::{Focus, Population};
 use crate::estimator::slice::UnitState;
 use crate::{Distinct, Row};
 
