@@ -5,7 +5,7 @@
 pub const RUNNERS_UP: usize = 4;
 /// It also keeps those that cost less than this, since ordinary randomness may soon favour them,
 /// but no more of them than [`MOST_CLOSE`].
-pub const CLOSE: f64 = 7.0;
+pub const CLOSE: f64 = 10.0;
 pub const MOST_CLOSE: usize = 32;
 /// How many typical faults an entry may cost. With three, a fault can still begin behind a hidden pair.
 pub const DEPTH: f64 = 3.2;
@@ -16,14 +16,14 @@ pub const MOST_ENTRIES: usize = 1000;
 
 /// A join lists the products that cost up to the rarest fault and this much more.
 pub const WIDE_MARGIN: f64 = 8.0;
-/// The most values of a wide join.
-pub const MOST_WIDE: usize = 2000;
+/// The most values of a wide join. With 2,000, plants that share much randomness lost the truth.
+pub const MOST_WIDE: usize = 10_000;
 /// How many sums an edge carries whatever they cost. Most only wait for a fault.
 pub const FEW_SUMS: usize = 64;
 /// It carries more if they cost less than this, which one row's readings elsewhere may make up,
 /// but no more than [`MOST_SUMS`].
 pub const CLOSE_SUMS: f64 = 12.0;
-pub const MOST_SUMS: usize = 4000;
+pub const MOST_SUMS: usize = 20_000;
 /// A row is tried with a wider gap at most this often.
 pub const MOST_WIDENINGS: usize = 6;
 
