@@ -15,6 +15,10 @@ use crate::{BeliefOptions, Order, Plan, Result, TrackOptions};
 /// horizon, and so may be covering the whole log, is made to pay that.
 const EXACT_HISTORIES: f64 = 5e5;
 
+/// With more wires on an edge, a join leaves out so many values that the best history can be lost
+/// for good. The beam is far slower there, but loses less.
+const HISTORY_WIRES: usize = 6;
+
 /// Whether a model is for the search, because no filter can follow it.
 fn is_for_search(plan: &Plan) -> bool {
     !plan.network().is_exhaustive() && (search::is_flat(plan) || search::is_wide(plan))
@@ -33,6 +37,7 @@ fn has_histories_on_tree(plan: &Plan, options: &TrackOptions) -> bool {
         && !plan.network().is_exhaustive()
         && plan.shares_randomness()
         && !plan.tree().too_wide
+        && plan.tree().width() <= HISTORY_WIRES
         && !plan.splits_a_reading()
 }
 
