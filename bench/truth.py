@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import reports, say, write_results
-from families import FAMILIES, NoisyPlant
+from families import FAMILIES, GIVEN, NoisyPlant
 from plants import SHAPES, Plant, Run, tabulate, workloads
 
 # Truth files have six decimals.
@@ -66,7 +66,7 @@ def runs(folder: Path, arguments: argparse.Namespace) -> Iterator[Run]:
         yield from workloads()
     for shape, size, seed, noise, steps in [] if arguments.shapes else HARD:
         yield Plant(shape, size, seed, noise).generate(folder, steps, 12)
-    for family in [] if arguments.shapes else FAMILIES:
+    for family in [] if arguments.shapes else GIVEN if arguments.quick else FAMILIES:
         yield chance_run(NoisyPlant(family, 14, arguments.seed), folder, 100)
     for seed in range(arguments.seed, arguments.seed + arguments.seeds):
         for shape in arguments.shapes or SHAPES:
@@ -79,7 +79,7 @@ def runs(folder: Path, arguments: argparse.Namespace) -> Iterator[Run]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="leave out the fixed workloads")
+    parser.add_argument("--quick", action="store_true", help="use fewer plants, as CI does")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES)
     parser.add_argument("--sizes", nargs="+", type=int, default=[40], help="parts in a plant")
     parser.add_argument("--steps", type=int, default=400, help="rows in a log")

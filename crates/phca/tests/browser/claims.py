@@ -164,9 +164,11 @@ def a_stuck_relay_darkens_only_its_own_bank(browser):
     after = browser.ask("boxes()")
     changed = {name for name, box in after.items() if box[0] == "changed"}
     assert {"INV1", "LGT400", "FAN415", "E161_sensor", "E165_sensor", "E167_sensor"} <= changed
+    # Their bulbs have gone out, so they should no longer rise.
+    assert {"TE500_sensor", "TE501_sensor", "TE502_sensor"} <= changed
     # The pump was switched off, so it lost nothing.
     spared = {"BAT1", "BAT2", "BAT3", "INV2", "E142_sensor", "E261_sensor", "PMP425"}
-    assert spared <= set(after) - changed and len(changed) <= 20, changed
+    assert spared <= set(after) - changed and len(changed) <= 23, changed
     browser.click("placeInLane('E165', 90)")
     before = browser.ask("boxes()")
     assert all(box[0] == "" for box in before.values()), before
