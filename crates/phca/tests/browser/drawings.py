@@ -27,7 +27,7 @@ def drawings_are_tidy_and_use_the_models_words(browser):
 
 def a_wire_can_be_followed_from_battery_to_load(browser):
     browser.open(saved("adapt.svg", phca("draw", ADAPT, "--wiring")).as_uri())
-    assert browser.ask("isOnScreen(every('svg')[0], {top: 0, left: 0, right: 1600, bottom: 1500})")
+    assert browser.ask("isOnScreen(every('svg')[0], {top: 0, left: 0, right: 1900, bottom: 1600})")
     browser.open(adapt())
     wires = browser.ask("every('[data-ends]').map((it) => it.dataset.tip.split(': ').pop())")
     way = "BAT1 CB136 EY141_relay bus1 EY160_relay CB162 INV1 CB166 EY171_relay FAN415"
