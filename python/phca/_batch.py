@@ -24,13 +24,14 @@ def track(model: Model | Path, log: Log, **options: Unpack[TrackLogOptions]) -> 
             merged by time.
         order: "probability" gives faults with their probabilities, and "history" gives the
             likeliest single sequences of states. "history" is implied by `within`, `horizon`,
-            `keep`, a `distinct` other than "faults", and rank scoring.
+            `keep`, `prove`, a `distinct` other than "faults", and rank scoring.
         best: The most candidate answers (estimates) in a report: 5, or no limit with `within`.
         within: List every history that is at most this many times less likely than the best.
         distinct: What two listed histories must differ in: "faults", "states" or "trajectories".
         horizon: How many of a history's latest transitions may still be revised. If it is left
             out, it comes from the model.
         keep: Keep only the states of this many best histories. This can lose the true one.
+        prove: Also bound the weight of every history, which can prove the first the best.
         max_work: The most new hypotheses that one step may try. A step that reaches the limit
             gives its best answer so far, and its report is `bounded`.
         scoring: "likelihood", "consistency" or "rank", in place of the model's own.

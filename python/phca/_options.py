@@ -25,6 +25,7 @@ class TrackOptions(_Common, total=False):
     within: float | None
     horizon: int | None
     distinct: Literal["faults", "states", "trajectories"] | None
+    prove: bool | None
 
 
 class BeliefOptions(_Common, total=False):

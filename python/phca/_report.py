@@ -138,6 +138,8 @@ class Report:
         time: The row's time as the log gives it.
         status: "unexplained" if no history fits the row, else "explained".
         exact: True only when the estimates are proven to be the whole-log answer.
+        proven: With `prove`, whether no history is heavier than the first estimate.
+        upper_bound: With `prove`, a log weight that no history exceeds, if one is known.
         bounded: True when `max_work` cut this step short.
         conflict: If the row is unexplained, the readings that had to be ignored.
         unread_since: If the row has no reading, the step since which there has been none.
@@ -155,6 +157,8 @@ class Report:
     time: float | str | None = None
     status: Status
     exact: bool
+    proven: bool | None = None
+    upper_bound: float | None = None
     bounded: bool = False
     conflict: list[str] = field(default_factory=list)
     unread_since: int | None = None

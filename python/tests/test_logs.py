@@ -196,3 +196,9 @@ def test_results_draw_themselves_and_keep_text_as_text(camera):
         lanes = {lane[0].text: lane.findall(".//rect") for lane in page.iter("tr")}
         bar = lanes["sensor.Broken"][-1].attrib
         assert (bar["x"], bar["width"], bar["opacity"]) == ("514.3", "85.7", "1.0")
+
+
+def test_a_proof_is_in_the_report_only_when_it_is_asked_for():
+    proven, plain = phca.track(MODEL, LOG, prove=True)[-1], phca.track(MODEL, LOG)[-1]
+    assert (proven.proven, proven.upper_bound) == (True, proven.estimates[0].log_weight)
+    assert (plain.proven, plain.upper_bound) == (None, None)
